@@ -1,0 +1,77 @@
+//! A database for each service, created on first use.
+
+use anyhow::Context;
+use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
+use sqlx::{AssertSqlSafe, Connection, Executor, PgConnection, PgPool};
+
+use crate::idempotency;
+use crate::service::{Service, stock};
+
+const CONNECTIONS_PER_SERVICE: u32 = 6;
+
+pub struct Databases {
+    pub stock: PgPool,
+    pub payments: PgPool,
+    pub shipping: PgPool,
+    pub orders: PgPool,
+}
+
+impl Databases {
+    pub async fn open(postgres: &PgConnectOptions) -> anyhow::Result<Self> {
+        let (stock, payments, shipping, orders) = tokio::try_join!(
+            open(postgres, Service::Stock),
+            open(postgres, Service::Payments),
+            open(postgres, Service::Shipping),
+            open(postgres, Service::Orders),
+        )?;
+        stock::restock(&stock).await.context("filling the shop's shelves")?;
+        Ok(Self { stock, payments, shipping, orders })
+    }
+
+    pub fn of(&self, service: Service) -> &PgPool {
+        match service {
+            Service::Stock => &self.stock,
+            Service::Payments => &self.payments,
+            Service::Shipping => &self.shipping,
+            Service::Orders => &self.orders,
+        }
+    }
+
+    pub async fn close(&self) {
+        for service in Service::ALL {
+            self.of(service).close().await;
+        }
+    }
+}
+
+async fn open(postgres: &PgConnectOptions, service: Service) -> anyhow::Result<PgPool> {
+    let name = format!("shop_{}", service.name());
+    create_if_missing(postgres, &name).await.with_context(|| format!("creating the database {name}"))?;
+    let pool = PgPoolOptions::new()
+        .max_connections(CONNECTIONS_PER_SERVICE)
+        // Saves a round trip per call. A dead connection costs one 500, which the desk answers by asking again.
+        .test_before_acquire(false)
+        .connect_lazy_with(postgres.clone().database(&name));
+    apply_schema(&pool, service).await.with_context(|| format!("applying the schema of {name}"))?;
+    Ok(pool)
+}
+
+async fn create_if_missing(postgres: &PgConnectOptions, name: &str) -> sqlx::Result<()> {
+    let mut connection = PgConnection::connect_with(postgres).await?;
+    // Another shop may be opening on the same server. The lock ends with the connection.
+    sqlx::query("SELECT pg_advisory_lock(hashtext($1))").bind(name).execute(&mut connection).await?;
+    let existing = sqlx::query("SELECT FROM pg_database WHERE datname = $1").bind(name);
+    if existing.fetch_optional(&mut connection).await?.is_none() {
+        connection.execute(AssertSqlSafe(format!("CREATE DATABASE {name}"))).await?;
+    }
+    connection.close().await
+}
+
+async fn apply_schema(pool: &PgPool, service: Service) -> sqlx::Result<()> {
+    let mut transaction = pool.begin().await?;
+    // IF NOT EXISTS is not safe against a concurrent twin, and logs a notice for all that it skips.
+    transaction.execute("SELECT pg_advisory_xact_lock(0); SET LOCAL client_min_messages = warning").await?;
+    transaction.execute(idempotency::SCHEMA).await?;
+    transaction.execute(service.schema()).await?;
+    transaction.commit().await
+}

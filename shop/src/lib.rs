@@ -1,0 +1,30 @@
+//! A small shop that trades through sagadesk, for the demo and the tests.
+//!
+//! Its four services each have a port and a database of their own, and know the desk only by its HTTP protocol.
+//! Every endpoint has a switch that makes it fail in one of the ways that real services do.
+
+mod basket;
+mod books;
+mod call;
+mod catalogue;
+mod currency;
+mod customer;
+mod database;
+mod desk;
+mod endpoint;
+mod gateway;
+mod idempotency;
+mod listener;
+mod reply;
+mod service;
+mod shop;
+mod switchboard;
+mod switches;
+mod trading;
+
+pub use basket::Basket;
+pub use books::Books;
+pub use endpoint::Endpoint;
+pub use service::orders::Placed;
+pub use shop::Shop;
+pub use switchboard::Mode;
