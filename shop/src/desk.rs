@@ -44,9 +44,6 @@ enum Failure {
 
 impl Desk {
     pub fn new() -> anyhow::Result<Self> {
-        // This fails only when the process already has a provider, which serves as well.
-        #[allow(deprecated, reason = "ring lacks post-quantum key exchange, which a demo on loopback does not need")]
-        let _ = rustls::crypto::ring::default_provider().install_default();
         let client = reqwest::Client::builder()
             .no_proxy()
             .redirect(reqwest::redirect::Policy::none())

@@ -1,0 +1,115 @@
+//! An offer, drawn as a form.
+
+use super::Act;
+use crate::visit::{Notice, Notices};
+use leptos::prelude::*;
+use sagadesk_core::action::{Choice, Choices, MOST_REASON_CHARACTERS, Offer, TextField, Verb};
+
+#[component]
+pub fn Impossible(title: String, why: String, back: String) -> impl IntoView {
+    view! {
+        <h2 id="dialog-title">{title}</h2>
+        <p class="problem" role="alert">{why}</p>
+        <div class="buttons">
+            <a class="button" href=back data-noscroll="">"Close"</a>
+        </div>
+    }
+}
+
+#[component]
+pub fn OfferForm(offer: Offer, once: String, action: ServerAction<Act>, back: String) -> impl IntoView {
+    let Offer { action: verb, target, label, version, effects, refusal, text, choices } = offer;
+    if let Some(refusal) = refusal {
+        return view! { <Impossible title=label why=refusal.detail back /> }.into_any();
+    }
+    let Notices(notice) = expect_context();
+    let refused = move || match notice.get() {
+        Some(Notice::Refused { why, reason, text }) => Some((why, reason, text)),
+        _ => None,
+    };
+    let (typed_reason, typed_text) = untrack(refused).map(|(_, reason, text)| (reason, text)).unzip();
+    view! {
+        <ActionForm action>
+            <h2 id="dialog-title">{label.clone()}</h2>
+            {move || refused().map(|(why, ..)| view! { <p class="problem" role="alert">{why}</p> })}
+            <Effects effects />
+            <input type="hidden" name="form[verb]" value=verb.to_string() />
+            <input type="hidden" name="form[target]" value=target />
+            <input type="hidden" name="form[once]" value=once />
+            <input type="hidden" name="form[back]" value=back.clone() />
+            {version.map(|version| view! { <input type="hidden" name="form[version]" value=version /> })}
+            {text.map(|field| view! { <TextInput field typed=typed_text /> })}
+            {choices.map(|choices| view! { <ChoiceInputs choices /> })}
+            {verb.needs_reason().then(|| view! { <ReasonInput verb typed=typed_reason.unwrap_or_default() /> })}
+            <div class="buttons">
+                <a class="button" href=back data-noscroll="">"Cancel"</a>
+                <button class="button main" disabled=move || action.pending().get()>{label}</button>
+            </div>
+        </ActionForm>
+    }
+    .into_any()
+}
+
+#[component]
+fn Effects(effects: Vec<String>) -> impl IntoView {
+    (!effects.is_empty()).then(|| view! { <ul class="effects">{effects.into_iter().map(|effect| view! { <li>{effect}</li> }).collect_view()}</ul> })
+}
+
+#[component]
+fn TextInput(field: TextField, typed: Option<String>) -> impl IntoView {
+    let suggestions = field.suggestions.into_iter().map(|value| view! { <option value=value></option> }).collect_view();
+    view! {
+        <label class="field">
+            {field.label}
+            <input name="form[text]" value=typed.unwrap_or(field.value) required=field.is_required list="suggestions" autocomplete="off" dir="auto" />
+        </label>
+        <datalist id="suggestions">{suggestions}</datalist>
+    }
+}
+
+#[component]
+fn ChoiceInputs(choices: Choices) -> impl IntoView {
+    let Choices { question, takes_several, options, .. } = choices;
+    let is_only = options.len() == 1;
+    let options = options.into_iter().map(|Choice { value, label, is_chosen, effects, refusal }| {
+        let (kind, name) = if takes_several { ("checkbox", value.as_str()) } else { ("radio", "one") };
+        view! {
+            <label class="choice">
+                <input
+                    type=kind
+                    name=format!("form[choices][{name}]")
+                    value=value.clone()
+                    checked=is_chosen || is_only
+                    required=!takes_several
+                    disabled=refusal.is_some()
+                />
+                <b>{label}</b>
+                <span class="dim">{refusal.map_or_else(|| effects.join(" "), |refusal| refusal.detail)}</span>
+            </label>
+        }
+    });
+    view! {
+        <fieldset>
+            <legend>{question}</legend>
+            {options.collect_view()}
+        </fieldset>
+    }
+}
+
+#[component]
+fn ReasonInput(verb: Verb, typed: String) -> impl IntoView {
+    let label = match verb {
+        Verb::Note | Verb::NoteCase => "Note",
+        Verb::OpenCase => "What is wrong?",
+        Verb::RecordOutcome | Verb::ResolveCase => "Reason and evidence",
+        _ => "Reason",
+    };
+    // Leptos does not escape a textarea's text.
+    let escaped = typed.replace('&', "&amp;").replace('<', "&lt;");
+    view! {
+        <label class="field">
+            {label}
+            <textarea name="form[reason]" rows="3" required maxlength=MOST_REASON_CHARACTERS dir="auto" inner_html=escaped></textarea>
+        </label>
+    }
+}

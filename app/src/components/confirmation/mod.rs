@@ -1,0 +1,137 @@
+//! The one dialog through which every action goes. It shows the core's offer, and sends back its version.
+
+mod form;
+
+use crate::address::Here;
+use crate::live::Live;
+use crate::loading::{Answer, flatten};
+use crate::visit::{Notice, Notices};
+use form::{Impossible, OfferForm};
+use leptos::prelude::*;
+use leptos::server_fn::codec::Json;
+use leptos::wasm_bindgen::JsCast;
+use leptos::{ev, html};
+use leptos_router::{NavigateOptions, hooks::use_navigate};
+use sagadesk_core::action::{Offer, Verb};
+use std::collections::BTreeMap;
+
+/// The offer, and a name for this one submission of it.
+#[server(prefix = "/fn", endpoint = "preview", input = Json)]
+async fn preview(verb: Verb, target: String) -> Answer<(Offer, String)> {
+    crate::loading::answer(|desk, caller| async move {
+        let offer = sagadesk_core::action::preview(&desk, &caller, verb, &target).await?;
+        Ok((offer, leptos::nonce::Nonce::new().to_string()))
+    })
+    .await
+}
+
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
+struct Submission {
+    verb: Verb,
+    target: String,
+    version: Option<i64>,
+    once: String,
+    back: String,
+    #[serde(default)]
+    reason: String,
+    #[serde(default)]
+    text: String,
+    #[serde(default)]
+    choices: BTreeMap<String, String>,
+}
+
+#[server(prefix = "/fn", endpoint = "act")]
+async fn act(form: Submission) -> Answer<Notice> {
+    use sagadesk_core::action::{Request, perform};
+    let Submission { verb, target, version, once, back, reason, text, choices } = form;
+    let request =
+        Request { verb, target, version, reason, text, choices: choices.into_values().collect(), once: Some(once) };
+    crate::loading::answer(|desk, caller| async move {
+        let notice = match perform(&desk, &caller, &request).await {
+            Ok(done) => Notice::Done { summary: done.summary, secret: done.secret },
+            Err(problem) => {
+                Notice::Refused { why: problem.detail, reason: request.reason.clone(), text: request.text.clone() }
+            }
+        };
+        crate::visit::carry_over(&notice, &back, &request);
+        Ok(notice)
+    })
+    .await
+}
+
+#[component]
+pub fn Confirmation(verb: Verb, target: String) -> impl IntoView {
+    let (live, Notices(notice)) = (expect_context::<Live>(), expect_context());
+    let back = StoredValue::new(expect_context::<Here>().address.read_untracked().href());
+    let navigate = StoredValue::new(use_navigate());
+    let close = move || {
+        let options = NavigateOptions { replace: true, scroll: false, resolve: false, ..Default::default() };
+        navigate.get_value()(&back.get_value(), options);
+    };
+    let offer = Resource::new(
+        || (),
+        move |()| {
+            let target = target.clone();
+            async move { flatten(preview(verb, target).await).result }
+        },
+    );
+
+    let action = ServerAction::<Act>::new();
+    let settle = move |answer: &Option<Answer<Notice>>, _: Option<&_>, _| match answer
+        .clone()
+        .map(|answer| flatten(answer).result)
+    {
+        // The zone came with the document, so it takes a new one.
+        Some(Ok(Notice::Done { .. })) if verb == Verb::SetTimeZone => {
+            drop(window().location().replace(&back.get_value()))
+        }
+        Some(Ok(done @ Notice::Done { .. })) => {
+            notice.set(Some(done));
+            live.actions.update(|count| *count += 1);
+            close();
+        }
+        Some(Ok(refused)) => {
+            notice.set(Some(refused));
+            offer.refetch();
+        }
+        Some(Err(problem)) => {
+            notice.set(Some(Notice::Refused { why: problem.detail, reason: String::new(), text: String::new() }))
+        }
+        None => {}
+    };
+    Effect::watch(move || action.value().get(), settle, false);
+    on_cleanup(move || {
+        drop(notice.try_update(|notice| notice.take_if(|notice| matches!(notice, Notice::Refused { .. }))))
+    });
+
+    let dialog = NodeRef::<html::Div>::new();
+    let contents = move || {
+        offer.get().map(|offer| match offer {
+            Ok((offer, once)) => view! { <OfferForm offer once action back=back.get_value() /> }.into_any(),
+            Err(problem) => {
+                view! { <Impossible title="This cannot be done".to_owned() why=problem.detail back=back.get_value() /> }
+                    .into_any()
+            }
+        })
+    };
+    Effect::new(move || {
+        offer.track();
+        request_animation_frame(move || {
+            dialog.try_get_untracked().flatten().into_iter().for_each(|dialog| focus_first(&dialog))
+        });
+    });
+    view! {
+        <div class="backdrop" on:keydown=move |key: ev::KeyboardEvent| if key.key() == "Escape" { close() }>
+            <div class="dialog" role="dialog" aria-modal="true" aria-labelledby="dialog-title" tabindex="-1" node_ref=dialog>
+                <Transition fallback=|| view! { <h2 id="dialog-title" class="dim">"Working out what this would do…"</h2> }>
+                    {contents}
+                </Transition>
+            </div>
+        </div>
+    }
+}
+
+fn focus_first(dialog: &web_sys::HtmlElement) {
+    let field = dialog.query_selector("input:not([type=hidden], :disabled), textarea").ok().flatten();
+    let _ = field.as_ref().and_then(|field| field.dyn_ref()).unwrap_or(dialog).focus();
+}

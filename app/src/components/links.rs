@@ -1,0 +1,50 @@
+use crate::address::Page;
+use leptos::prelude::*;
+use sagadesk_core::case::CaseId;
+use sagadesk_core::message::MessageId;
+use sagadesk_core::money::Money;
+use sagadesk_core::order::OrderId;
+
+pub fn order_link(id: &OrderId) -> AnyView {
+    view! { <a class="id" href=Page::Order(id.to_string()).href()><bdi>{id.to_string()}</bdi></a> }.into_any()
+}
+
+pub fn case_link(id: CaseId) -> AnyView {
+    view! { <a href=Page::Case(id.to_string()).href()>{format!("Case {id}")}</a> }.into_any()
+}
+
+pub fn message_href(id: MessageId) -> String {
+    Page::Message(id.to_string()).href()
+}
+
+/// The end of the id, which is the part that differs within an order.
+pub fn message_link(id: MessageId) -> AnyView {
+    let whole = id.to_string();
+    let end = format!("…{}", &whole[whole.len() - 8..]);
+    view! { <a href=message_href(id) title=whole><code>{end}</code></a> }.into_any()
+}
+
+pub fn money_or_dash(money: Option<Money>) -> String {
+    money.map_or_else(|| "–".to_owned(), |money| money.to_string())
+}
+
+/// One line of a `<dl class="facts">`.
+#[component]
+pub fn Fact(#[prop(into)] name: String, children: Children) -> impl IntoView {
+    view! {
+        <div>
+            <dt>{name}</dt>
+            <dd>{children()}</dd>
+        </div>
+    }
+}
+
+pub fn envelope_link(envelope: &sagadesk_core::message::Envelope) -> AnyView {
+    view! {
+        <span class="envelope">
+            <a href=message_href(envelope.id)>{envelope.message_type.clone()}</a>
+            <span class="dim">{format!(" · {}", envelope.service)}</span>
+        </span>
+    }
+    .into_any()
+}

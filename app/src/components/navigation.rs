@@ -1,0 +1,48 @@
+use crate::address::{Here, Page};
+use crate::loading::{Answer, Content, follow};
+use leptos::prelude::*;
+use sagadesk_core::view::OpenCounts;
+use sagadesk_core::words::grouped;
+
+#[server(prefix = "/fn", endpoint = "open-counts")]
+async fn read_open_counts() -> Answer<OpenCounts> {
+    crate::loading::answer(|desk, caller| async move { sagadesk_core::read::open_counts(&desk, &caller).await }).await
+}
+
+impl Content for OpenCounts {}
+
+#[component]
+pub fn Navigation() -> impl IntoView {
+    let counts = follow(|| (), |()| read_open_counts());
+    let count = move |of: fn(OpenCounts) -> i64| {
+        let number = move || counts()?.result.ok().map(of).filter(|open| *open > 0);
+        let badge = move || number().map(|open| view! { <span class="count">{grouped(open.unsigned_abs())}</span> });
+        view! { <Transition>{badge}</Transition> }
+    };
+    view! {
+        <nav class="navigation" aria-label="Main">
+            <a class="brand" href="/">"sagadesk"</a>
+            <Item page=Page::Overview />
+            <Item page=Page::Orders />
+            <Item page=Page::Sagas />
+            <span class="heading">"Needs a person"</span>
+            <Item page=Page::Cases>{count(|open| open.open_cases)}</Item>
+            <Item page=Page::DeadLetters>{count(|open| open.open_dead_letters)}</Item>
+            <span class="heading">"Records"</span>
+            <Item page=Page::Outbox />
+            <Item page=Page::Audit />
+            <Item page=Page::Settings />
+        </nav>
+    }
+}
+
+#[component]
+fn Item(page: Page, #[prop(optional)] children: Option<Children>) -> impl IntoView {
+    let (title, href, here) = (page.title(), page.clone().href(), expect_context::<Here>());
+    view! {
+        <a href=href aria-current=move || (here.address.read().page.section() == page).then_some("page")>
+            {title}
+            {children.map(|children| children())}
+        </a>
+    }
+}

@@ -1,0 +1,38 @@
+//! Buttons that open an action's confirmation. One that cannot be used stays, disabled, and says why.
+
+use crate::address::here;
+use crate::visit::visit;
+use leptos::prelude::*;
+use sagadesk_core::action::{Offer, Verb};
+
+#[component]
+pub fn Offers(offers: Vec<Offer>) -> impl IntoView {
+    let is_remedy = |verb| matches!(verb, Verb::RetrySaga | Verb::RetryDeadLetter);
+    let buttons = offers.into_iter().map(|Offer { action: verb, target, label, refusal, .. }| {
+        button(verb, &target, label, refusal.map(|refusal| refusal.detail), is_remedy(verb))
+    });
+    view! { <div class="buttons">{buttons.collect_view()}</div> }
+}
+
+/// For rows of a list, where only the permission is known until the confirmation opens.
+#[component]
+pub fn ActionButton(verb: Verb, #[prop(optional, into)] target: String, label: &'static str) -> impl IntoView {
+    let refusal = visit().caller.require(verb.permission()).err();
+    button(verb, &target, label.to_owned(), refusal.map(|refusal| refusal.detail), false)
+}
+
+fn button(verb: Verb, target: &str, label: String, refusal: Option<String>, is_main: bool) -> AnyView {
+    let label = format!("{label}…");
+    let Some(why) = refusal else {
+        let (class, href) = (if is_main { "button main" } else { "button" }, here().confirming(verb, target).href());
+        return view! { <a class=class href=href data-noscroll="">{label}</a> }.into_any();
+    };
+    // Not `disabled`, which would keep a keyboard and a finger from reaching the reason.
+    view! {
+        <span class="refused">
+            <button class="button" type="button" aria-disabled="true" aria-description=why.clone()>{label}</button>
+            <span class="why" aria-hidden="true">{why}</span>
+        </span>
+    }
+    .into_any()
+}

@@ -1,0 +1,143 @@
+//! How a page gets its data, keeps it fresh, and looks while it has none.
+
+use crate::components::{Skeleton, Trouble};
+use crate::live::Live;
+use leptos::prelude::*;
+use leptos::server_fn::codec::JsonEncoding;
+use sagadesk_core::problem::Code;
+use sagadesk_core::{DateTime, Problem};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use std::time::Duration;
+
+/// A server function's answer. A refusal is an answer too, so the error side is only for not being answered.
+pub type Answer<T> = Result<Seen<T>, Unanswered>;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Seen<T> {
+    /// The browser's first drawing must equal the server's, so it does not read a clock of its own.
+    pub now: DateTime,
+    pub result: Result<T, Problem>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Unanswered(pub Problem);
+
+impl FromServerFnError for Unanswered {
+    type Encoder = JsonEncoding;
+
+    fn from_server_fn_error(error: ServerFnErrorErr) -> Self {
+        Self(match error {
+            ServerFnErrorErr::Request(_) => Problem::new(Code::Unavailable, "The desk cannot be reached."),
+            error => Problem::new(Code::Malformed, format!("The page and the desk do not agree ({error}). Reload it.")),
+        })
+    }
+}
+
+pub fn flatten<T>(answer: Answer<T>) -> Seen<T> {
+    answer.unwrap_or_else(|Unanswered(problem)| Seen { now: DateTime::UNIX_EPOCH, result: Err(problem) })
+}
+
+/// Runs a read or an action of the core as whoever is signed in. The core checks the permission.
+#[cfg(feature = "ssr")]
+pub async fn answer<T, Reading: Future<Output = sagadesk_core::Result<T>>>(
+    read: impl FnOnce(sagadesk_core::engine::Desk, sagadesk_core::access::Caller) -> Reading,
+) -> Answer<T> {
+    let context = use_context::<sagadesk_core::engine::Desk>().zip(use_context::<crate::Visit>());
+    let (desk, visit) = context.ok_or_else(|| Unanswered(Problem::internal("a server function has no caller")))?;
+    let result = read(desk.clone(), visit.caller).await;
+    Ok(Seen { now: desk.clock.now(), result })
+}
+
+#[derive(Clone, Copy)]
+struct Now(DateTime);
+
+/// When the data that is being drawn was read.
+pub fn now() -> DateTime {
+    use_context::<Now>().map_or(DateTime::UNIX_EPOCH, |now| now.0)
+}
+
+/// What a page shows.
+pub trait Content: Clone + PartialEq + Serialize + DeserializeOwned + Send + Sync + 'static {
+    /// The one order whose changes concern it, if there is only one.
+    fn order_hint(&self) -> Option<u32> {
+        None
+    }
+
+    /// What to show in place of `self`, now that `fresh` has been read.
+    fn refreshed(&self, fresh: Self) -> Self {
+        fresh
+    }
+}
+
+/// Data that is read for `key` and again whenever it may have changed.
+pub fn follow<Key, T, Reading>(
+    key: impl Fn() -> Key + Send + Sync + 'static,
+    read: impl Fn(Key) -> Reading + Copy + Send + Sync + 'static,
+) -> impl Fn() -> Option<Seen<T>> + Copy + Send + Sync
+where
+    Key: Clone + PartialEq + Send + Sync + 'static,
+    T: Content,
+    Reading: Future<Output = Answer<T>> + Send + 'static,
+{
+    let live = expect_context::<Live>();
+    let key = Memo::new(move |_| (key(), live.actions.get()));
+    let first = Resource::new(move || key.get(), move |(key, _)| async move { flatten(read(key).await) });
+    let later = RwSignal::new(None::<Seen<T>>);
+    let current = move || {
+        let first = first.get();
+        later.get().filter(|later| first.as_ref().is_some_and(|first| first.now <= later.now)).or(first)
+    };
+
+    // One read at a time, with a rest after it, however fast the hints come.
+    let (is_wanted, is_resting) = (RwSignal::new(false), RwSignal::new(false));
+    let hint = move || untrack(current).and_then(|seen| seen.result.ok()?.order_hint());
+    Effect::watch(
+        move || live.changes.get(),
+        move |changes, _, _| {
+            if changes == "*" || hint().is_none_or(|hint| changes.split(' ').any(|changed| changed.parse() == Ok(hint)))
+            {
+                is_wanted.set(true);
+            }
+        },
+        false,
+    );
+    Effect::watch(move || key.track(), move |(), _, _| later.set(None), false);
+    Effect::new(move || {
+        if !is_wanted.get() || is_resting.get() {
+            return;
+        }
+        is_wanted.set(false);
+        is_resting.set(true);
+        let asked = key.get_untracked();
+        leptos::task::spawn_local(async move {
+            let fresh = flatten(read(asked.0.clone()).await);
+            // The reader may have moved on. If the read failed, what they have is better than an error.
+            if key.try_get_untracked() == Some(asked)
+                && let Ok(data) = fresh.result
+            {
+                let shown = untrack(current).and_then(|seen| seen.result.ok());
+                let data = if let Some(shown) = shown { shown.refreshed(data) } else { data };
+                later.set(Some(Seen { now: fresh.now, result: Ok(data) }));
+            }
+            let is_one_order = later.try_with_untracked(|later| later.as_ref()?.result.as_ref().ok()?.order_hint());
+            let rest = Duration::from_millis(if is_one_order.flatten().is_some() { 200 } else { 1000 });
+            set_timeout(move || _ = is_resting.try_set(false), rest);
+        });
+    });
+    current
+}
+
+/// Draws a page's data. A redrawing changes the existing elements, so scrolling and selection stay.
+pub fn draw<T: Content>(
+    data: impl Fn() -> Option<Seen<T>> + Send + Sync + 'static,
+    content: impl Fn(T) -> AnyView + Send + Sync + 'static,
+) -> AnyView {
+    let drawing = move || {
+        data().map(|seen| {
+            provide_context(Now(seen.now));
+            seen.result.map_or_else(|problem| view! { <Trouble problem /> }.into_any(), &content)
+        })
+    };
+    view! { <Transition fallback=Skeleton>{drawing}</Transition> }.into_any()
+}

@@ -1,0 +1,67 @@
+use crate::components::*;
+use crate::loading::Answer;
+use leptos::prelude::*;
+use leptos::server_fn::codec::Json;
+use sagadesk_core::action::Verb;
+use sagadesk_core::dead_letter::DeadLetterState;
+use sagadesk_core::listing::{Filter, Page};
+use sagadesk_core::view::DeadLetter;
+use sagadesk_core::words;
+
+#[server(prefix = "/fn", endpoint = "dead-letters", input = Json)]
+async fn read_dead_letters(filter: Filter) -> Answer<Page<DeadLetter>> {
+    crate::loading::answer(
+        |desk, caller| async move { sagadesk_core::read::dead_letters(&desk, &caller, &filter).await },
+    )
+    .await
+}
+
+pub fn page() -> AnyView {
+    let others = DeadLetterState::ALL.iter().filter(|state| **state != DeadLetterState::Open).map(AsRef::as_ref);
+    view! {
+        <ListHeading title="Dead letters" about="Messages that the desk gave up delivering, kept whole" />
+        <div class="list-controls">
+            <Tabs key="state" first="Open" rest=tabs_for(others.chain(["all"])) />
+            <FilterForm fields=&[ORDER, ROUTE] />
+        </div>
+        {list(read_dead_letters)}
+    }
+    .into_any()
+}
+
+impl Row for DeadLetter {
+    const HEADINGS: &[&str] = &["Order", "Message", "Cause", "Total#", "Given up", ""];
+    const WHEN_EMPTY: (&str, &str) = ("No open dead letters", "A message lands here when its attempts run out.");
+
+    fn id(&self) -> String {
+        self.message_id.to_string()
+    }
+
+    fn cells(self) -> AnyView {
+        let target = self.id();
+        let ending = match self.state {
+            DeadLetterState::Open => view! {
+                <ActionButton verb=Verb::RetryDeadLetter target=target.clone() label="Retry" />
+                <ActionButton verb=Verb::Archive target label="Archive" />
+            }
+            .into_any(),
+            DeadLetterState::Archived => {
+                view! { <ActionButton verb=Verb::Restore target label="Restore" /> }.into_any()
+            }
+            state => view! { <Tag tone=dead_letter_tone(state) text=label(state) /> }.into_any(),
+        };
+        view! {
+            <td>{self.envelope.order_id.as_ref().map(order_link)}</td>
+            <td>{envelope_link(&self.envelope)}</td>
+            <td class="wide">
+                {words::capitalised(&self.cause)}
+                <span class="dim">{format!(" · {}", words::count(self.attempts.into(), "attempt"))}</span>
+                {self.detail.map(|detail| view! { <p class="dim" dir="auto">{detail.to_string()}</p> })}
+            </td>
+            <td class="number">{money_or_dash(self.order_total)}</td>
+            <td><When at=self.died_at /></td>
+            <td><div class="buttons">{ending}</div></td>
+        }
+        .into_any()
+    }
+}

@@ -1,0 +1,39 @@
+mod audit;
+mod case;
+mod cases;
+mod dead_letters;
+mod message;
+mod order;
+mod orders;
+mod outbox;
+mod overview;
+mod sagas;
+mod search;
+mod settings;
+
+use crate::address::Page;
+use crate::components::Trouble;
+use leptos::prelude::*;
+use sagadesk_core::Problem;
+use sagadesk_core::problem::Code;
+
+pub fn draw(page: Page) -> AnyView {
+    // Whatever a page reads while it is built must not make the frame build it again.
+    untrack(|| match page {
+        Page::Overview => overview::page(),
+        Page::Search => search::page(),
+        Page::Orders => orders::page(),
+        Page::Order(id) => order::page(id),
+        Page::Message(id) => message::page(id),
+        Page::Sagas => sagas::page(),
+        Page::Outbox => outbox::page(),
+        Page::DeadLetters => dead_letters::page(),
+        Page::Cases => cases::page(),
+        Page::Case(id) => case::page(id),
+        Page::Audit => audit::page(),
+        Page::Settings => settings::page(),
+        Page::Unknown => {
+            view! { <Trouble problem=Problem::new(Code::NotFound, "There is no page at this address.") /> }.into_any()
+        }
+    })
+}

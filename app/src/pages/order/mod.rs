@@ -1,0 +1,70 @@
+mod side;
+mod steps;
+mod timeline;
+
+use crate::address::Here;
+use crate::components::*;
+use crate::loading::{Answer, Content, draw, follow};
+use leptos::prelude::*;
+use leptos::server_fn::codec::Json;
+use sagadesk_core::action::Verb;
+use sagadesk_core::case::CaseState;
+
+use sagadesk_core::timeline::Topic;
+use sagadesk_core::view::{CaseView, OrderDetail, OrderPage};
+
+pub use timeline::entry_words;
+
+#[server(prefix = "/fn", endpoint = "order", input = Json)]
+async fn read_order(id: String, after: Option<String>, topic: Option<Topic>) -> Answer<OrderPage> {
+    let filter = sagadesk_core::listing::Filter { after, limit: Some("200".to_owned()), ..Default::default() };
+    crate::loading::answer(|desk, caller| async move {
+        sagadesk_core::read::order_page(&desk, &caller, &id, &filter, topic).await
+    })
+    .await
+}
+
+impl Content for OrderPage {
+    fn order_hint(&self) -> Option<u32> {
+        Some(self.detail.order.id.hint())
+    }
+}
+
+pub fn page(id: String) -> AnyView {
+    let address = expect_context::<Here>().address;
+    let key = move || {
+        (id.clone(), address.read().get("after"), address.read().get("show").and_then(|topic| topic.parse().ok()))
+    };
+    draw(follow(key, |(id, after, topic)| read_order(id, after, topic)), order)
+}
+
+fn order(OrderPage { detail, timeline }: OrderPage) -> AnyView {
+    let OrderDetail { order, explanation, cases, offers, .. } = detail.clone();
+    let has_several = order.sagas.len() > 1;
+    view! {
+        <div class="page-heading">
+            <h1>"Order " <bdi>{order.id.to_string()}</bdi></h1>
+            {order.state.map(|state| view! { <SagaTag state /> })}
+            <span class="dim inline-time">"placed " <When at=order.placed_at /></span>
+            <Offers offers=offers.into_iter().filter(|offer| offer.action != Verb::Reveal).collect() />
+        </div>
+        <section class="card" aria-label="Verdict">
+            <p class="verdict">{order.summary}</p>
+            <p class="explanation">
+                {explanation.join(" ")}
+                {cases.iter().filter(|case| case.state == CaseState::Open).map(open_case).collect_view()}
+            </p>
+            {order.sagas.into_iter().map(|saga| view! { <steps::Steps saga is_named=has_several /> }).collect_view()}
+        </section>
+        <div class="split">
+            <timeline::Timeline timeline />
+            <side::Side detail />
+        </div>
+    }
+    .into_any()
+}
+
+fn open_case(case: &CaseView) -> AnyView {
+    let owner = case.owner.as_ref().map_or_else(|| "has no owner".to_owned(), |owner| format!("{owner} owns it"));
+    view! { " " {case_link(case.id)} {format!(" is open and {owner}.")} }.into_any()
+}

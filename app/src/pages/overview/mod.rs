@@ -1,0 +1,118 @@
+mod chart;
+mod side;
+mod tiles;
+
+use crate::address::{Here, Page};
+use crate::components::*;
+use crate::loading::{Answer, Content, draw, follow};
+use leptos::prelude::*;
+use leptos::server_fn::codec::Json;
+use sagadesk_core::dead_letter::Failure;
+use sagadesk_core::saga::SagaState;
+use sagadesk_core::view::{Overview, Period};
+use sagadesk_core::words::{capitalised, grouped};
+
+const MOST_FAILURES_SHOWN: usize = 10;
+
+#[server(prefix = "/fn", endpoint = "overview", input = Json)]
+async fn read_overview(period: Period) -> Answer<Overview> {
+    crate::loading::answer(
+        |desk, caller| async move { sagadesk_core::read::shared_overview(&desk, &caller, period).await },
+    )
+    .await
+}
+
+impl Content for Overview {}
+
+pub fn page() -> AnyView {
+    let address = expect_context::<Here>().address;
+    let period = move || address.read().get("period").and_then(|period| period.parse().ok()).unwrap_or_default();
+    draw(follow(period, read_overview), overview)
+}
+
+fn overview(overview: Overview) -> AnyView {
+    if overview.sagas.values().all(|sagas| *sagas == 0) {
+        return view! { <FirstSteps configured=overview.configured_sagas /> }.into_any();
+    }
+    let Overview { summary, explanation, tone, period, series, mut failures, services, sagas, stuck, .. } =
+        overview.clone();
+    failures.truncate(MOST_FAILURES_SHOWN);
+    let review = Page::Orders.with("state", SagaState::NeedsAttention).href();
+    view! {
+        <h1 class="unseen">"Overview"</h1>
+        <section class=format!("card headline {tone}") aria-label="Summary">
+            <div>
+                <p class="verdict">{summary}</p>
+                <p class="explanation">{explanation.join(" ")}</p>
+            </div>
+            {(stuck.count > 0).then(|| view! { <a class="button main" href=review>"Review these orders"</a> })}
+        </section>
+        <tiles::Tiles overview />
+        <div class="split">
+            <div class="stack">
+                <chart::Chart period series />
+                <section class="card">
+                    <h2>"Failures by cause"</h2>
+                    {match failures.is_empty() {
+                        true => view! { <Empty title=Failure::WHEN_EMPTY.0>{Failure::WHEN_EMPTY.1}</Empty> }.into_any(),
+                        false => table(failures),
+                    }}
+                </section>
+            </div>
+            <div class="stack">
+                <side::SagasByState sagas />
+                <side::Services services />
+            </div>
+        </div>
+    }
+    .into_any()
+}
+
+impl Row for Failure {
+    const HEADINGS: &[&str] = &["Cause", "Orders#", "Worth#", "Since", ""];
+    const WHEN_EMPTY: (&str, &str) = ("No open dead letters", "Messages that fail alike are grouped here.");
+
+    fn id(&self) -> String {
+        format!("{} {}", self.route, self.cause)
+    }
+
+    fn cells(self) -> AnyView {
+        view! {
+            <td class="wide">
+                <b>{self.message_type}</b>
+                {format!(" · {}", self.service)}
+                <p class="dim">{capitalised(&self.cause)}</p>
+            </td>
+            <td class="number" data-label="Orders">{grouped(self.orders.unsigned_abs())}</td>
+            <td class="number">{self.worth.sums().iter().map(|sum| view! { <p>{sum.to_string()}</p> }).collect_view()}</td>
+            <td><When at=self.since /></td>
+            <td><a class="button" href=Page::DeadLetters.with("route", self.route).href()>"Review"</a></td>
+        }
+        .into_any()
+    }
+}
+
+#[component]
+fn FirstSteps(configured: Vec<String>) -> impl IntoView {
+    let name = configured.first().cloned();
+    let describe = match &name {
+        Some(_) => format!("Done: the config has {}.", sagadesk_core::words::listed(&configured)),
+        None => "List its steps in sagadesk.toml, run “sagadesk check”, and restart the desk.".to_owned(),
+    };
+    let start = format!(
+        "curl {}/api/v1/sagas -H \"Authorization: Bearer $TOKEN\" \\\n  --json '{{\"saga\": \"{}\", \"order_id\": \"A-1\", \
+         \"amount\": 1290, \"currency\": \"EUR\"}}'",
+        crate::visit::visit().origin,
+        name.as_deref().unwrap_or("checkout"),
+    );
+    view! {
+        <div class="page-heading"><h1>"No orders yet"</h1> <span class="dim">"Three steps bring the first one here"</span></div>
+        <section class="card">
+            <ol class="first-steps">
+                <li><h2>"Describe a saga"</h2> <p class="dim">{describe}</p></li>
+                <li><h2>"Make a token for your service"</h2> <pre tabindex="0">"TOKEN=$(sagadesk token create shop --role service)"</pre></li>
+                <li><h2>"Start it"</h2> <pre tabindex="0">{start}</pre></li>
+            </ol>
+        </section>
+    }
+}

@@ -1,0 +1,93 @@
+-- The tables that every saga writes have no foreign keys: each would cost a lookup and a lock per row,
+-- and one transaction writes both ends. Columns marked "personal" may be erased.
+
+create table sagadesk.orders (
+    id          text collate "C" primary key,
+    -- The id as it is searched for: trimmed, in lower case, without a leading '#'.
+    folded_id   text collate "C" not null,
+    placed_at   timestamptz not null,
+    amount      bigint check (amount >= 0),
+    currency    text,
+    customer_id text collate "C",
+    email       text collate "C", -- personal, in lower case
+    name        text,             -- personal
+    check ((amount is null) = (currency is null))
+);
+create index orders_by_folded_id on sagadesk.orders (folded_id);
+create index orders_by_id_ending on sagadesk.orders (reverse(folded_id));
+create index orders_by_time on sagadesk.orders (placed_at, id);
+create index orders_by_email on sagadesk.orders (email, placed_at) where email is not null;
+create index orders_by_customer on sagadesk.orders (lower(customer_id), placed_at) where customer_id is not null;
+
+-- The steps that a saga started with, keyed by their hash, so that editing the config reinterprets nothing.
+create table sagadesk.definitions (
+    id         bigint primary key,
+    definition jsonb not null
+);
+
+create table sagadesk.sagas (
+    id              uuid primary key, -- sorts by start time
+    order_id        text collate "C" not null,
+    name            text collate "C" not null,
+    definition_id   bigint not null,
+    state           text not null check (state in (
+                        'running', 'waiting', 'compensating', 'needs_attention',
+                        'completed', 'compensated', 'resolved')),
+    progress        json not null,
+    version         bigint not null,
+    amount          bigint,
+    currency        text,
+    started_at      timestamptz not null,
+    state_since     timestamptz not null,
+    -- No later than the next deadline. It seldom moves, so most updates touch no index.
+    wake_at         timestamptz,
+    idempotency_key text collate "C",
+    fingerprint     bigint not null, -- of the start request, to tell a repeat from a reused key
+    traceparent     text collate "C", -- the caller's; without one, the saga's id is the trace id
+    payment_method  text,  -- personal
+    input           bytea, -- personal
+    results         bytea  -- personal
+) with (fillfactor = 80);
+create unique index sagas_by_order on sagadesk.sagas (order_id, name, idempotency_key) nulls not distinct;
+create unique index sagas_by_key on sagadesk.sagas (idempotency_key) where idempotency_key is not null;
+-- Most sagas complete, so those are found by walking the primary key.
+create index sagas_by_state on sagadesk.sagas (state, id) where state <> 'completed';
+create index sagas_by_wake on sagadesk.sagas (wake_at) where wake_at is not null;
+create index sagas_by_trace on sagadesk.sagas (substr(traceparent, 4, 32)) where traceparent is not null;
+
+-- How many sagas entered and left each state, so that no page counts the sagas table.
+create table sagadesk.saga_tallies (
+    span    text not null check (span in ('minute', 'hour', 'ever')),
+    at      timestamptz not null,
+    state   text not null,
+    shard   smallint not null, -- lets concurrent commits update different rows
+    entered bigint not null,
+    exited  bigint not null,
+    primary key (span, at, state, shard)
+) with (fillfactor = 50);
+
+create function sagadesk.refuse_change() returns trigger language plpgsql as $$
+begin
+    raise exception '% is append-only', tg_table_name;
+end $$;
+
+create table sagadesk.timeline (
+    order_id   text collate "C" not null,
+    id         bigint not null,
+    at         timestamptz not null,
+    saga_id    uuid,
+    message_id uuid,
+    event      json not null,
+    primary key (order_id, id)
+);
+create sequence sagadesk.timeline_ids owned by sagadesk.timeline.id;
+create trigger append_only before update or delete or truncate on sagadesk.timeline
+    for each statement execute function sagadesk.refuse_change();
+
+-- An entry's reply, error text or note, apart from the entry so that it can be erased.
+create table sagadesk.timeline_details (
+    order_id text collate "C" not null,
+    entry_id bigint not null,
+    detail   bytea not null, -- personal
+    primary key (order_id, entry_id)
+);

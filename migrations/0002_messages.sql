@@ -1,0 +1,54 @@
+create table sagadesk.messages (
+    id          uuid primary key,
+    order_id    text collate "C",
+    saga_id     uuid,
+    type        text not null,
+    -- The name under which the config holds its address, secrets and pacing.
+    route       text collate "C" not null,
+    service     text not null,
+    caused_by   uuid,
+    created_at  timestamptz not null,
+    traceparent text not null,
+    body        bytea -- personal
+);
+
+-- A narrow queue beside the messages, so that vacuuming it costs the same however long history grows.
+create table sagadesk.outbox (
+    message_id    uuid primary key,
+    route         text collate "C" not null,
+    state         text not null check (state in ('queued', 'in_doubt', 'accepted', 'watching')),
+    -- The next attempt or, while leased, the end of the lease.
+    due_at        timestamptz not null,
+    -- The fencing token: only its holder may reschedule the row.
+    lease         bigint,
+    queued_at     timestamptz not null,
+    first_sent_at timestamptz,
+    sends         integer not null,
+    failures      integer not null,
+    -- When an earlier step's hold lapses, after which the saga must renew it first.
+    send_before   timestamptz
+) with (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 5000, autovacuum_vacuum_cost_delay = 0);
+create index outbox_by_due on sagadesk.outbox (route, due_at);
+
+create table sagadesk.dead_letters (
+    message_id uuid primary key references sagadesk.messages,
+    order_id   text collate "C",
+    state      text not null check (state in ('open', 'retrying', 'archived', 'settled', 'withdrawn')),
+    cause      text not null,
+    attempts   integer not null,
+    version    bigint not null default 1,
+    died_at    timestamptz not null,
+    detail     bytea -- personal
+);
+create index dead_letters_by_state on sagadesk.dead_letters (state, died_at, message_id);
+create index dead_letters_by_time on sagadesk.dead_letters (died_at, message_id);
+create index dead_letters_by_order on sagadesk.dead_letters (order_id);
+
+-- What the instances last saw of each address. For display only: each instance paces itself.
+create table sagadesk.destinations (
+    address    text primary key,
+    failing    text,
+    down_since timestamptz,
+    latency_ms integer,
+    seen_at    timestamptz not null
+);

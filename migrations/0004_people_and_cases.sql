@@ -1,0 +1,72 @@
+create table sagadesk.people (
+    name          text primary key,
+    roles         text[] not null check (cardinality(roles) > 0),
+    password_hash text,
+    time_zone     text not null default 'UTC',
+    disabled      boolean not null default false,
+    version       bigint not null default 1,
+    created_at    timestamptz not null
+);
+create unique index people_by_folded_name on sagadesk.people (lower(name));
+
+-- Every secret that lets its bearer in. Only its SHA-256 is kept.
+create table sagadesk.credentials (
+    id          uuid primary key,
+    kind        text not null check (kind in ('token', 'sign_in', 'password_link', 'first_admin_link')),
+    secret_hash bytea not null unique,
+    name        text not null,
+    person      text references sagadesk.people,
+    role        text check ((role is not null) = (kind = 'token')),
+    created_at  timestamptz not null,
+    created_by  text not null,
+    expires_at  timestamptz,
+    revoked_at  timestamptz
+);
+create index credentials_by_person on sagadesk.credentials (person);
+
+create table sagadesk.cases (
+    id          bigint generated always as identity primary key,
+    order_id    text collate "C" not null,
+    saga_id     uuid,
+    step        smallint,
+    kind        text not null check (kind in (
+                    'undo_failed', 'refund_failed', 'refused_past_no_return', 'charge_unknown',
+                    'hold_keeps_lapsing', 'conflict', 'reported')),
+    title       text not null, -- personal, where a person or a service wrote it
+    owner       text,
+    ticket_url  text,
+    version     bigint not null default 1,
+    opened_at   timestamptz not null,
+    opened_by   text,
+    resolution  text check (resolution in ('done', 'not_done', 'not_needed', 'mended', 'overtaken')),
+    resolved_at timestamptz,
+    resolved_by text,
+    check ((resolution is null) = (resolved_at is null))
+);
+create unique index cases_open_once on sagadesk.cases (saga_id, step, kind) where resolution is null;
+create index cases_open on sagadesk.cases (id) where resolution is null;
+create index cases_by_order on sagadesk.cases (order_id);
+create index cases_by_owner on sagadesk.cases (owner, id) where owner is not null;
+
+create table sagadesk.audit (
+    id       bigint generated always as identity primary key,
+    at       timestamptz not null,
+    actor    text not null,
+    action   text not null,
+    target   text not null,
+    order_id text collate "C",
+    summary  text not null,
+    -- Names one submission of a form, so that a double click acts once.
+    once     text
+);
+create unique index audit_once on sagadesk.audit (actor, once) where once is not null;
+create index audit_by_order on sagadesk.audit (order_id, id) where order_id is not null;
+create index audit_by_actor on sagadesk.audit (actor, id);
+create index audit_by_action on sagadesk.audit (action, id);
+create trigger append_only before update or delete or truncate on sagadesk.audit
+    for each statement execute function sagadesk.refuse_change();
+
+create table sagadesk.audit_reasons (
+    audit_id bigint primary key references sagadesk.audit,
+    reason   text not null -- personal
+);

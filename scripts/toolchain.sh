@@ -1,0 +1,62 @@
+# Sourced by the other scripts. Each `need_*` finds a tool or installs it, and says so first.
+# Tools and the build folder live in the user's cache, so that a second clone reuses them.
+
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+cache="${XDG_CACHE_HOME:-$HOME/.cache}/sagadesk"
+export CARGO_TARGET_DIR="${CARGO_TARGET_DIR:-$cache/target}"
+# The build fails, and does not merely warn, if it cannot make the wasm.
+export SAGADESK_REQUIRE_WASM=1
+
+say() { printf '\033[1m%s\033[0m\n' "$*" >&2; }
+fail() { say "$*"; exit 1; }
+has() { command -v "$1" >/dev/null; }
+
+install_debian() {
+    has apt-get || fail "Install these, then run this again: $*"
+    local as_root=()
+    [ "$(id -u)" = 0 ] || as_root=(sudo)
+    say "Installing with apt: $*"
+    "${as_root[@]}" apt-get update -qq
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@" >/dev/null
+}
+
+has_wasm_target() {
+    has rustc && [ -d "$(rustc --print sysroot)/lib/rustlib/wasm32-unknown-unknown" ]
+}
+
+need_rust() {
+    has cc || install_debian build-essential
+    has_wasm_target && return
+    if [ ! -x "$cache/rust/bin/rustc" ]; then
+        if has rustup; then
+            say "Adding the wasm target with rustup"
+            rustup target add wasm32-unknown-unknown && return
+        fi
+        has micromamba || fail "This needs Rust with its wasm target. Install rustup (https://rustup.rs) and run this again."
+        say "Installing Rust with its wasm target from conda-forge into $cache/rust"
+        micromamba create -y -q -p "$cache/rust" -c conda-forge rust=1.96.0 rust-std-wasm32-unknown-unknown=1.96.0
+    fi
+    export PATH="$cache/rust/bin:$PATH"
+}
+
+# Sets $postgres to the folder of Postgres's programs.
+need_postgres() {
+    find_postgres() {
+        if has initdb; then dirname "$(readlink -f "$(command -v initdb)")"; return; fi
+        printf '%s\n' /usr/lib/postgresql/*/bin/initdb | sort -V | tail -1 | xargs dirname
+    }
+    [ -x "$(find_postgres)/initdb" ] || install_debian postgresql
+    postgres="$(find_postgres)"
+}
+
+need_nextest() {
+    has cargo-nextest && return
+    say "Installing cargo-nextest with cargo"
+    cargo install --locked cargo-nextest
+}
+
+need_browser() {
+    has npm || install_debian nodejs npm
+    [ -n "${CHROMIUM:-}" ] || has chromium || install_debian chromium fonts-inter
+    (cd end2end && npm ci --silent)
+}

@@ -1,0 +1,54 @@
+//! The three shapes that nearly every endpoint has.
+
+/// `GET` of a page of a list.
+macro_rules! list {
+    ($(#[$doc:meta])* $name:ident, $path:literal, $item:ident, $read:path) => {
+        $(#[$doc])*
+        #[utoipa::path(get, path = $path, params(Filter), responses((status = 200, description = "One page", body = Page<$item>)))]
+        async fn $name(Client { desk, caller, .. }: Client, Query(filter): Query<Filter>) -> Answer<Json<Page<$item>>> {
+            Ok(Json($read(&desk, &caller, &filter).await?))
+        }
+    };
+}
+
+/// `GET` of one item by its id.
+macro_rules! item {
+    ($(#[$doc:meta])* $name:ident, $path:literal, $item:ident, $read:path) => {
+        $(#[$doc])*
+        #[utoipa::path(get, path = $path, params(("id" = String, Path)), responses((status = 200, description = "Found", body = $item)))]
+        async fn $name(Client { desk, caller, .. }: Client, Path(id): Path<String>) -> Answer<Json<$item>> {
+            Ok(Json($read(&desk, &caller, &id).await?))
+        }
+    };
+}
+
+/// `POST` of an action on one item.
+macro_rules! action {
+    ($(#[$doc:meta])* $name:ident, $path:literal, $verb:ident, $body:ident) => {
+        $(#[$doc])*
+        #[utoipa::path(
+            post, path = $path, params(("id" = String, Path), Once), request_body = $body,
+            responses((status = 200, description = "Carried out", body = Done)),
+        )]
+        async fn $name(client: Client, Path(id): Path<String>, body: Bytes) -> Answer<Json<Done>> {
+            client.perform::<$body>(Request::new(Verb::$verb, id), &body).await
+        }
+    };
+}
+
+/// What the macros' handlers name.
+pub mod prelude {
+    pub use crate::api::request::{ActionBody, Client, Once, Reasoned, parse};
+    pub use crate::web::Site;
+    pub use crate::web::problem::Answer;
+    pub use axum::Json;
+    pub use axum::body::Bytes;
+    pub use axum::extract::{Path, Query};
+    pub use axum::http::StatusCode;
+    pub use sagadesk_core::action::{Done, Request, Verb};
+    pub use sagadesk_core::listing::{Filter, Page};
+    pub use sagadesk_core::read;
+    pub use serde::Deserialize;
+    pub use utoipa::ToSchema;
+    pub use utoipa_axum::{router::OpenApiRouter, routes};
+}

@@ -1,0 +1,123 @@
+pub(crate) mod access;
+mod check;
+pub(crate) mod database;
+mod logging;
+pub(crate) mod serve;
+
+use anyhow::Result;
+use clap::{Args, Parser, Subcommand};
+use sagadesk_core::access::Role;
+use std::net::SocketAddr;
+use std::path::PathBuf;
+
+/// An operator dashboard and durable engine for order sagas.
+#[derive(Parser)]
+#[command(name = "sagadesk", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    options: Options,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Common options")]
+pub(crate) struct Options {
+    /// The address to listen on
+    #[arg(long, global = true, env = "SAGADESK_LISTEN", default_value = "127.0.0.1:3000", value_name = "ADDRESS")]
+    pub listen: SocketAddr,
+    /// The address at which people reach the desk, for the links that it makes
+    #[arg(long, global = true, env = "SAGADESK_PUBLIC_URL", value_name = "URL")]
+    public_url: Option<url::Url>,
+    /// Where the private Postgres lives when DATABASE_URL is not set [default: sagadesk-data]
+    #[arg(long, global = true, env = "SAGADESK_DATA_DIR", value_name = "FOLDER")]
+    pub data_dir: Option<PathBuf>,
+}
+
+#[derive(Args)]
+struct ConfigFile {
+    /// [default: sagadesk.toml]
+    #[arg(long, env = "SAGADESK_CONFIG", value_name = "FILE")]
+    config: Option<PathBuf>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run the desk with a demo shop trading through it
+    #[command(after_help = "Example: sagadesk demo --orders 500")]
+    Demo {
+        /// How many orders of history to make
+        #[arg(long, default_value_t = 3000, value_name = "N")]
+        orders: u32,
+    },
+    /// Run the desk
+    #[command(after_help = "Example: DATABASE_URL=postgres://desk@localhost/desk sagadesk serve --config shop.toml")]
+    Serve(ConfigFile),
+    /// Check a config file
+    #[command(after_help = "Example: sagadesk check --config shop.toml")]
+    Check(ConfigFile),
+    /// Manage people
+    #[command(subcommand)]
+    User(UserCommand),
+    /// Manage API tokens
+    #[command(subcommand)]
+    Token(TokenCommand),
+}
+
+#[derive(Subcommand)]
+enum UserCommand {
+    /// Add a person, and print a one-time link with which they set their password
+    #[command(after_help = "Example: sagadesk user add night-shift --role oncall --role approver")]
+    Add {
+        name: String,
+        /// May be given several times
+        #[arg(long, required = true, value_delimiter = ',', value_parser = access::roles())]
+        role: Vec<Role>,
+    },
+    /// Print a new one-time link for a person who has lost their password
+    #[command(after_help = "Example: sagadesk user reset night-shift")]
+    Reset { name: String },
+}
+
+#[derive(Subcommand)]
+enum TokenCommand {
+    /// Print a new API token. Given a person's name, it acts as that person, within their roles
+    #[command(after_help = "Example: TOKEN=$(sagadesk token create shop --role service)")]
+    Create {
+        name: String,
+        #[arg(long, value_parser = access::roles())]
+        role: Role,
+    },
+}
+
+impl Options {
+    pub fn public_origin(&self) -> Option<String> {
+        self.public_url.as_ref().map(|url| url.origin().ascii_serialization())
+    }
+
+    /// Where a browser on this machine, or anyone given `--public-url`, finds a desk that listens on `address`.
+    pub fn origin(&self, address: SocketAddr) -> String {
+        self.public_origin().unwrap_or_else(|| local_origin(address))
+    }
+}
+
+pub(crate) fn local_origin(address: SocketAddr) -> String {
+    if address.ip().is_unspecified() {
+        format!("http://127.0.0.1:{}", address.port())
+    } else {
+        format!("http://{address}")
+    }
+}
+
+pub async fn run() -> Result<()> {
+    let Cli { command, options } = Cli::parse();
+    logging::start(if matches!(command, Command::Serve(_)) { "warn,sagadesk=info" } else { "error" });
+    match command {
+        Command::Demo { orders } => crate::demo::run(&options, orders).await,
+        Command::Serve(file) => serve::run(&options, file.config.as_deref()).await,
+        Command::Check(file) => check::run(file.config.as_deref()),
+        Command::User(UserCommand::Add { name, role }) => access::add_person(&options, name, &role).await,
+        Command::User(UserCommand::Reset { name }) => access::reset_password(&options, name).await,
+        Command::Token(TokenCommand::Create { name, role }) => access::create_token(&options, name, role).await,
+    }
+}

@@ -1,0 +1,78 @@
+use super::Options;
+use super::check::USUAL_FILE;
+use super::database::Database;
+use crate::web::{self, Site};
+use anyhow::{Context, Result};
+use axum::serve::ListenerExt;
+use sagadesk_core::action::sign_in;
+use sagadesk_core::config::Source;
+use sagadesk_core::engine::Desk;
+use std::net::SocketAddr;
+use std::path::Path;
+use std::time::Duration;
+use tokio::net::TcpListener;
+use tokio::signal::unix::{Signal, SignalKind, signal};
+
+/// For requests under way at shutdown.
+const LONGEST_FAREWELL: Duration = Duration::from_secs(10);
+
+pub async fn run(options: &Options, file: Option<&Path>) -> Result<()> {
+    let mut source = match file.or(Some(Path::new(USUAL_FILE)).filter(|usual| usual.exists())) {
+        Some(file) => Source::read(file)?,
+        None => Source::default(),
+    };
+    let config = source.load()?;
+    let server = Server::bind(options).await?;
+    let database = Database::open(options.data_dir.as_deref())?;
+    database.keep_running();
+    let desk = Desk::open(database.connect_options(), config).await?;
+
+    let origin = options.origin(server.address);
+    println!("sagadesk is at {origin}");
+    if let Some(link) = sign_in::first_admin_link(&desk).await? {
+        println!("Create the first admin with this one-time link: {origin}{link}");
+    }
+    desk.run_engine(source);
+    server.run(Site::new(desk, options.public_origin(), None)).await
+}
+
+pub struct Server {
+    listener: TcpListener,
+    pub address: SocketAddr,
+    /// Caught from the start, so that an early one still stops a private Postgres.
+    signals: [Signal; 2],
+}
+
+impl Server {
+    pub async fn bind(options: &Options) -> Result<Self> {
+        let listener = TcpListener::bind(options.listen).await;
+        let listener = listener
+            .with_context(|| format!("cannot listen on {}; choose another address with --listen", options.listen))?;
+        let signals = [signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?];
+        Ok(Self { address: listener.local_addr()?, listener, signals })
+    }
+
+    /// Until SIGTERM or Ctrl-C, and then until the work under way is recorded, or a second signal comes.
+    pub async fn run(self, site: Site) -> Result<()> {
+        let Self { listener, signals: [mut terminate, mut interrupt], .. } = self;
+        let mut signalled = async || tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} };
+        let desk = site.desk.clone();
+        let listener = listener.tap_io(|connection| _ = connection.set_nodelay(true));
+        let service = web::router(site).into_make_service_with_connect_info::<SocketAddr>();
+        let stopped = {
+            let desk = desk.clone();
+            async move { desk.stopped().await }
+        };
+        let requests = tokio::spawn(axum::serve(listener, service).with_graceful_shutdown(stopped).into_future());
+
+        signalled().await;
+        tracing::info!("stopping: finishing the calls under way");
+        desk.stop();
+        tokio::select! {
+            _ = async { tokio::join!(tokio::time::timeout(LONGEST_FAREWELL, requests), desk.drain()) } => {}
+            () = signalled() => {}
+        }
+        desk.close().await;
+        Ok(())
+    }
+}

@@ -1,0 +1,106 @@
+//! `sagadesk demo`: the desk, with the shop trading through it.
+
+mod history;
+
+use crate::cli::database::Database;
+use crate::cli::serve::Server;
+use crate::cli::{Options, access::with_roles, local_origin};
+use crate::postgres::PrivatePostgres;
+use crate::web::Site;
+use anyhow::{Context, Result, ensure};
+use rand::distr::{Alphanumeric, SampleString};
+use sagadesk_core::access::{Caller, Role};
+use sagadesk_core::action::{Verb, perform};
+use sagadesk_core::config::{Config, Source};
+use sagadesk_core::engine::Desk;
+use sagadesk_core::listing::Filter;
+use sagadesk_core::read;
+use sagadesk_shop::Shop;
+use std::path::Path;
+
+/// Emptied at each start, unlike a folder that was asked for.
+const SCRATCH_DATA_DIR: &str = "sagadesk-demo";
+const ORDERS_PER_MINUTE: u32 = 6;
+
+pub const ROLES: [Role; 5] = [Role::Support, Role::Oncall, Role::Approver, Role::Auditor, Role::Admin];
+
+/// Whoever has the link may sign in as any of the demo's people.
+#[derive(Clone)]
+pub struct Invitation {
+    pub secret: String,
+    pub switches_url: String,
+}
+
+impl Invitation {
+    pub fn path(&self) -> String {
+        format!("/demo/{}", self.secret)
+    }
+}
+
+pub fn person(role: Role) -> String {
+    format!("demo-{role}")
+}
+
+pub async fn run(options: &Options, orders: u32) -> Result<()> {
+    let server = Server::bind(options).await?;
+    if options.data_dir.is_none() && Database::given_url().is_none() {
+        PrivatePostgres::discard(Path::new(SCRATCH_DATA_DIR))?;
+    }
+    let database = Database::open(Some(options.data_dir.as_deref().unwrap_or(Path::new(SCRATCH_DATA_DIR))))?;
+    database.keep_running();
+    let is_new = claim(&database).await?;
+
+    let shop = Shop::open(database.connect_options()).await.context("cannot open the shop")?;
+    let mut source = Source::new("the shop's sagadesk.toml", shop.desk_config());
+    let desk = Desk::open(database.connect_options(), source.load()?).await?;
+    let token =
+        perform(&desk, &Caller::command_line(), &with_roles(Verb::CreateToken, "shop".to_owned(), &[Role::Service]))
+            .await?;
+    shop.connect_to_desk(&local_origin(server.address), &token.secret.context("no token was made")?);
+    desk.run_engine(source);
+
+    let invitation =
+        Invitation { secret: Alphanumeric.sample_string(&mut rand::rng(), 32), switches_url: shop.switches_url() };
+    let origin = options.origin(server.address);
+    let open_for_business = async {
+        let story = if is_new { Some(history::make(&desk, &shop, orders).await?) } else { None };
+        shop.start_trading(ORDERS_PER_MINUTE);
+        greet(&origin, &invitation, story.as_deref());
+        std::future::pending().await
+    };
+    let site = Site::new(desk.clone(), options.public_origin(), Some(invitation.clone()));
+    let ending = tokio::select! {
+        ending = server.run(site) => ending,
+        failure = open_for_business => failure,
+    };
+    shop.close().await;
+    ending
+}
+
+/// Adds the demo's people, unless the database belongs to a real desk. Says whether it has no orders yet.
+async fn claim(database: &Database) -> Result<bool> {
+    let (desk, caller) = (Desk::open(database.connect_options(), Config::default()).await?, Caller::command_line());
+    let people = read::people(&desk, &caller).await?;
+    let is_new = read::orders(&desk, &caller, &Filter::default()).await?.items.is_empty();
+    let has = |role| people.iter().any(|known| known.id == person(role));
+    ensure!(
+        has(ROLES[0]) || is_new && people.is_empty(),
+        "this database is in use, and the demo would open it to anyone with its link. Unset DATABASE_URL or choose another --data-dir"
+    );
+    for role in ROLES.into_iter().filter(|role| !has(*role)) {
+        perform(&desk, &caller, &with_roles(Verb::AddPerson, person(role), &[role])).await?;
+    }
+    desk.close().await;
+    Ok(is_new)
+}
+
+fn greet(origin: &str, invitation: &Invitation, stuck_order: Option<&str>) {
+    println!("sagadesk is at {origin}\n");
+    println!("  Sign in with any role:  {origin}{}", invitation.path());
+    println!("  The shop's switches:    {}\n", invitation.switches_url);
+    if let Some(order) = stuck_order {
+        println!("As support, search for order {order}: it was paid and cancelled, and its refund has failed.");
+        println!("As on-call, set “refund” to healthy among the switches, retry, and watch the case close.\n");
+    }
+    println!("Ctrl-C stops the demo.");
+}

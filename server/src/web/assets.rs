@@ -1,0 +1,32 @@
+//! The files that the build embeds.
+
+use super::Site;
+use axum::Router;
+use axum::http::{StatusCode, header};
+use axum::routing::get;
+use tower_http::compression::CompressionLayer;
+
+pub const PATH: &str = env!("ASSETS_PATH");
+pub const HAS_WASM: bool = !FILES[0].2.is_empty();
+
+macro_rules! built {
+    ($name:literal, $content_type:literal) => {
+        ($name, $content_type, include_bytes!(concat!(env!("OUT_DIR"), "/", $name)))
+    };
+}
+
+static FILES: [(&str, &str, &[u8]); 4] = [
+    built!("sagadesk_bg.wasm", "application/wasm"),
+    built!("sagadesk.js", "text/javascript; charset=utf-8"),
+    built!("sagadesk.css", "text/css; charset=utf-8"),
+    built!("icon.svg", "image/svg+xml"),
+];
+
+pub fn routes() -> Router<Site> {
+    let router = FILES.iter().fold(Router::new(), |router, (name, content_type, bytes)| {
+        let headers =
+            [(header::CONTENT_TYPE, *content_type), (header::CACHE_CONTROL, "public, max-age=31536000, immutable")];
+        router.route(&format!("{PATH}/{name}"), get((headers, *bytes)))
+    });
+    router.route("/assets/{*other}", get(StatusCode::NOT_FOUND)).layer(CompressionLayer::new())
+}

@@ -1,0 +1,141 @@
+//! Tokens, sign-ins and one-time links. Each is 256 random bits, so a fast hash is enough to store it.
+
+use super::{Caller, CredentialKind, Role, Token};
+use crate::db::Connection;
+use crate::time::Zone;
+use crate::{DateTime, Result};
+use base64::prelude::*;
+use chrono::TimeDelta;
+use sha2::{Digest, Sha256};
+use uuid::Uuid;
+
+pub fn hash(secret: &str) -> Vec<u8> {
+    Sha256::digest(secret).to_vec()
+}
+
+impl CredentialKind {
+    pub fn lifetime(self) -> Option<TimeDelta> {
+        match self {
+            Self::Token => None,
+            Self::SignIn => Some(TimeDelta::hours(12)),
+            Self::PasswordLink | Self::FirstAdminLink => Some(TimeDelta::hours(72)),
+        }
+    }
+}
+
+pub struct NewCredential<'a> {
+    pub kind: CredentialKind,
+    pub name: &'a str,
+    pub person: Option<&'a str>,
+    pub role: Option<Role>,
+    pub created_by: &'a str,
+}
+
+impl<'a> NewCredential<'a> {
+    pub fn for_person(kind: CredentialKind, person: &'a str, created_by: &'a str) -> Self {
+        Self { kind, name: person, person: Some(person), role: None, created_by }
+    }
+}
+
+/// Gives its id and its secret, which cannot be had again.
+pub async fn issue(db: &mut Connection, new: NewCredential<'_>, now: DateTime) -> Result<(Uuid, String)> {
+    let id = uuid::Builder::from_random_bytes(rand::random()).into_uuid();
+    let secret = format!("sgd_{}", BASE64_URL_SAFE_NO_PAD.encode(rand::random::<[u8; 32]>()));
+    sqlx::query!(
+        "with expired as (delete from sagadesk.credentials where person = $5 and expires_at < $7)
+         insert into sagadesk.credentials (id, kind, secret_hash, name, person, role, created_at, created_by, expires_at)
+         values ($1, $2, $3, $4, $5, $6, $7, $8, $9)",
+        id,
+        new.kind as _,
+        hash(&secret),
+        new.name,
+        new.person,
+        new.role as _,
+        now,
+        new.created_by,
+        new.kind.lifetime().map(|lifetime| now + lifetime),
+    )
+    .execute(db)
+    .await?;
+    Ok((id, secret))
+}
+
+pub struct Credential {
+    pub id: Uuid,
+    pub secret_hash: Vec<u8>,
+    pub kind: CredentialKind,
+    name: String,
+    pub person: Option<String>,
+    role: Option<Role>,
+    person_roles: Option<Vec<Role>>,
+    time_zone: Option<String>,
+}
+
+impl Credential {
+    pub fn caller(&self, now: DateTime) -> Caller {
+        let allowed_by = |roles: &[Role]| roles.iter().flat_map(|role| role.permissions()).copied().collect::<Vec<_>>();
+        let roles = self.role.map(|role| vec![role]).or(self.person_roles.clone()).unwrap_or_default();
+        let mut permissions = allowed_by(&roles);
+        if let Some(own) = self.person_roles.as_deref().map(allowed_by) {
+            permissions.retain(|permission| own.contains(permission));
+        }
+        let zone = self.time_zone.as_deref().filter(|name| *name != "UTC").and_then(|name| Zone::named(name, now));
+        Caller {
+            name: self.person.clone().unwrap_or_else(|| format!("{} (token)", self.name)),
+            is_person: self.person.is_some(),
+            roles,
+            permissions,
+            zone: zone.unwrap_or_else(Zone::utc),
+        }
+    }
+}
+
+/// Those of the hashes that let someone in now.
+pub async fn valid(db: &mut Connection, hashes: &[Vec<u8>], now: DateTime) -> Result<Vec<Credential>> {
+    Ok(sqlx::query_as!(
+        Credential,
+        r#"select id, secret_hash, kind as "kind: _", credentials.name, person, role as "role: _",
+                  people.roles as "person_roles?: _", people.time_zone as "time_zone?"
+           from sagadesk.credentials left join sagadesk.people on people.name = person
+           where secret_hash = any($1) and revoked_at is null and (expires_at is null or expires_at > $2)
+             and people.disabled is not true"#,
+        hashes,
+        now,
+    )
+    .fetch_all(db)
+    .await?)
+}
+
+pub async fn revoke(db: &mut Connection, id: Uuid, now: DateTime) -> Result<()> {
+    sqlx::query!("update sagadesk.credentials set revoked_at = $2 where id = $1", id, now).execute(db).await?;
+    Ok(())
+}
+
+pub async fn revoke_all(
+    db: &mut Connection,
+    person: Option<&str>,
+    kinds: &[CredentialKind],
+    now: DateTime,
+) -> Result<()> {
+    sqlx::query!(
+        "update sagadesk.credentials set revoked_at = $3
+         where person is not distinct from $1 and kind = any($2) and revoked_at is null",
+        person,
+        kinds as _,
+        now,
+    )
+    .execute(db)
+    .await?;
+    Ok(())
+}
+
+/// Newest first, the revoked ones last.
+pub async fn tokens(db: &mut Connection) -> Result<Vec<Token>> {
+    Ok(sqlx::query_as!(
+        Token,
+        r#"select id, name, person, role as "role!: _", created_at, created_by, revoked_at
+           from sagadesk.credentials where kind = 'token' order by revoked_at is not null, created_at desc"#
+    )
+    .fetch_all(db)
+    .await?)
+}

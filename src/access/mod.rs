@@ -1,0 +1,115 @@
+//! Who may do what.
+
+#[cfg(feature = "db")]
+pub(crate) mod credentials;
+#[cfg(feature = "db")]
+pub(crate) mod password;
+#[cfg(feature = "db")]
+pub(crate) mod people;
+
+use crate::problem::{Code, Problem};
+use crate::time::Zone;
+use crate::{DateTime, Result};
+use serde::{Deserialize, Serialize};
+
+text_enum! {
+    pub enum Role { Auditor, Support, Oncall, Approver, Admin, Service }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Permission {
+    Read,
+    ReadSagas,
+    Annotate,
+    OpenCases,
+    Reveal,
+    Operate,
+    RunSagas,
+    Manage,
+}
+
+text_enum! {
+    pub enum CredentialKind { Token, SignIn, PasswordLink, FirstAdminLink }
+}
+
+impl Role {
+    pub fn permissions(self) -> &'static [Permission] {
+        use Permission::*;
+        match self {
+            Self::Auditor => &[Read, ReadSagas],
+            Self::Support | Self::Approver => &[Read, ReadSagas, Annotate, OpenCases, Reveal],
+            Self::Oncall => &[Read, ReadSagas, Annotate, OpenCases, Reveal, Operate],
+            Self::Admin => &[Read, ReadSagas, Annotate, OpenCases, Reveal, Operate, RunSagas, Manage],
+            Self::Service => &[ReadSagas, OpenCases, RunSagas],
+        }
+    }
+
+    pub fn purpose(self) -> &'static str {
+        match self {
+            Self::Auditor => "Reads everything and changes nothing.",
+            Self::Support => "Looks up orders, writes notes and opens cases.",
+            Self::Oncall => "Also retries, archives, compensates and resolves.",
+            Self::Approver => "May do what support may.",
+            Self::Admin => "May do everything, and manages people and tokens.",
+            Self::Service => "For programs: starts sagas, replies to steps and reports cases.",
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Caller {
+    /// As the audit record names them.
+    pub name: String,
+    pub is_person: bool,
+    pub roles: Vec<Role>,
+    /// What the roles allow, less what a token's person may not do.
+    pub permissions: Vec<Permission>,
+    pub zone: Zone,
+}
+
+impl Caller {
+    /// Whoever can run the binary against the database can do anything already.
+    pub fn command_line() -> Self {
+        Self {
+            name: "(command line)".to_owned(),
+            is_person: false,
+            roles: vec![Role::Admin],
+            permissions: Role::Admin.permissions().to_vec(),
+            zone: Zone::utc(),
+        }
+    }
+
+    pub fn require(&self, permission: Permission) -> Result<()> {
+        if self.permissions.contains(&permission) {
+            return Ok(());
+        }
+        let roles = Role::ALL.iter().filter(|role| role.permissions().contains(&permission));
+        let roles: Vec<_> = roles.map(Role::to_string).collect();
+        Err(Problem::new(Code::Forbidden, format!("This needs the role {}.", roles.join(" or "))))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "db", derive(utoipa::ToSchema))]
+pub struct Person {
+    /// Their name.
+    pub id: String,
+    pub roles: Vec<Role>,
+    pub has_password: bool,
+    pub disabled: bool,
+    pub version: i64,
+    pub created_at: DateTime,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "db", derive(utoipa::ToSchema))]
+pub struct Token {
+    pub id: uuid::Uuid,
+    pub name: String,
+    /// The person whom it acts as.
+    pub person: Option<String>,
+    pub role: Role,
+    pub created_at: DateTime,
+    pub created_by: String,
+    pub revoked_at: Option<DateTime>,
+}

@@ -1,0 +1,207 @@
+//! What every action shares: the permission, the confirmation, the timeline entry and the audit record, in
+//! one transaction.
+
+use super::{Choices, Done, MOST_REASON_CHARACTERS, Offer, Request, Verb};
+use super::{archive, compensate, note, open_case, people, record, resolve_case, resolve_saga, retry, reveal};
+use super::{tend_case, tokens};
+use crate::access::Caller;
+use crate::audit::store::{self as audit, NewRecord};
+use crate::case::CaseId;
+use crate::engine::Desk;
+use crate::engine::work::{Occasion, Work};
+use crate::message::MessageId;
+use crate::order::OrderId;
+use crate::personal::Personal;
+use crate::problem::{Code, check_line};
+use crate::saga::SagaId;
+use crate::saga::rules::Input;
+use crate::saga::store::StoredSaga;
+use crate::timeline::Event;
+use crate::timeline::store::NewEntry;
+use crate::{Problem, Result};
+
+pub(super) struct Act<'a> {
+    pub work: Work<'a>,
+    pub caller: &'a Caller,
+    pub request: &'a Request,
+    is_preview: bool,
+}
+
+/// Why an action's function returned early.
+pub(super) enum Stop {
+    Previewed(Box<Offer>),
+    Refused(Problem),
+}
+
+pub(super) type Acted<T = Done> = Result<T, Stop>;
+
+impl From<Problem> for Stop {
+    fn from(problem: Problem) -> Self {
+        Self::Refused(problem)
+    }
+}
+
+/// Where an action belongs on the timeline.
+#[derive(Clone, Default)]
+pub(super) struct Place {
+    pub order_id: Option<OrderId>,
+    pub saga_id: Option<SagaId>,
+    pub message_id: Option<MessageId>,
+    pub case: Option<CaseId>,
+}
+
+pub async fn preview(desk: &Desk, caller: &Caller, verb: Verb, target: &str) -> Result<Offer> {
+    let request = Request::new(verb, target);
+    match Act::begin(desk, caller, &request, true).await?.run().await {
+        Err(Stop::Previewed(offer)) => Ok(*offer),
+        Err(Stop::Refused(problem)) => Err(problem),
+        Ok(_) => Err(Problem::internal(format!("{verb} made no offer"))),
+    }
+}
+
+pub async fn perform(desk: &Desk, caller: &Caller, request: &Request) -> Result<Done> {
+    let mut act = Act::begin(desk, caller, request, false).await?;
+    if let Some(done) = act.done_before().await? {
+        return Ok(done);
+    }
+    let done = act.run().await.map_err(|stop| match stop {
+        Stop::Refused(problem) => problem,
+        Stop::Previewed(_) => Problem::internal("an action stopped at its offer"),
+    })?;
+    let record = NewRecord {
+        actor: &caller.name,
+        action: request.verb,
+        target: &done.id,
+        order_id: done.order_id.as_ref(),
+        summary: &done.summary,
+        reason: act.reason(),
+        once: request.once.as_deref(),
+    };
+    audit::append(&mut act.work.db, record, act.work.now).await?;
+    act.work.commit().await?;
+    desk.live.outdate_shared_reads();
+    let order_id = done.order_id.as_ref().map(OrderId::as_ref);
+    tracing::info!(order_id, actor = caller.name, action = %request.verb, target = done.id, "action");
+    Ok(done)
+}
+
+impl<'a> Act<'a> {
+    async fn begin(desk: &'a Desk, caller: &'a Caller, request: &'a Request, is_preview: bool) -> Result<Self> {
+        caller.require(request.verb.permission())?;
+        Ok(Self { work: Work::begin(desk).await?, caller, request, is_preview })
+    }
+
+    async fn run(&mut self) -> Acted {
+        match self.request.verb {
+            Verb::RetrySaga => retry::saga(self).await,
+            Verb::RetryDeadLetter => retry::dead_letter(self).await,
+            Verb::Compensate => compensate::run(self).await,
+            Verb::ResolveSaga => resolve_saga::run(self).await,
+            Verb::RecordOutcome => record::run(self).await,
+            Verb::Archive | Verb::Restore => archive::run(self).await,
+            Verb::OpenCase => open_case::run(self).await,
+            Verb::ClaimCase | Verb::ReleaseCase | Verb::LinkTicket | Verb::NoteCase => tend_case::run(self).await,
+            Verb::ResolveCase => resolve_case::run(self).await,
+            Verb::Note => note::run(self).await,
+            Verb::Reveal => reveal::run(self).await,
+            Verb::AddPerson => people::add(self).await,
+            Verb::SetRoles | Verb::DisablePerson | Verb::EnablePerson => people::change(self).await,
+            Verb::ResetPassword => people::reset_password(self).await,
+            Verb::SetTimeZone => people::set_time_zone(self).await,
+            Verb::CreateToken => tokens::create(self).await,
+            Verb::RevokeToken => tokens::revoke(self).await,
+            Verb::SetPassword => Err(Problem::wrong_state("A password is set through a one-time link.").into()),
+        }
+    }
+
+    async fn done_before(&mut self) -> Result<Option<Done>> {
+        let Some(once) = &self.request.once else { return Ok(None) };
+        check_line("Idempotency-Key", once, 255)?;
+        let Some(earlier) = audit::earlier(&mut self.work.db, &self.caller.name, once).await? else { return Ok(None) };
+        let target = self.request.target.as_str();
+        let is_same_target =
+            [Some(""), Some(&earlier.target), earlier.order_id.as_ref().map(OrderId::as_ref)].contains(&Some(target));
+        if earlier.action != self.request.verb || !is_same_target {
+            return Err(Problem::new(Code::KeyReused, "This Idempotency-Key was used for another action."));
+        }
+        Ok(Some(Done { id: earlier.target, order_id: earlier.order_id, summary: earlier.summary, secret: None }))
+    }
+
+    /// Passes only if the request is for what is on offer now.
+    pub fn confirm(&self, offer: Offer) -> Acted<()> {
+        if self.is_preview {
+            return Err(Stop::Previewed(Box::new(offer)));
+        }
+        if self.request.version.zip(offer.version).is_some_and(|(seen, now)| seen != now) {
+            let detail = "It has changed since you looked, so nothing was done. Look again.";
+            return Err(Problem::new(Code::Changed, detail).into());
+        }
+        offer.refusal.map_or(Ok(()), Err)?;
+        if let Some(Choices { field, takes_several, options, .. }) = offer.choices {
+            let values = options.iter().map(|option| option.value.as_str()).collect::<Vec<_>>().join(", ");
+            let wrong = || Problem::invalid(&field, format!("`{field}` must be one of: {values}."));
+            if !takes_several && self.request.choices.len() > 1 {
+                return Err(wrong().into());
+            }
+            for chosen in &self.request.choices {
+                let option = options.iter().find(|option| option.value == *chosen).ok_or_else(wrong)?;
+                option.refusal.clone().map_or(Ok(()), Err)?;
+            }
+        }
+        Ok(self.check_reason()?)
+    }
+
+    fn check_reason(&self) -> Result<()> {
+        let field = if matches!(self.request.verb, Verb::Note | Verb::NoteCase) { "text" } else { "reason" };
+        let fault = match self.reason() {
+            None if self.request.verb.needs_reason() => "is required".to_owned(),
+            Some(reason) if reason.chars().count() > MOST_REASON_CHARACTERS => {
+                format!("may have up to {MOST_REASON_CHARACTERS} characters")
+            }
+            Some(reason) if reason.contains('\0') => "holds a NUL character".to_owned(),
+            _ => return Ok(()),
+        };
+        Err(Problem::invalid(field, format!("The {field} {fault}.")))
+    }
+
+    pub fn reason(&self) -> Option<&'a str> {
+        Some(self.request.reason.trim()).filter(|reason| !reason.is_empty())
+    }
+
+    pub fn choice(&self) -> Option<&'a str> {
+        self.request.choices.first().map(String::as_str)
+    }
+
+    pub async fn lock_saga(&mut self, id: SagaId) -> Result<StoredSaga> {
+        self.work.lock(&[id]).await?;
+        self.work.loaded.saga(id).cloned()
+    }
+
+    /// Puts the action on its order's timeline. Call it before whatever follows from the action.
+    pub fn note(&mut self, place: Place, summary: impl Into<String>) -> Done {
+        let Place { order_id, saga_id, message_id, case } = place;
+        let (action, actor, summary) = (self.request.verb, self.caller.name.clone(), summary.into());
+        if let Some(order_id) = order_id.clone() {
+            let event = Event::Action { action, actor, summary: summary.clone(), case };
+            let detail = self.reason().map(|reason| Personal::new(reason.to_owned()));
+            self.work.enter(NewEntry { order_id, saga_id, message_id, event, detail });
+        }
+        Done { id: self.request.target.clone(), order_id, summary, secret: None }
+    }
+
+    pub async fn apply(&mut self, saga: SagaId, input: Input) -> Result<()> {
+        let occasion =
+            Occasion { actor: Some(&self.caller.name), cause: Some("recorded as not done"), ..Occasion::default() };
+        self.work.apply(saga, input, occasion).await
+    }
+}
+
+impl Place {
+    pub fn of_saga(stored: &StoredSaga, message_id: Option<MessageId>) -> Self {
+        Self { order_id: Some(stored.saga.order_id.clone()), saga_id: Some(stored.saga.id), message_id, case: None }
+    }
+
+    pub fn of_order(order: &OrderId, case: Option<CaseId>) -> Self {
+        Self { order_id: Some(order.clone()), case, ..Self::default() }
+    }
+}

@@ -1,0 +1,34 @@
+//! Takes a dead letter off the open list, or puts it back. Nothing is deleted.
+
+use super::act::{Act, Acted, Place};
+use super::offer::effects;
+use super::{Offer, Verb};
+use crate::Problem;
+use crate::dead_letter::DeadLetterState;
+use crate::dead_letter::store::StoredDeadLetter;
+
+pub fn offer(verb: Verb, letter: &StoredDeadLetter) -> Offer {
+    let effects = match (verb, letter.state) {
+        (Verb::Archive, DeadLetterState::Open) => effects([
+            "Takes it off the list of open dead letters. It is kept whole, and can be restored.",
+            "Sends nothing and settles nothing: its saga still needs attention.",
+        ]),
+        (Verb::Archive, state) => {
+            Err(Problem::wrong_state(format!("Only an open dead letter can be archived, and this one is {state}.")))
+        }
+        (_, DeadLetterState::Archived) => effects(["Puts it back on the list of open dead letters. Sends nothing."]),
+        _ => Err(Problem::wrong_state("It is not archived.")),
+    };
+    Offer::new(verb, letter.id, if verb == Verb::Archive { "Archive" } else { "Restore" }, effects).at(letter.version)
+}
+
+pub(super) async fn run(act: &mut Act<'_>) -> Acted {
+    let (letter, stored) = act.lock_dead_letter().await?;
+    act.confirm(offer(act.request.verb, &letter))?;
+    let (state, summary) = match act.request.verb {
+        Verb::Archive => (DeadLetterState::Archived, "Archived the dead letter"),
+        _ => (DeadLetterState::Open, "Restored the dead letter"),
+    };
+    act.work.set_dead_letter(letter.id, state);
+    Ok(act.note(Place::of_saga(&stored, Some(letter.id)), summary))
+}

@@ -1,0 +1,84 @@
+//! Closes a case. Where it stands for a saga's step, that settles the step.
+
+use super::act::{Act, Acted, Place};
+use super::offer::effects;
+use super::{Choice, Offer, Verb, record};
+use crate::case::store::{self as cases, StoredCase};
+use crate::case::{CaseKind, Resolution};
+use crate::message::MessageId;
+use crate::saga::Saga;
+use crate::saga::rules::{Finding, Input};
+use crate::timeline::Event;
+use crate::timeline::store::NewEntry;
+use crate::{DateTime, Problem};
+
+const FINDINGS: [Finding; 3] = [Finding::Done, Finding::NotDone, Finding::NotNeeded];
+
+/// The message whose outcome the case is waiting for.
+pub fn message_of(case: &StoredCase, saga: &Saga) -> Option<MessageId> {
+    let is_this =
+        |(slot, kind): &(crate::saga::Slot, CaseKind)| *kind == case.kind && Some(slot.step as i16) == case.step;
+    saga.cases().into_iter().find(is_this).filter(|_| case.resolution.is_none()).map(|(slot, _)| saga.message_id(slot))
+}
+
+pub fn offer(case: &StoredCase, saga: Option<&Saga>, now: DateTime) -> Offer {
+    let step = saga.and_then(|saga| Some((saga, message_of(case, saga)?)));
+    let options = match step {
+        // An undo that did not happen is still owed, so saying so would not close its case.
+        Some((saga, message)) => FINDINGS
+            .into_iter()
+            .filter(|finding| *finding != Finding::NotDone || case.kind == CaseKind::ChargeUnknown)
+            .map(|finding| record::option(saga, message, Resolution::from(finding), finding, now))
+            .collect(),
+        None => vec![
+            Choice::new(Resolution::Done, "It has been dealt with", effects([])),
+            Choice::new(Resolution::NotNeeded, "Nothing needed doing", effects([])),
+        ],
+    };
+    let effects = match case.kind {
+        _ if case.resolution.is_some() => Err(Problem::wrong_state("The case is resolved already.")),
+        CaseKind::HoldKeepsLapsing => {
+            Err(Problem::wrong_state("Retry, compensate or resolve the saga. That closes the case."))
+        }
+        _ if step.is_some() => effects(["Settles the case's step on your word, and the saga goes on from there."]),
+        _ => effects(["Closes the case. Nothing is sent."]),
+    };
+    Offer::new(Verb::ResolveCase, case.id, "Resolve case", effects)
+        .with_choices("resolution", "How was it settled?", options)
+        .at(case.version)
+}
+
+pub(super) async fn run(act: &mut Act<'_>) -> Acted {
+    let (case, stored) = act.lock_case().await?;
+    let saga = stored.as_ref().map(|stored| &stored.saga);
+    act.confirm(offer(&case, saga, act.work.now))?;
+    let message = saga.and_then(|saga| message_of(&case, saga));
+    let is_about_money = saga.zip(message).is_some_and(|(saga, message)| saga.payment(message).is_some());
+    let finding = match FINDINGS.into_iter().find(|finding| act.choice() == Some(Resolution::from(*finding).as_ref())) {
+        Some(finding) => finding,
+        None if is_about_money => {
+            let detail =
+                "This case is about a payment, so `resolution` must say whether the money moved: done or not_done.";
+            return Err(Problem { field: Some("resolution".to_owned()), ..Problem::wrong_state(detail) }.into());
+        }
+        None => Finding::Done,
+    };
+    let resolution = Resolution::from(finding);
+    let place = Place { saga_id: case.saga_id, message_id: message, ..Place::of_order(&case.order_id, Some(case.id)) };
+    let done = act.note(place, format!("Resolved case {}: {}", case.id, resolution.phrase()));
+    match message {
+        Some(message) => act.apply(message.saga_id(), Input::Record(message, finding)).await?,
+        None => {
+            cases::resolve(&mut act.work.db, case.id, resolution, Some(&act.caller.name), act.work.now).await?;
+            let event = Event::CaseClosed { case: case.id, resolution };
+            act.work.enter(NewEntry {
+                order_id: case.order_id,
+                saga_id: case.saga_id,
+                message_id: None,
+                event,
+                detail: None,
+            });
+        }
+    }
+    Ok(done)
+}

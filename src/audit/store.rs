@@ -1,0 +1,112 @@
+use super::AuditRecord;
+use crate::action::Verb;
+use crate::db::Connection;
+use crate::listing::{self, Filter, Page};
+use crate::order::OrderId;
+use crate::personal::{Personal, Sight};
+use crate::{DateTime, Problem, Result};
+
+pub struct NewRecord<'a> {
+    pub actor: &'a str,
+    pub action: Verb,
+    pub target: &'a str,
+    pub order_id: Option<&'a OrderId>,
+    pub summary: &'a str,
+    pub reason: Option<&'a str>,
+    pub once: Option<&'a str>,
+}
+
+pub async fn append(db: &mut Connection, record: NewRecord<'_>, now: DateTime) -> Result<()> {
+    sqlx::query!(
+        "with record as (
+             insert into sagadesk.audit (at, actor, action, target, order_id, summary, once)
+             values ($1, $2, $3, $4, $5, $6, $7) returning id
+         )
+         insert into sagadesk.audit_reasons (audit_id, reason) select id, $8::text from record where $8 is not null",
+        now,
+        record.actor,
+        record.action as _,
+        record.target,
+        record.order_id as _,
+        record.summary,
+        record.once,
+        record.reason,
+    )
+    .execute(db)
+    .await?;
+    Ok(())
+}
+
+pub struct Earlier {
+    pub action: Verb,
+    pub target: String,
+    pub order_id: Option<OrderId>,
+    pub summary: String,
+}
+
+/// What this submission did before, if it has been here before. Its twin waits here until this transaction ends.
+pub async fn earlier(db: &mut Connection, actor: &str, once: &str) -> Result<Option<Earlier>> {
+    sqlx::query!("select from pg_advisory_xact_lock(hashtext($1), hashtext($2))", actor, once)
+        .execute(&mut *db)
+        .await?;
+    Ok(sqlx::query_as!(
+        Earlier,
+        r#"select action as "action: _", target, order_id as "order_id: _", summary
+           from sagadesk.audit where actor = $1 and once = $2"#,
+        actor,
+        once,
+    )
+    .fetch_optional(db)
+    .await?)
+}
+
+/// Personal data is revealed to whoever has put a reveal of this order on the record since `since`.
+pub async fn sight(db: &mut Connection, actor: &str, order: &OrderId, since: DateTime) -> Result<Sight> {
+    let has_revealed = sqlx::query_scalar!(
+        r#"select exists (select from sagadesk.audit where order_id = $1 and actor = $2 and action = $3 and at > $4)
+           as "has_revealed!""#,
+        order as _,
+        actor,
+        Verb::Reveal as _,
+        since,
+    )
+    .fetch_one(db)
+    .await?;
+    Ok(if has_revealed { Sight::Revealed } else { Sight::Masked })
+}
+
+/// Newest first.
+pub async fn list(db: &mut Connection, filter: &Filter) -> Result<Page<AuditRecord>> {
+    let rows = sqlx::query!(
+        r#"select id, at, actor, action as "action: Verb", target, order_id as "order_id: OrderId", summary,
+                  (select reason from sagadesk.audit_reasons where audit_id = id) as "reason: Personal"
+           from sagadesk.audit
+           where ($1::text is null or actor = $1) and ($2::text is null or action = $2)
+             and ($3::text is null or order_id = $3) and ($4::bigint is null or id < $4)
+           order by id desc limit $5"#,
+        listing::text("actor", &filter.actor)?,
+        listing::one_of("action", &filter.action, Verb::ALL)? as _,
+        filter.order_id()? as _,
+        filter.after::<i64>()?,
+        filter.rows()?,
+    )
+    .fetch_all(db)
+    .await?;
+    Ok(filter.page(rows, |row| row.id)?.map(|row| AuditRecord {
+        id: row.id.to_string(),
+        at: row.at,
+        actor: row.actor,
+        action: row.action,
+        target: row.target,
+        order_id: row.order_id,
+        summary: row.summary,
+        reason: row.reason.map(|reason| reason.show(Sight::Masked)),
+    }))
+}
+
+pub async fn get(db: &mut Connection, id: &str) -> Result<AuditRecord> {
+    let missing = || Problem::not_found("audit record", id);
+    let after = id.parse::<i64>().ok().and_then(|id| id.checked_add(1)).ok_or_else(missing)?;
+    let just_it = Filter { after: Some(after.to_string()), limit: Some("1".to_owned()), ..Filter::default() };
+    list(db, &just_it).await?.items.pop().filter(|record| record.id == id).ok_or_else(missing)
+}

@@ -1,0 +1,68 @@
+//! The file's shape. Values keep their place in it, so that an error can name the line.
+
+use serde::Deserialize;
+use std::collections::BTreeMap;
+use toml::Spanned;
+
+pub type Text = Spanned<String>;
+pub type Named<T> = BTreeMap<Text, T>;
+
+/// Any value, so that `timeout = 5` gets a better answer than "expected a string".
+pub type DurationText = Spanned<toml::Value>;
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct File {
+    pub services: Named<Service>,
+    pub sagas: Named<Saga>,
+    pub payments: Named<Provider>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Service {
+    pub url: Text,
+    #[serde(default)]
+    pub headers: Named<Text>,
+    pub secret: Option<Text>,
+    pub ca_file: Option<Text>,
+    pub concurrency: Option<Spanned<i64>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Saga {
+    pub stuck_after: Option<DurationText>,
+    #[serde(default)]
+    pub steps: Vec<Step>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Step {
+    pub name: Text,
+    pub action: Option<Text>,
+    pub undo: Option<Text>,
+    pub check: Option<Text>,
+    pub payment: Option<Text>,
+    pub hold: Option<Spanned<bool>>,
+    pub capture: Option<Text>,
+    #[serde(default)]
+    pub forward_only: bool,
+    pub timeout: Option<DurationText>,
+    pub attempts: Option<Spanned<i64>>,
+    pub backoff: Option<DurationText>,
+    pub stuck_after: Option<DurationText>,
+    pub holds_for: Option<DurationText>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Provider {
+    pub kind: Text,
+    pub charge: Option<Text>,
+    pub refund: Option<Text>,
+    pub check: Option<Text>,
+    pub capture: Option<Text>,
+    pub cancel: Option<Text>,
+}

@@ -1,0 +1,135 @@
+//! `[services.*]`, and the service that each address belongs to.
+
+use super::file::{self, Named, Text};
+use super::source::Reader;
+use super::{Addresses, ConfigError, Service, Target};
+use base64::prelude::*;
+use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
+use std::sync::Arc;
+use url::{Position, Url};
+
+const DEFAULT_CONCURRENCY: i32 = 64;
+const OUR_HEADERS: [&str; 7] = [
+    "idempotency-key",
+    "content-type",
+    "content-length",
+    "traceparent",
+    "webhook-id",
+    "webhook-timestamp",
+    "webhook-signature",
+];
+
+pub struct Services {
+    named: Vec<(String, Url, Arc<Service>)>,
+    unnamed: Arc<Service>,
+}
+
+impl Services {
+    pub fn read(reader: &mut Reader, services: &Named<file::Service>) -> Result<Self, ConfigError> {
+        let client = client(Vec::new()).map_err(|error| reader.error(0..0, format!("cannot set up TLS: {error}")))?;
+        let mut named = Vec::new();
+        for (name, service) in services {
+            let concurrency = reader.number("concurrency", &service.concurrency, 1..=10_000)?;
+            let settings = Service {
+                client: service.ca_file.as_ref().map_or(Ok(client.clone()), |file| client_trusting(reader, file))?,
+                headers: headers(reader, &service.headers)?,
+                signing_key: service.secret.as_ref().map(|secret| signing_key(reader, secret)).transpose()?,
+                concurrency: concurrency.unwrap_or(DEFAULT_CONCURRENCY) as usize,
+            };
+            named.push((reader.key(name)?, url(reader, "url", &service.url)?, Arc::new(settings)));
+        }
+        let concurrency = DEFAULT_CONCURRENCY as usize;
+        Ok(Self {
+            named,
+            unnamed: Arc::new(Service { client, headers: HeaderMap::new(), signing_key: None, concurrency }),
+        })
+    }
+
+    /// A provider's addresses go by its name in the timeline, whichever service they lie under.
+    pub fn addresses(
+        &self,
+        reader: &mut Reader,
+        provider: Option<&str>,
+        keys: &[(&'static str, &Option<Text>)],
+    ) -> Result<Addresses, ConfigError> {
+        let mut addresses = Addresses::new();
+        for (key, text) in keys.iter().filter_map(|(key, text)| Some((*key, text.as_ref()?))) {
+            let url = url(reader, key, text)?;
+            let owners = self.named.iter().filter(|(_, base, _)| lies_under(&url, base));
+            let owner = owners.max_by_key(|(_, base, _)| base.path().len());
+            let host = &url[Position::BeforeHost..Position::AfterPort];
+            let is_literal = !text.get_ref().contains("${");
+            let target = Target {
+                address: match is_literal {
+                    true => format!("{}://{host}{}", url.scheme(), url.path()),
+                    false => text.get_ref().clone(),
+                },
+                service_name: provider.or(owner.map(|(name, ..)| name.as_str())).unwrap_or(host).to_owned(),
+                service: owner.map_or(&self.unnamed, |(.., service)| service).clone(),
+                url,
+            };
+            addresses.insert(key, Arc::new(target));
+        }
+        Ok(addresses)
+    }
+}
+
+/// By origin and whole path segments, so that `/stock`'s secrets do not go to `/stockists`.
+fn lies_under(url: &Url, base: &Url) -> bool {
+    let rest = url.path().strip_prefix(base.path().trim_end_matches('/'));
+    url.origin() == base.origin() && rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}
+
+fn url(reader: &mut Reader, key: &str, text: &Text) -> Result<Url, ConfigError> {
+    let url = Url::parse(&reader.text(text)?).ok().filter(|url| ["http", "https"].contains(&url.scheme()));
+    let message =
+        || format!("`{key}` is not an HTTP address. Write it in full, like \"http://127.0.0.1:7801/reserve\".");
+    url.ok_or_else(|| reader.error(text.span(), message()))
+}
+
+fn headers(reader: &mut Reader, headers: &Named<Text>) -> Result<HeaderMap, ConfigError> {
+    let mut map = HeaderMap::new();
+    for (name, text) in headers {
+        let header = HeaderName::try_from(name.get_ref())
+            .map_err(|_| reader.error(name.span(), "this is not a header's name. Use letters, digits and `-`."))?;
+        if OUR_HEADERS.contains(&header.as_str()) {
+            return Err(reader.error(name.span(), format!("sagadesk sets `{header}` itself. Remove it.")));
+        }
+        let mut value = HeaderValue::try_from(reader.text(text)?).map_err(|_| {
+            reader.error(
+                text.span(),
+                format!("the value of `{header}` holds a line break or control character. Remove it."),
+            )
+        })?;
+        value.set_sensitive(true);
+        map.insert(header, value);
+    }
+    Ok(map)
+}
+
+fn signing_key(reader: &mut Reader, text: &Text) -> Result<Vec<u8>, ConfigError> {
+    let secret = reader.text(text)?;
+    let key =
+        BASE64_STANDARD.decode(secret.strip_prefix("whsec_").unwrap_or(&secret)).ok().filter(|key| key.len() >= 16);
+    let message = "`secret` must be `whsec_` and at least 16 bytes in base64. Make one with: echo whsec_$(openssl rand -base64 32)";
+    key.ok_or_else(|| reader.error(text.span(), message))
+}
+
+fn client_trusting(reader: &mut Reader, file: &Text) -> Result<reqwest::Client, ConfigError> {
+    let path = reader.text(file)?;
+    let bundle = reqwest::Certificate::from_pem_bundle(reader.include(&path, file.span())?.as_bytes());
+    let client =
+        bundle.ok().filter(|authorities| !authorities.is_empty()).and_then(|authorities| client(authorities).ok());
+    client.ok_or_else(|| reader.error(file.span(), format!("{path} holds no certificate. Give a PEM file.")))
+}
+
+/// Calls go to the configured address and nowhere else: no redirect is followed, and no proxy is used.
+fn client(authorities: Vec<reqwest::Certificate>) -> reqwest::Result<reqwest::Client> {
+    reqwest::Client::builder()
+        .user_agent(concat!("sagadesk/", env!("CARGO_PKG_VERSION")))
+        .redirect(reqwest::redirect::Policy::none())
+        .retry(reqwest::retry::never())
+        .no_proxy()
+        .tls_certs_merge(authorities)
+        .build()
+}

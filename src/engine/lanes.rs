@@ -1,0 +1,138 @@
+//! This instance's share of each destination: its call slots and its health. One lane never waits for another.
+
+use super::locked;
+use crate::DateTime;
+use crate::config::Target;
+use crate::destination::Condition;
+use crate::destination::health::{Health, Sign};
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
+
+#[derive(Default)]
+pub struct Lanes {
+    by_url: Mutex<HashMap<String, Arc<Lane>>>,
+    work_to_do: Arc<Notify>,
+}
+
+pub struct Lane {
+    slots: Arc<Semaphore>,
+    /// Due messages are waiting, so a new one may not go ahead of them.
+    has_queue: AtomicBool,
+    watch: Mutex<Watch>,
+    work_to_do: Arc<Notify>,
+}
+
+struct Watch {
+    health: Health,
+    condition: Condition,
+    is_published: bool,
+}
+
+/// The right to make one call.
+pub struct CallSlot {
+    pub lane: Arc<Lane>,
+    permit: Option<OwnedSemaphorePermit>,
+}
+
+pub enum Room {
+    Calls(Vec<CallSlot>),
+    Probe(CallSlot),
+}
+
+impl Lanes {
+    pub fn of(&self, target: &Target) -> Arc<Lane> {
+        let mut lanes = locked(&self.by_url);
+        if let Some(lane) = lanes.get(target.url.as_str()) {
+            return lane.clone();
+        }
+        let condition = Condition { address: target.address.clone(), ..Condition::default() };
+        let lane = Lane {
+            slots: Arc::new(Semaphore::new(target.service.concurrency)),
+            has_queue: AtomicBool::new(false),
+            watch: Mutex::new(Watch { health: Health::default(), condition, is_published: true }),
+            work_to_do: self.work_to_do.clone(),
+        };
+        lanes.entry(target.url.to_string()).or_insert(Arc::new(lane)).clone()
+    }
+
+    pub fn wake_dispatcher(&self) {
+        self.work_to_do.notify_one();
+    }
+
+    pub async fn woken(&self) {
+        self.work_to_do.notified().await;
+    }
+
+    pub fn set_queued(&self, queued: &[Arc<Lane>]) {
+        for lane in locked(&self.by_url).values() {
+            lane.has_queue.store(queued.iter().any(|other| Arc::ptr_eq(lane, other)), Relaxed);
+        }
+    }
+
+    pub fn take_unpublished(&self) -> Vec<Condition> {
+        let lanes = locked(&self.by_url);
+        let changed = lanes.values().filter_map(|lane| {
+            let mut watch = locked(&lane.watch);
+            (!std::mem::replace(&mut watch.is_published, true)).then(|| watch.condition.clone())
+        });
+        changed.collect()
+    }
+}
+
+impl Lane {
+    pub fn admit(self: &Arc<Self>) -> Option<CallSlot> {
+        let is_clear = !self.has_queue.load(Relaxed) && locked(&self.watch).health.down_since().is_none();
+        is_clear.then(|| self.free_slot()).flatten()
+    }
+
+    /// For a lane that has due messages. From here on, a slot that comes free wakes the dispatcher.
+    pub fn room(self: &Arc<Self>, now: DateTime) -> Room {
+        self.has_queue.store(true, Relaxed);
+        let mut watch = locked(&self.watch);
+        if watch.health.down_since().is_none() {
+            return Room::Calls(std::iter::from_fn(|| self.free_slot()).collect());
+        }
+        let probe = watch.health.take_probe(now).then(|| self.free_slot()).flatten();
+        probe.map_or(Room::Calls(Vec::new()), Room::Probe)
+    }
+
+    fn free_slot(self: &Arc<Self>) -> Option<CallSlot> {
+        let permit = self.slots.clone().try_acquire_owned().ok()?;
+        Some(CallSlot { lane: self.clone(), permit: Some(permit) })
+    }
+
+    pub fn probe_soon(&self, now: DateTime) {
+        locked(&self.watch).health.probe_soon(now);
+    }
+
+    /// Says whether the destination is down.
+    pub fn observe(&self, sign: Sign, failure: Option<&str>, took: Duration, now: DateTime) -> bool {
+        let Watch { health, condition, is_published } = &mut *locked(&self.watch);
+        health.observe(sign, now);
+        match (condition.down_since, health.down_since()) {
+            (None, Some(_)) => tracing::warn!(destination = condition.address, cause = failure, "destination is down"),
+            (Some(_), None) => tracing::info!(destination = condition.address, "destination is back"),
+            _ => {}
+        }
+        if failure.is_none() {
+            let took_ms = took.as_millis().min(1 << 24) as i32;
+            condition.latency_ms = Some(condition.latency_ms.map_or(took_ms, |usual| (usual * 3 + took_ms) / 4));
+        }
+        condition.failing = failure.map(str::to_owned);
+        (condition.down_since, condition.seen_at, *is_published) = (health.down_since(), Some(now), false);
+        condition.down_since.is_some()
+    }
+}
+
+impl CallSlot {
+    /// After a call. A slot that was never used is just dropped.
+    pub fn release(&mut self) {
+        self.permit = None;
+        if self.lane.has_queue.load(Relaxed) {
+            self.lane.work_to_do.notify_one();
+        }
+    }
+}

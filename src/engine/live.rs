@@ -1,0 +1,113 @@
+//! Hints that orders have changed, for open pages. A hint may be lost: pages also refresh on a timer.
+
+use super::{Desk, locked};
+use crate::Result;
+use sqlx::postgres::PgListener;
+use std::collections::BTreeSet;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+use tokio::sync::{Notify, broadcast};
+
+const CHANNEL: &str = "sagadesk";
+const SHORTEST_GAP: Duration = Duration::from_millis(200);
+/// As many as fit in a notification.
+const MOST_HINTS: usize = 700;
+
+/// Orders' hints, separated by spaces, or `*` where there were too many to name.
+pub type Changes = Arc<str>;
+
+pub struct Live {
+    instance: String,
+    unannounced: Mutex<BTreeSet<u32>>,
+    has_news: Notify,
+    changes: broadcast::Sender<Changes>,
+    generation: AtomicU64,
+    is_database_up: AtomicBool,
+}
+
+impl Live {
+    pub(super) fn new() -> Self {
+        Self {
+            instance: format!("{:016x}", rand::random::<u64>()),
+            unannounced: Mutex::default(),
+            has_news: Notify::new(),
+            changes: broadcast::channel(8).0,
+            generation: AtomicU64::new(0),
+            is_database_up: AtomicBool::new(true),
+        }
+    }
+
+    pub fn subscribe(&self) -> broadcast::Receiver<Changes> {
+        self.changes.subscribe()
+    }
+
+    pub(crate) fn note(&self, orders: impl Iterator<Item = u32>) {
+        let mut unannounced = locked(&self.unannounced);
+        let room = (MOST_HINTS + 1).saturating_sub(unannounced.len());
+        unannounced.extend(orders.collect::<BTreeSet<_>>().into_iter().take(room));
+        self.has_news.notify_one();
+    }
+
+    /// Counts the announcements. What was read at the current generation can be shared.
+    pub(crate) fn generation(&self) -> u64 {
+        self.generation.load(Relaxed)
+    }
+
+    pub(crate) fn outdate_shared_reads(&self) {
+        self.generation.fetch_add(1, Relaxed);
+    }
+
+    pub fn is_database_up(&self) -> bool {
+        self.is_database_up.load(Relaxed)
+    }
+
+    pub(super) fn set_database_up(&self, is_up: bool) {
+        if self.is_database_up.swap(is_up, Relaxed) == is_up {
+            return;
+        }
+        match is_up {
+            true => tracing::info!("the database is back"),
+            false => tracing::error!("the database is not answering; work resumes when it is back"),
+        }
+        self.publish("*");
+    }
+
+    fn publish(&self, changes: &str) {
+        self.outdate_shared_reads();
+        let _ = self.changes.send(changes.into());
+    }
+}
+
+/// Outside the commits that they tell of, because a notifying commit holds a lock that all others queue on.
+pub async fn announce(desk: Desk) {
+    let live = &desk.live;
+    loop {
+        live.has_news.notified().await;
+        let hints: Vec<_> = std::mem::take(&mut *locked(&live.unannounced)).iter().map(u32::to_string).collect();
+        let changes = if hints.len() > MOST_HINTS { "*".to_owned() } else { hints.join(" ") };
+        live.publish(&changes);
+        let notice = format!("{}{changes}", live.instance);
+        let _ = sqlx::query!("select from pg_notify($1, $2)", CHANNEL, notice).execute(desk.db.pool()).await;
+        tokio::time::sleep(SHORTEST_GAP).await;
+    }
+}
+
+pub async fn listen(desk: Desk) {
+    loop {
+        let _ = relay_other_instances(&desk).await;
+        tokio::time::sleep(Duration::from_secs(1)).await;
+    }
+}
+
+async fn relay_other_instances(desk: &Desk) -> Result<()> {
+    let mut listener = PgListener::connect_with(desk.db.pool()).await?;
+    listener.listen(CHANNEL).await?;
+    loop {
+        let notice = listener.recv().await?;
+        let parts = notice.payload().split_at_checked(desk.live.instance.len());
+        if let Some((_, changes)) = parts.filter(|(instance, _)| *instance != desk.live.instance) {
+            desk.live.publish(changes);
+        }
+    }
+}

@@ -1,0 +1,146 @@
+//! The running desk and its background loops.
+
+mod batch;
+mod call;
+mod dispatch;
+mod identify;
+mod lanes;
+mod live;
+pub(crate) mod load;
+mod settle;
+mod start;
+mod upkeep;
+mod waiters;
+pub(crate) mod work;
+
+pub use call::MOST_REPLY_BYTES;
+pub(crate) use call::own_headers;
+pub use live::{Changes, Live};
+pub use settle::Reply;
+pub use start::{Start, StartOptions, Started};
+
+use crate::clock::Clock;
+use crate::config::{Config, Source};
+use crate::db::{Db, OpenError};
+use crate::saga::store::Definitions;
+use crate::{Result, read};
+use arc_swap::ArcSwap;
+use batch::Batcher;
+use sqlx::postgres::PgConnectOptions;
+use std::sync::Arc;
+use std::time::Duration;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+/// Short of the 30 s after which Kubernetes and others stop waiting.
+const LONGEST_DRAIN: Duration = Duration::from_secs(25);
+
+#[derive(Clone)]
+pub struct Desk(Arc<Parts>);
+
+pub struct Parts {
+    pub clock: Clock,
+    pub live: Live,
+    pub(crate) db: Db,
+    pub(crate) config: ArcSwap<Config>,
+    pub(crate) definitions: Definitions,
+    pub(crate) shared_reads: read::Shared,
+    lanes: lanes::Lanes,
+    waiters: waiters::Waiters,
+    starts: Batcher<start::CheckedStart>,
+    inputs: Batcher<settle::Job>,
+    lookups: Batcher<identify::Lookup>,
+    tasks: TaskTracker,
+    stopping: CancellationToken,
+}
+
+impl std::ops::Deref for Desk {
+    type Target = Parts;
+
+    fn deref(&self) -> &Parts {
+        &self.0
+    }
+}
+
+impl Desk {
+    /// Migrates the schema. Nothing is sent before [`Desk::run_engine`] or a start.
+    pub async fn open(database: PgConnectOptions, config: Config) -> Result<Self, OpenError> {
+        let db = Db::open(database).await?;
+        let desk = Self(Arc::new(Parts {
+            clock: Clock::new(db.time().await?),
+            live: Live::new(),
+            db,
+            config: ArcSwap::default(),
+            definitions: Definitions::default(),
+            shared_reads: read::Shared::default(),
+            lanes: lanes::Lanes::default(),
+            waiters: waiters::Waiters::default(),
+            starts: Batcher::default(),
+            inputs: Batcher::default(),
+            lookups: Batcher::default(),
+            tasks: TaskTracker::new(),
+            stopping: CancellationToken::new(),
+        }));
+        desk.adopt(config).await?;
+        Ok(desk)
+    }
+
+    /// `source` is watched for changes to the files that it refers to.
+    pub fn run_engine(&self, source: Source) {
+        self.tasks.spawn(dispatch::run(self.clone()));
+        self.spawn_until_stopped(upkeep::run(self.clone(), source));
+        self.spawn_until_stopped(live::announce(self.clone()));
+        self.spawn_until_stopped(live::listen(self.clone()));
+    }
+
+    /// Takes on no more calls. Those under way go on.
+    pub fn stop(&self) {
+        self.stopping.cancel();
+    }
+
+    pub async fn stopped(&self) {
+        self.stopping.cancelled().await;
+    }
+
+    pub fn is_stopping(&self) -> bool {
+        self.stopping.is_cancelled()
+    }
+
+    /// Waits for the calls under way and records their outcomes.
+    pub async fn drain(&self) {
+        self.stop();
+        self.tasks.close();
+        if tokio::time::timeout(LONGEST_DRAIN, self.tasks.wait()).await.is_err() {
+            tracing::warn!(
+                calls = self.tasks.len(),
+                "calls are still under way; they are made again when their leases end"
+            );
+        }
+    }
+
+    pub async fn close(&self) {
+        let _ = tokio::time::timeout(Duration::from_secs(2), self.db.close()).await;
+    }
+
+    pub async fn check_database(&self) -> Result<()> {
+        self.db.time().await.map(drop)
+    }
+
+    async fn adopt(&self, config: Config) -> Result<()> {
+        let mut transaction = self.db.write().await?;
+        for definition in config.definitions() {
+            Definitions::register(&mut transaction, definition).await?;
+        }
+        transaction.commit().await?;
+        self.config.store(Arc::new(config));
+        Ok(())
+    }
+
+    fn spawn_until_stopped(&self, task: impl Future<Output = ()> + Send + 'static) {
+        self.tasks.spawn(self.stopping.clone().run_until_cancelled_owned(task));
+    }
+}
+
+fn locked<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

@@ -1,0 +1,49 @@
+//! Writes a transaction's changes, a statement for each table, and then sets off what they allow.
+
+use super::Work;
+use crate::engine::dispatch::{self, Delivery};
+use crate::{Result, dead_letter, message, outbox, payment, saga, timeline};
+
+impl Work<'_> {
+    pub async fn commit(mut self) -> Result<()> {
+        let deliveries = self.lease_new_messages();
+        let Self { desk, mut db, now, loaded, unwritten } = self;
+
+        let sagas: Vec<_> = unwritten.sagas.iter().filter_map(|id| loaded.sagas.get(id)).collect();
+        let rows: Vec<_> = unwritten.queue.iter().filter_map(|id| loaded.queue.get(id)).collect();
+        let removed: Vec<_> = unwritten.queue.iter().filter(|id| !loaded.queue.contains_key(id)).copied().collect();
+        saga::store::update(&mut db, &sagas).await?;
+        message::store::insert(&mut db, &unwritten.messages).await?;
+        outbox::store::write(&mut db, &rows, &removed).await?;
+        payment::store::write(&mut db, &Vec::from_iter(unwritten.payments.values())).await?;
+        dead_letter::store::open(&mut db, &Vec::from_iter(unwritten.deaths), now).await?;
+        dead_letter::store::set_states(&mut db, &Vec::from_iter(unwritten.dead_letters)).await?;
+        timeline::store::append(&mut db, &unwritten.entries, now).await?;
+        // Last, because other commits wait for these rows.
+        unwritten.tally.write(&mut db, now).await?;
+        db.commit().await?;
+
+        deliveries.into_iter().for_each(|delivery| dispatch::set_off(desk, delivery));
+        if rows.iter().any(|row| row.lease.is_none()) {
+            desk.lanes.wake_dispatcher();
+        }
+        desk.live.note(unwritten.entries.iter().map(|entry| entry.order_id.hint()));
+        for (id, state) in unwritten.state_changes {
+            tracing::info!(order_id = %loaded.saga(id)?.saga.order_id, saga_id = %id, %state, "saga state");
+            desk.waiters.tell(id, state);
+        }
+        Ok(())
+    }
+
+    /// A new message whose destination has room is leased as it is written, which saves it a claim and a commit.
+    fn lease_new_messages(&mut self) -> Vec<Delivery> {
+        let config = self.desk.config.load();
+        let admitted = self.unwritten.messages.iter().filter(|_| !self.desk.is_stopping()).filter_map(|message| {
+            let row = self.loaded.queue.get_mut(&message.envelope.id)?;
+            let route = config.route(&row.route)?;
+            let slot = self.desk.lanes.of(&route.target).admit()?;
+            Some(Delivery::lease(row, message.clone(), Some((route, slot)), self.now))
+        });
+        admitted.collect()
+    }
+}

@@ -1,0 +1,115 @@
+//! Turns what the rules ask for into rows.
+
+use super::{Occasion, Work};
+use crate::Result;
+use crate::case::store::{self as cases, Matter};
+use crate::dead_letter::DeadLetterState;
+use crate::dead_letter::store::Death;
+use crate::message::store::Message;
+use crate::message::{Envelope, MessageId};
+use crate::outbox::{OutboxState, Queued};
+use crate::saga::rules::Effect;
+use crate::saga::store::StoredSaga;
+use crate::saga::{Saga, Slot};
+use crate::timeline::Event;
+use crate::timeline::store::NewEntry;
+
+impl Work<'_> {
+    pub(super) async fn carry_out(
+        &mut self,
+        stored: &mut StoredSaga,
+        effect: Effect,
+        occasion: Occasion<'_>,
+    ) -> Result<()> {
+        let saga = &stored.saga;
+        let matter = |step, kind| Matter { order_id: saga.order_id.clone(), step: Some((saga.id, step)), kind };
+        match effect {
+            Effect::Send { slot, send_before } => {
+                let row = Queued { send_before, ..self.take_row(saga, slot) };
+                self.unwritten.messages.push(self.compose(stored, slot, &row.route, occasion.message)?);
+                self.set_queued(row.message_id, Some(row));
+            }
+            Effect::Resend { slot, failures, send_before } => {
+                let mut row = Queued { failures, send_before, ..self.take_row(saga, slot) };
+                row.redirect(if row.sends > 0 { OutboxState::InDoubt } else { OutboxState::Queued }, self.now);
+                if let Some(route) = self.desk.config.load().route(&row.route).filter(|_| occasion.actor.is_some()) {
+                    self.desk.lanes.of(&route.target).probe_soon(self.now);
+                }
+                self.set_queued(row.message_id, Some(row));
+            }
+            // With a reply promised, there is a row only if there is a `check` to ask.
+            Effect::Watch { slot, reply_promised } => {
+                if !reply_promised || self.loaded.queue.contains_key(&saga.message_id(slot)) {
+                    let mut row = self.take_row(saga, slot);
+                    row.redirect(OutboxState::Watching, self.now);
+                    self.set_queued(row.message_id, Some(row));
+                }
+            }
+            Effect::Withdraw(message) => self.set_queued(message, None),
+            Effect::DeadLetter(message, DeadLetterState::Open) => self.bury(saga, message, occasion),
+            Effect::DeadLetter(message, state) => self.set_dead_letter(message, state),
+            Effect::KeepResult { step } => {
+                stored.contents.keep_result(&saga.definition.steps[step].name, occasion.result)?
+            }
+            Effect::Payment(payment) => drop(self.unwritten.payments.insert(payment.id, payment)),
+            Effect::OpenCase { step, kind, title } => {
+                if let Some(case) = cases::open(&mut self.db, &matter(step, kind), &title, None, self.now).await? {
+                    tracing::warn!(order_id = %saga.order_id, saga_id = %saga.id, case_id = %case, %kind, "case opened");
+                    self.enter(NewEntry::about(saga, None, Event::CaseOpened { case }));
+                }
+            }
+            Effect::CloseCase { step, kind, resolution } => {
+                if let Some(case) = cases::open_about(&mut self.db, &matter(step, kind)).await? {
+                    cases::resolve(&mut self.db, case, resolution, occasion.actor, self.now).await?;
+                    self.enter(NewEntry::about(saga, None, Event::CaseClosed { case, resolution }));
+                }
+            }
+            Effect::Entry(message, event) => self.enter(NewEntry::about(saga, message, event)),
+        }
+        Ok(())
+    }
+
+    /// The call's outbox row, made anew if it has none.
+    fn take_row(&self, saga: &Saga, slot: Slot) -> Queued {
+        let id = saga.message_id(slot);
+        self.loaded.queue.get(&id).cloned().unwrap_or_else(|| {
+            let first_sent_at = saga.call(slot).and_then(|call| call.sent_at);
+            let route = saga.definition.route(slot.step, slot.direction);
+            Queued { first_sent_at, sends: first_sent_at.is_some().into(), ..Queued::new(id, route, self.now) }
+        })
+    }
+
+    fn compose(&self, stored: &StoredSaga, slot: Slot, route: &str, caused_by: Option<MessageId>) -> Result<Message> {
+        let StoredSaga { saga, contents, .. } = stored;
+        let id = saga.message_id(slot);
+        let service = self.desk.config.load().route(route).map(|route| route.target.service_name.clone());
+        let envelope = Envelope {
+            id,
+            order_id: Some(saga.order_id.clone()),
+            saga_id: Some(saga.id),
+            message_type: saga.message_type(slot),
+            route: route.to_owned(),
+            service: service.unwrap_or_else(|| saga.step(slot).name.clone()),
+            caused_by,
+            created_at: self.now,
+            traceparent: contents.traceparent_of(id),
+        };
+        Ok(Message { envelope, body: Some(contents.body(saga, slot)?) })
+    }
+
+    fn bury(&mut self, saga: &Saga, message: MessageId, occasion: Occasion<'_>) {
+        let cause = occasion.cause.unwrap_or("refused").to_owned();
+        tracing::warn!(order_id = %saga.order_id, saga_id = %saga.id, message_id = %message, cause, "dead letter");
+        let detail = occasion.detail.cloned();
+        let death = Death { order_id: saga.order_id.clone(), cause, attempts: occasion.attempts, detail };
+        self.unwritten.dead_letters.remove(&message);
+        self.unwritten.deaths.insert(message, death);
+        self.enter(NewEntry::about(saga, Some(message), Event::DeadLettered));
+    }
+}
+
+impl NewEntry {
+    pub fn about(saga: &Saga, message_id: Option<MessageId>, event: Event) -> Self {
+        Self { order_id: saga.order_id.clone(), saga_id: Some(saga.id), message_id, event, detail: None }
+    }
+}

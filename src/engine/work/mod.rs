@@ -1,0 +1,130 @@
+//! One transaction over any number of sagas: lock them, decide purely, then commit all that follows together.
+
+mod commit;
+mod effects;
+
+use super::Desk;
+use super::load::Loaded;
+use crate::db::Transaction;
+use crate::dead_letter::DeadLetterState;
+use crate::dead_letter::store::Death;
+use crate::message::MessageId;
+use crate::message::store::Message;
+use crate::outbox::Queued;
+use crate::payment::Payment;
+use crate::personal::Personal;
+use crate::saga::rules::{self, Decision, Input};
+use crate::saga::store::StoredSaga;
+use crate::saga::tally::Tally;
+use crate::saga::{SagaId, SagaState};
+use crate::timeline::store::NewEntry;
+use crate::{DateTime, Problem, Result};
+use std::collections::{BTreeMap, BTreeSet};
+
+pub struct Work<'a> {
+    desk: &'a Desk,
+    pub db: Transaction,
+    pub now: DateTime,
+    pub loaded: Loaded,
+    unwritten: Unwritten,
+}
+
+#[derive(Default)]
+struct Unwritten {
+    sagas: BTreeSet<SagaId>,
+    state_changes: Vec<(SagaId, SagaState)>,
+    tally: Tally,
+    messages: Vec<Message>,
+    /// Outbox rows to write or, where they are no longer in `loaded`, to remove.
+    queue: BTreeSet<MessageId>,
+    payments: BTreeMap<MessageId, Payment>,
+    deaths: BTreeMap<MessageId, Death>,
+    dead_letters: BTreeMap<MessageId, DeadLetterState>,
+    entries: Vec<NewEntry>,
+}
+
+/// What led to a decision. The rules do not need it, but what they ask to be written does.
+#[derive(Clone, Copy, Default)]
+pub struct Occasion<'a> {
+    pub message: Option<MessageId>,
+    pub result: Option<&'a Personal>,
+    pub cause: Option<&'a str>,
+    pub detail: Option<&'a Personal>,
+    pub attempts: i32,
+    pub actor: Option<&'a str>,
+}
+
+impl<'a> Work<'a> {
+    pub async fn begin(desk: &'a Desk) -> Result<Self> {
+        let db = desk.db.write().await?;
+        Ok(Self { desk, db, now: desk.clock.now(), loaded: Loaded::default(), unwritten: Unwritten::default() })
+    }
+
+    /// Once for each transaction, with every saga that it needs.
+    pub async fn lock(&mut self, sagas: &[SagaId]) -> Result<()> {
+        self.loaded = Loaded::lock(self.desk, &mut self.db, sagas).await?;
+        self.now = self.desk.clock.now();
+        Ok(())
+    }
+
+    pub fn decide(&self, saga: SagaId, input: Input) -> Result<Decision> {
+        Ok(rules::decide(&self.loaded.saga(saga)?.saga, input, self.now)?)
+    }
+
+    pub async fn apply(&mut self, saga: SagaId, input: Input, occasion: Occasion<'_>) -> Result<()> {
+        let decision = self.decide(saga, input)?;
+        self.absorb(decision, occasion).await
+    }
+
+    pub async fn absorb(&mut self, decision: Decision, occasion: Occasion<'_>) -> Result<()> {
+        let Decision { saga, effects, .. } = decision;
+        let id = saga.id;
+        let mut stored = self.loaded.sagas.remove(&id).ok_or_else(|| Problem::not_found("saga", id))?;
+        let state = saga.state();
+        // Waking early is harmless, and leaving `wake_at` alone spares its index.
+        let wake_at =
+            saga.next_deadline().map(|next| stored.wake_at.filter(|at| self.now < *at && *at <= next).unwrap_or(next));
+        let has_changed = saga != stored.saga;
+        if has_changed || wake_at != stored.wake_at {
+            self.unwritten.sagas.insert(id);
+        }
+        if state != stored.state {
+            self.unwritten.tally.count(Some(stored.state), state);
+            self.unwritten.state_changes.push((id, state));
+            stored.state_since = self.now;
+        }
+        stored = StoredSaga { saga, state, wake_at, version: stored.version + i64::from(has_changed), ..stored };
+        for effect in effects {
+            self.carry_out(&mut stored, effect, occasion).await?;
+        }
+        self.loaded.sagas.insert(id, stored);
+        Ok(())
+    }
+
+    /// For a saga whose row this transaction has just inserted.
+    pub async fn absorb_start(&mut self, mut stored: StoredSaga, effects: Vec<rules::Effect>) -> Result<()> {
+        self.unwritten.tally.count(None, stored.state);
+        self.unwritten.state_changes.push((stored.saga.id, stored.state));
+        for effect in effects {
+            self.carry_out(&mut stored, effect, Occasion::default()).await?;
+        }
+        self.loaded.sagas.insert(stored.saga.id, stored);
+        Ok(())
+    }
+
+    pub fn enter(&mut self, entry: NewEntry) {
+        self.unwritten.entries.push(entry);
+    }
+
+    pub fn set_queued(&mut self, message: MessageId, row: Option<Queued>) {
+        let was_there = self.loaded.queue.remove(&message).is_some();
+        if was_there || row.is_some() {
+            self.unwritten.queue.insert(message);
+        }
+        self.loaded.queue.extend(row.map(|row| (message, row)));
+    }
+
+    pub fn set_dead_letter(&mut self, message: MessageId, state: DeadLetterState) {
+        self.unwritten.dead_letters.insert(message, state);
+    }
+}

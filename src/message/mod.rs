@@ -1,0 +1,49 @@
+//! A message: anything sent or received, with an id that stays the same across retries.
+
+#[cfg(feature = "db")]
+pub(crate) mod store;
+
+use crate::saga::SagaId;
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(feature = "db", derive(sqlx::Type, utoipa::ToSchema), sqlx(transparent))]
+pub struct MessageId(pub(crate) Uuid);
+
+impl MessageId {
+    pub fn saga_id(self) -> SagaId {
+        SagaId::within(self.0)
+    }
+}
+
+impl std::fmt::Display for MessageId {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        self.0.fmt(out)
+    }
+}
+
+impl std::str::FromStr for MessageId {
+    type Err = crate::Problem;
+
+    fn from_str(id: &str) -> crate::Result<Self> {
+        id.parse().map(Self).map_err(|_| crate::Problem::not_found("message", id))
+    }
+}
+
+/// A message without its payload.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "db", derive(utoipa::ToSchema))]
+pub struct Envelope {
+    pub id: MessageId,
+    pub order_id: Option<crate::order::OrderId>,
+    pub saga_id: Option<SagaId>,
+    pub message_type: String,
+    /// The name under which the config holds its address.
+    pub route: String,
+    pub service: String,
+    /// The message whose outcome led to this one.
+    pub caused_by: Option<MessageId>,
+    pub created_at: crate::DateTime,
+    pub traceparent: String,
+}

@@ -1,0 +1,84 @@
+use super::{Envelope, MessageId};
+use crate::db::{Connection, column};
+use crate::personal::Personal;
+use crate::{Problem, Result};
+use std::collections::HashMap;
+
+#[derive(Clone, Debug)]
+pub struct Message {
+    pub envelope: Envelope,
+    /// `None` once erased, or where it was not asked for.
+    pub body: Option<Personal>,
+}
+
+pub async fn insert(db: &mut Connection, messages: &[Message]) -> Result<()> {
+    if messages.is_empty() {
+        return Ok(());
+    }
+    sqlx::query!(
+        "insert into sagadesk.messages
+             (id, order_id, saga_id, type, route, service, caused_by, created_at, traceparent, body)
+         select * from unnest($1::uuid[], $2::text[], $3::uuid[], $4::text[], $5::text[], $6::text[], $7::uuid[],
+                              $8::timestamptz[], $9::text[], $10::bytea[])",
+        column(messages, |message| message.envelope.id) as _,
+        column(messages, |message| &message.envelope.order_id) as _,
+        column(messages, |message| message.envelope.saga_id) as _,
+        column(messages, |message| &message.envelope.message_type) as _,
+        column(messages, |message| &message.envelope.route) as _,
+        column(messages, |message| &message.envelope.service) as _,
+        column(messages, |message| message.envelope.caused_by) as _,
+        column(messages, |message| message.envelope.created_at) as _,
+        column(messages, |message| &message.envelope.traceparent) as _,
+        column(messages, |message| &message.body) as _,
+    )
+    .execute(db)
+    .await?;
+    Ok(())
+}
+
+pub async fn find(db: &mut Connection, ids: &[MessageId], with_bodies: bool) -> Result<HashMap<MessageId, Message>> {
+    let rows = sqlx::query!(
+        r#"select id as "id: MessageId", order_id as "order_id: crate::order::OrderId",
+                  saga_id as "saga_id: crate::saga::SagaId", type as message_type, route, service,
+                  caused_by as "caused_by: MessageId", created_at, traceparent,
+                  case when $2 then body end as "body: Personal"
+           from sagadesk.messages where id = any($1)"#,
+        ids as _,
+        with_bodies,
+    )
+    .fetch_all(db)
+    .await?;
+    let messages = rows.into_iter().map(|row| {
+        let envelope = Envelope {
+            id: row.id,
+            order_id: row.order_id,
+            saga_id: row.saga_id,
+            message_type: row.message_type,
+            route: row.route,
+            service: row.service,
+            caused_by: row.caused_by,
+            created_at: row.created_at,
+            traceparent: row.traceparent,
+        };
+        (row.id, Message { envelope, body: row.body })
+    });
+    Ok(messages.collect())
+}
+
+pub async fn get(db: &mut Connection, id: MessageId) -> Result<Message> {
+    find(db, &[id], true).await?.remove(&id).ok_or_else(|| Problem::not_found("message", id))
+}
+
+/// A saga's messages lie together in the primary key, so this needs no index of its own.
+pub async fn caused_by(db: &mut Connection, cause: MessageId) -> Result<Vec<MessageId>> {
+    let saga = cause.saga_id();
+    Ok(sqlx::query_scalar!(
+        r#"select id as "id: MessageId" from sagadesk.messages
+           where id between $1 and $2 and caused_by = $3 order by created_at"#,
+        saga as _,
+        saga.last_message() as _,
+        cause as _,
+    )
+    .fetch_all(db)
+    .await?)
+}

@@ -1,0 +1,37 @@
+//! The outbox: messages committed and not yet delivered.
+
+#[cfg(feature = "db")]
+mod rules;
+#[cfg(feature = "db")]
+pub(crate) mod store;
+
+#[cfg(feature = "db")]
+pub use rules::*;
+
+text_enum! {
+    pub enum OutboxState {
+        /// Its service does not have it.
+        Queued,
+        /// Sent, with no clear answer yet.
+        InDoubt,
+        /// Answered 202. It stays so that `check` can be asked.
+        Accepted,
+        /// Never sent again, only asked about.
+        Watching,
+    }
+}
+
+text_enum! {
+    /// What one call, check or reply said.
+    pub enum Outcome {
+        Done,
+        Refused,
+        Accepted,
+        /// A check found no trace of the message.
+        NotFound,
+        /// Worth asking again.
+        Unknown,
+        /// Unknown, and asking again will not help.
+        Mistake,
+    }
+}

@@ -1,0 +1,167 @@
+use super::{OutboxState, Queued};
+use crate::db::{Connection, column};
+use crate::listing::{self, Filter, Page};
+use crate::message::MessageId;
+use crate::{DateTime, Result};
+
+/// Counting stops here, so that a huge backlog does not slow the page that reports it.
+pub const MOST_COUNTED: i64 = 10_000;
+
+pub async fn lock(db: &mut Connection, ids: &[MessageId]) -> Result<Vec<Queued>> {
+    Ok(sqlx::query_as!(
+        Queued,
+        r#"select message_id as "message_id: _", route, state as "state: _", due_at, lease, queued_at, first_sent_at,
+                  sends, failures, send_before
+           from sagadesk.outbox where message_id = any($1) for update"#,
+        ids as _,
+    )
+    .fetch_all(db)
+    .await?)
+}
+
+pub async fn find(db: &mut Connection, ids: &[MessageId]) -> Result<Vec<Queued>> {
+    Ok(sqlx::query_as!(
+        Queued,
+        r#"select message_id as "message_id: _", route, state as "state: _", due_at, lease, queued_at, first_sent_at,
+                  sends, failures, send_before
+           from sagadesk.outbox where message_id = any($1) order by message_id"#,
+        ids as _,
+    )
+    .fetch_all(db)
+    .await?)
+}
+
+/// Locks the route's longest due rows. One whose lease has run out is simply due, so no reaper can race its holder.
+pub async fn lock_due(db: &mut Connection, route: &str, now: DateTime, most: usize) -> Result<Vec<Queued>> {
+    Ok(sqlx::query_as!(
+        Queued,
+        r#"select message_id as "message_id: _", route, state as "state: _", due_at, lease, queued_at, first_sent_at,
+                  sends, failures, send_before
+           from sagadesk.outbox where route = $1 and due_at <= $2
+           order by due_at limit $3 for update skip locked"#,
+        route,
+        now,
+        most as i64,
+    )
+    .fetch_all(db)
+    .await?)
+}
+
+/// A recent row that has been sent least, in case the messages that failed were at fault, not their destination.
+pub async fn lock_probe(db: &mut Connection, route: &str, now: DateTime) -> Result<Vec<Queued>> {
+    let fresh = sqlx::query_scalar!(
+        r#"select message_id as "id: MessageId"
+           from (select message_id, sends from sagadesk.outbox where route = $1 and due_at <= $2
+                 order by due_at desc limit 100 for update skip locked) recent
+           order by sends limit 1"#,
+        route,
+        now,
+    )
+    .fetch_all(&mut *db)
+    .await?;
+    lock(db, &fresh).await
+}
+
+pub async fn write(db: &mut Connection, rows: &[&Queued], removed: &[MessageId]) -> Result<()> {
+    if rows.is_empty() && removed.is_empty() {
+        return Ok(());
+    }
+    sqlx::query!(
+        "with removed as (delete from sagadesk.outbox where message_id = any($11))
+         insert into sagadesk.outbox
+             (message_id, route, state, due_at, lease, queued_at, first_sent_at, sends, failures, send_before)
+         select * from unnest($1::uuid[], $2::text[], $3::text[], $4::timestamptz[], $5::bigint[], $6::timestamptz[],
+                              $7::timestamptz[], $8::integer[], $9::integer[], $10::timestamptz[])
+         on conflict (message_id) do update
+         set state = excluded.state, due_at = excluded.due_at, lease = excluded.lease, sends = excluded.sends,
+             first_sent_at = excluded.first_sent_at, failures = excluded.failures, send_before = excluded.send_before",
+        column(rows, |row| row.message_id) as _,
+        column(rows, |row| &row.route) as _,
+        column(rows, |row| row.state) as _,
+        column(rows, |row| row.due_at) as _,
+        column(rows, |row| row.lease) as _,
+        column(rows, |row| row.queued_at) as _,
+        column(rows, |row| row.first_sent_at) as _,
+        column(rows, |row| row.sends) as _,
+        column(rows, |row| row.failures) as _,
+        column(rows, |row| row.send_before) as _,
+        removed as _,
+    )
+    .execute(db)
+    .await?;
+    Ok(())
+}
+
+pub struct Head {
+    pub route: String,
+    pub due_at: DateTime,
+}
+
+/// Each route's next due time. It hops along the index from route to route, so a backlog adds no cost.
+pub async fn heads(db: &mut Connection) -> Result<Vec<Head>> {
+    Ok(sqlx::query_as!(
+        Head,
+        r#"with recursive heads as (
+               (select route, due_at from sagadesk.outbox order by route, due_at limit 1)
+               union all
+               select next.* from heads, lateral (
+                   select route, due_at from sagadesk.outbox where route > heads.route order by route, due_at limit 1
+               ) next)
+           select route as "route!", due_at as "due_at!" from heads order by due_at"#
+    )
+    .fetch_all(db)
+    .await?)
+}
+
+/// Oldest saga first, which is the order of the ids.
+pub async fn list(db: &mut Connection, filter: &Filter) -> Result<Page<Queued>> {
+    let ids = sqlx::query_scalar!(
+        r#"select message_id as "id: MessageId" from sagadesk.outbox
+           where ($1::text is null or state = $1) and ($2::text is null or route = $2)
+             and ($3::uuid is null or message_id > $3)
+             and ($4::text is null or message_id in (
+                 select own.message_id from sagadesk.sagas, sagadesk.outbox own
+                 where sagas.order_id = $4
+                   and own.message_id between sagas.id and (left(sagas.id::text, 30) || 'ffffff')::uuid))
+           order by message_id limit $5"#,
+        listing::one_of("state", &filter.state, OutboxState::ALL)? as _,
+        listing::text("route", &filter.route)?,
+        filter.after::<MessageId>()? as _,
+        filter.order_id()? as _,
+        filter.rows()?,
+    )
+    .fetch_all(&mut *db)
+    .await?;
+    filter.page(find(db, &ids).await?, |row| row.message_id)
+}
+
+pub struct Backlog {
+    pub messages: i64,
+    pub oldest: Option<MessageId>,
+    pub oldest_queued_at: Option<DateTime>,
+}
+
+/// What has still to reach its service. Rows that only await an outcome are not backlog.
+pub async fn backlog(db: &mut Connection) -> Result<Backlog> {
+    Ok(sqlx::query_as!(
+        Backlog,
+        r#"select count(*) as "messages!", (array_agg(message_id order by queued_at))[1] as "oldest: _",
+                  min(queued_at) as oldest_queued_at
+           from (select message_id, queued_at from sagadesk.outbox where state in ('queued', 'in_doubt')
+                 order by message_id limit $1) undelivered"#,
+        MOST_COUNTED + 1,
+    )
+    .fetch_one(db)
+    .await?)
+}
+
+/// Whether any message is leased or due, and when the next one is.
+pub async fn activity(db: &mut Connection, now: DateTime) -> Result<(bool, Option<DateTime>)> {
+    let row = sqlx::query!(
+        "select bool_or(lease is not null or due_at <= $1) as is_busy, min(due_at) as next_due from sagadesk.outbox",
+        now,
+    )
+    .fetch_one(db)
+    .await?;
+    Ok((row.is_busy == Some(true), row.next_due))
+}

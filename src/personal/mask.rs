@@ -1,0 +1,154 @@
+//! Hides personal data and leaves every other byte as it was, so that numbers keep their digits.
+
+use regex::{Captures, Regex};
+use std::sync::LazyLock;
+
+const HIDDEN: &str = "•••";
+
+#[expect(clippy::expect_used, reason = "the patterns are constants, and the tests compile them")]
+fn pattern(source: &str) -> Regex {
+    Regex::new(source).expect("a valid pattern")
+}
+
+static PERSONAL_FIELD: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(concat!(
+        r"(?i-u)e-?mail|phone|mobile|addr|street|city|post_?code|postal|zip|name$|recipient|birth|line_?[12]|",
+        r"^(customer|ip|pan|ssn|tel|card|billing|ship_?to)$|card_?(number|no|holder)|cvc|cvv|iban|payment_?method|",
+        r"password|secret|token|authorization|api_?key",
+    ))
+});
+
+static PERSONAL_TEXT: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(concat!(
+        r#"(?<email>[^\s@"'<>(),;:=\\]+@[^\s@"'<>(),;:\\]+\.[A-Za-z]{2,})"#,
+        r"|(?<card>(?-u:\b)[2-6](?:[ -]?[0-9]){12,18}(?-u:\b))",
+        r"|\+[0-9](?:[ ().-]{0,2}[0-9]){7,14}|\(?(?-u:\b)[0-9]{3}\)?[ .-][0-9]{3}[ .-][0-9]{4}(?-u:\b)",
+        r"|(?i-u:bearer) [A-Za-z0-9._~+/=-]{8,}|(?-u:\b)(?:[sr]k_live|[sr]k_test|whsec|sgd)_[A-Za-z0-9+/=_-]{8,}",
+    ))
+});
+
+pub fn name(name: &str) -> String {
+    name.chars().take(1).chain(HIDDEN.chars()).collect()
+}
+
+pub fn email(address: &str) -> String {
+    address.rsplit_once('@').map_or_else(|| name(address), |(mailbox, domain)| format!("{}@{domain}", name(mailbox)))
+}
+
+/// JSON is masked by field name too. The scan needs no well-formed document, since a reply may have been cut.
+pub fn document(document: &str) -> String {
+    if !document.trim_start().starts_with(['{', '[']) {
+        return prose(document);
+    }
+    let mut masked = String::with_capacity(document.len());
+    let mut rest = document;
+    while let Some(quote) = rest.find('"') {
+        masked.push_str(&between_strings(&rest[..quote]));
+        let (string, after) = rest[quote..].split_at(string_length(&rest[quote..]));
+        masked.push_str(&string_contents(string));
+        rest = after;
+        if let Some(value) = after.trim_start().strip_prefix(':').map(str::trim_start)
+            && PERSONAL_FIELD.is_match(string.trim_matches('"'))
+        {
+            masked.push_str(&format!("{}\"{HIDDEN}\"", &after[..after.len() - value.len()]));
+            rest = &value[value_length(value)..];
+        }
+    }
+    masked + &between_strings(rest)
+}
+
+/// JSON's numbers stay whole. Anything with other letters in it is a log line that began with a bracket.
+fn between_strings(text: &str) -> String {
+    let is_json = text.chars().all(|letter| letter.is_ascii_digit() || "{}[]:,.+-Etruefalsn \t\r\n".contains(letter));
+    if is_json { text.to_owned() } else { prose(text) }
+}
+
+/// A string may hold a whole document, escaped.
+fn string_contents(string: &str) -> String {
+    if string.starts_with("\"{")
+        && let Ok(inner) = serde_json::from_str::<String>(string)
+        && let masked = document(&inner)
+        && masked != inner
+    {
+        return serde_json::Value::String(masked).to_string();
+    }
+    prose(string)
+}
+
+fn prose(text: &str) -> String {
+    let hide = |found: &Captures| match (found.name("email"), found.name("card")) {
+        (Some(address), _) => email(address.as_str()),
+        (_, Some(digits)) if !passes_luhn(digits.as_str()) => digits.as_str().to_owned(),
+        _ => HIDDEN.to_owned(),
+    };
+    PERSONAL_TEXT.replace_all(text, hide).into_owned()
+}
+
+fn passes_luhn(number: &str) -> bool {
+    let digits = number.chars().rev().filter_map(|digit| digit.to_digit(10)).enumerate();
+    let weighted = digits.map(|(place, digit)| if place % 2 == 0 { digit } else { digit * 2 % 10 + digit / 5 });
+    weighted.sum::<u32>() % 10 == 0
+}
+
+/// Of the string whose opening quote starts `text`.
+fn string_length(text: &str) -> usize {
+    let mut bytes = text.bytes().enumerate().skip(1);
+    while let Some((at, byte)) = bytes.next() {
+        match byte {
+            b'"' => return at + 1,
+            b'\\' => drop(bytes.next()),
+            _ => {}
+        }
+    }
+    text.len()
+}
+
+fn value_length(text: &str) -> usize {
+    let (mut at, mut depth) = (0, 0_usize);
+    while let Some(byte) = text.as_bytes().get(at) {
+        match byte {
+            b'"' => at += string_length(&text[at..]) - 1,
+            b'{' | b'[' => depth += 1,
+            b'}' | b']' | b',' if depth == 0 => break,
+            b'}' | b']' => depth -= 1,
+            _ => {}
+        }
+        at += 1;
+    }
+    text[..at].trim_end().len()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn personal_data_is_hidden_and_nothing_else_changes() {
+        let cases = [
+            (r#"{"email": "a@b.example", "sku":"MUG"}"#, r#"{"email": "•••", "sku":"MUG"}"#),
+            (r#"{"address":{"a":["}"],"b":1} ,"n":1.10}"#, r#"{"address":"•••" ,"n":1.10}"#),
+            (
+                r#"{"id":18446744073709551617,"n":4242424242424242}"#,
+                r#"{"id":18446744073709551617,"n":4242424242424242}"#,
+            ),
+            (r#"{"note":"card 4242 4242 4242 4242"}"#, r#"{"note":"card •••"}"#),
+            (r#"{"body":"{\"phone\":\"555\"}"}"#, r#"{"body":"{\"phone\":\"•••\"}"}"#),
+            (r#"{"ok":1,"fullName":"cut in the mid"#, r#"{"ok":1,"fullName":"•••""#),
+            ("[error] no user mail@example.com", "[error] no user m•••@example.com"),
+            ("call +44 20 7946 0958 or 415-555-0100", "call ••• or •••"),
+            ("got Bearer abc.def-12345 for order 4242424242424241", "got ••• for order 4242424242424241"),
+            ("at 2027-01-04T20:28:46+01:00", "at 2027-01-04T20:28:46+01:00"),
+        ];
+        for (text, expected) in cases {
+            assert_eq!(document(text), expected);
+        }
+    }
+
+    proptest::proptest! {
+        #[test]
+        fn an_email_never_survives(before in r#"[{}\[\]":,\\ é1]{0,12}"#, after in r#"[{}\[\]":,\\ é1]{0,12}"#) {
+            let masked = document(&format!("{before} someone@example.com {after}"));
+            assert!(!masked.contains("someone"), "{masked}");
+        }
+    }
+}

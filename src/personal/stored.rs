@@ -1,0 +1,95 @@
+use super::{Shown, mask};
+use bytes::Bytes;
+use sqlx::postgres::{PgArgumentBuffer, PgHasArrayType, PgTypeInfo, PgValueRef};
+use sqlx::{Decode, Encode, Postgres, Type, encode::IsNull, error::BoxDynError};
+use std::fmt::{self, Write};
+
+/// Bytes that may hold personal data. They cannot be printed or serialised, only shown or sent.
+#[derive(Clone, Default, PartialEq)]
+pub(crate) struct Personal(Bytes);
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Sight {
+    Masked,
+    Revealed,
+}
+
+impl Personal {
+    pub fn new(bytes: impl Into<Bytes>) -> Self {
+        Self(bytes.into())
+    }
+
+    /// For sending to a service, and for reading the protocol's own fields.
+    pub fn bytes(&self) -> &Bytes {
+        &self.0
+    }
+
+    pub fn show(&self, sight: Sight) -> Shown {
+        self.shown_with(sight, mask::document)
+    }
+
+    /// For a value that is personal as a whole, which no pattern would catch.
+    pub fn show_name(&self, sight: Sight) -> Shown {
+        self.shown_with(sight, mask::name)
+    }
+
+    pub fn show_email(&self, sight: Sight) -> Shown {
+        self.shown_with(sight, mask::email)
+    }
+
+    /// A reply's own explanation where it gives one, else the reply, unless that says only its outcome.
+    pub fn show_explanation(&self, sight: Sight) -> Option<Shown> {
+        let reply: serde_json::Value = serde_json::from_slice(&self.0).unwrap_or_default();
+        let fields = ["/reason", "/detail", "/message", "/error", "/error/message"];
+        match fields.iter().find_map(|field| reply.pointer(field)?.as_str()) {
+            Some(explanation) => Some(Self::new(explanation.to_owned()).show(sight).excerpt()),
+            None if reply.as_object().is_some_and(|fields| fields.keys().all(|key| key == "outcome")) => None,
+            None => Some(self.show(sight).excerpt()),
+        }
+    }
+
+    fn shown_with(&self, sight: Sight, mask: fn(&str) -> String) -> Shown {
+        let mut text = String::with_capacity(self.0.len());
+        for chunk in self.0.utf8_chunks() {
+            text.push_str(&chunk.valid().replace('\0', "\\x00"));
+            for byte in chunk.invalid() {
+                let _ = write!(text, "\\x{byte:02x}");
+            }
+        }
+        Shown(if sight == Sight::Masked { mask(&text) } else { text })
+    }
+}
+
+impl fmt::Debug for Personal {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "<{} personal bytes>", self.0.len())
+    }
+}
+
+impl Type<Postgres> for Personal {
+    fn type_info() -> PgTypeInfo {
+        <&[u8] as Type<Postgres>>::type_info()
+    }
+
+    fn compatible(column: &PgTypeInfo) -> bool {
+        *column == Self::type_info() || <&str as Type<Postgres>>::compatible(column)
+    }
+}
+
+impl PgHasArrayType for Personal {
+    fn array_type_info() -> PgTypeInfo {
+        <&[u8]>::array_type_info()
+    }
+}
+
+impl Encode<'_, Postgres> for Personal {
+    fn encode_by_ref(&self, buffer: &mut PgArgumentBuffer) -> Result<IsNull, BoxDynError> {
+        <&[u8] as Encode<Postgres>>::encode(&self.0, buffer)
+    }
+}
+
+impl Decode<'_, Postgres> for Personal {
+    fn decode(value: PgValueRef<'_>) -> Result<Self, BoxDynError> {
+        Ok(Self::new(value.as_bytes()?.to_vec()))
+    }
+}

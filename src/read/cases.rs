@@ -1,0 +1,66 @@
+use super::timeline::Fold;
+use super::{Snapshot, narration};
+use crate::access::{Caller, Permission};
+use crate::action::{self, Verb};
+use crate::case::CaseState;
+use crate::case::store::{self, StoredCase};
+use crate::engine::Desk;
+use crate::engine::load::Loaded;
+use crate::listing::{Filter, Page};
+use crate::personal::Sight;
+use crate::view::{CaseDetail, CaseView};
+use crate::{Problem, Result};
+
+pub async fn cases(desk: &Desk, caller: &Caller, filter: &Filter) -> Result<Page<CaseView>> {
+    let mut at = Snapshot::take(desk, caller, Permission::Read).await?;
+    Ok(store::list(&mut at.db, filter).await?.map(|case| view(&case, Sight::Masked)))
+}
+
+pub async fn case(desk: &Desk, caller: &Caller, id: &str) -> Result<CaseDetail> {
+    let mut at = Snapshot::take(desk, caller, Permission::Read).await?;
+    let case = store::get(&mut at.db, id.parse()?).await?;
+    let order = at.order_views(std::slice::from_ref(&case.order_id)).await?.pop();
+    let loaded = Loaded::find(desk, &mut at.db, case.saga_id.as_slice(), &[]).await?;
+    let stored = loaded.sagas.values().next();
+    let saga = stored.map(|stored| &stored.saga);
+    let history = at.history(&case.order_id).await?;
+    let about_it = history.entries.iter().filter(|entry| narration::case_of(&entry.event) == Some(case.id));
+    let folds: Vec<_> = about_it.map(Fold::of).collect();
+
+    let retry =
+        stored.filter(|_| case.resolution.is_none()).map(|stored| action::retry::offer_for_saga(stored, at.now));
+    let owning = if case.owner.as_ref() == Some(&caller.name) { Verb::ReleaseCase } else { Verb::ClaimCase };
+    let tending =
+        [owning, Verb::NoteCase, Verb::LinkTicket].map(|verb| action::tend_case::offer(verb, &case, &caller.name));
+    let resolve = action::resolve_case::offer(&case, saga, at.now);
+    Ok(CaseDetail {
+        order: order.ok_or_else(|| Problem::not_found("order", &case.order_id))?,
+        message_id: saga.and_then(|saga| action::resolve_case::message_of(&case, saga)),
+        history: history.narrate(&mut at.db, &folds, false).await?,
+        offers: at.as_offered(retry.into_iter().chain([resolve]).chain(tending)),
+        case: view(&case, history.sight),
+    })
+}
+
+pub(super) fn view(case: &StoredCase, sight: Sight) -> CaseView {
+    let StoredCase { id, order_id, saga_id, kind, title, owner, ticket_url, version, .. } = case.clone();
+    let StoredCase { opened_at, opened_by, resolution, resolved_at, resolved_by, .. } = case.clone();
+    let state = if resolution.is_some() { CaseState::Resolved } else { CaseState::Open };
+    let title = title.show(sight);
+    CaseView {
+        id,
+        order_id,
+        saga_id,
+        kind,
+        state,
+        title,
+        owner,
+        ticket_url,
+        version,
+        opened_at,
+        opened_by,
+        resolution,
+        resolved_at,
+        resolved_by,
+    }
+}

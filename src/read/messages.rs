@@ -1,0 +1,163 @@
+//! One message, and the two lists of messages: the outbox and the dead letters.
+
+use super::timeline::Fold;
+use super::{Snapshot, steps};
+use crate::access::{Caller, Permission};
+use crate::action::{self, Offer, Verb};
+use crate::config::Route;
+use crate::dead_letter::DeadLetterState;
+use crate::dead_letter::store::{self as dead_letters, StoredDeadLetter};
+use crate::engine::load::Loaded;
+use crate::engine::{Desk, own_headers};
+use crate::listing::{Filter, Page};
+use crate::message::store::{self as messages, Message};
+use crate::message::{Envelope, MessageId};
+use crate::money::Money;
+use crate::outbox::Queued;
+use crate::personal::Sight;
+use crate::saga::store::StoredSaga;
+use crate::view::{DeadLetter, Header, MessageDetail, OutboxItem, Tone};
+use crate::{Problem, Result, order, words};
+
+const MOST_ATTEMPTS_SHOWN: usize = 50;
+
+pub async fn message(desk: &Desk, caller: &Caller, id: &str) -> Result<MessageDetail> {
+    let mut at = Snapshot::take(desk, caller, Permission::Read).await?;
+    let Message { envelope, body } = messages::get(&mut at.db, id.parse()?).await?;
+    let id = envelope.id;
+    let loaded = Loaded::find(desk, &mut at.db, &[id.saga_id()], &[]).await?;
+    let stored = loaded.saga(id.saga_id())?;
+    let (status, tone) = match stored.saga.call_of(id) {
+        Some((slot, call)) => steps::status(&stored.saga, slot, call),
+        None => ("sent again under a new key".to_owned(), Tone::Plain),
+    };
+
+    let history = at.history(&stored.saga.order_id).await?;
+    let own: Vec<_> = history.entries.iter().filter(|entry| entry.message_id == Some(id)).map(Fold::of).collect();
+    let attempts = history.narrate(&mut at.db, &own[own.len().saturating_sub(MOST_ATTEMPTS_SHOWN)..], true).await?;
+    let caused = messages::caused_by(&mut at.db, id).await?;
+    let mut relatives = messages::find(&mut at.db, &[&caused, envelope.caused_by.as_slice()].concat(), false).await?;
+    let mut relative = |id: MessageId| relatives.remove(&id).map(|message| message.envelope);
+    let letter = dead_letters::find(&mut at.db, &[id]).await?.pop();
+    let outlook = at.outlook().await?;
+    let route = outlook.config.route(&envelope.route);
+    Ok(MessageDetail {
+        status: words::capitalised(&status),
+        tone,
+        outlook: loaded.queue.get(&id).map(|row| outlook.of(row)),
+        headers: headers(&envelope, route.as_ref()),
+        address: route.map(|route| route.target.address.clone()),
+        payload: body.map(|body| body.show(history.sight)),
+        is_revealed: history.sight == Sight::Revealed,
+        attempts,
+        cause: envelope.caused_by.and_then(&mut relative),
+        caused: caused.into_iter().filter_map(relative).collect(),
+        offers: at.message_offers(stored, id, letter.as_ref()),
+        dead_letter: letter.map(|letter| letter.state),
+        envelope,
+    })
+}
+
+/// Those from the config go by name alone, since their values are secrets.
+fn headers(envelope: &Envelope, route: Option<&Route>) -> Vec<Header> {
+    let header = |name: &str, value: &str| Header { name: name.to_owned(), value: value.to_owned() };
+    let mut headers: Vec<_> =
+        own_headers(envelope, envelope.id.to_string()).iter().map(|(name, value)| header(name, value)).collect();
+    if let Some(service) = route.map(|route| &route.target.service) {
+        headers.extend(service.headers.keys().map(|name| header(name.as_str(), "(from the config)")));
+        headers.extend(service.signing_key.as_ref().map(|_| header("webhook-signature", "(made for each attempt)")));
+    }
+    headers
+}
+
+pub async fn outbox(desk: &Desk, caller: &Caller, filter: &Filter) -> Result<Page<OutboxItem>> {
+    let mut at = Snapshot::take(desk, caller, Permission::Read).await?;
+    let Page { items, next } = crate::outbox::store::list(&mut at.db, filter).await?;
+    Ok(Page { items: at.outbox_items(items).await?, next })
+}
+
+pub async fn outbox_item(desk: &Desk, caller: &Caller, id: &str) -> Result<OutboxItem> {
+    let mut at = Snapshot::take(desk, caller, Permission::Read).await?;
+    let rows = crate::outbox::store::find(&mut at.db, &[id.parse()?]).await?;
+    at.outbox_items(rows).await?.pop().ok_or_else(|| Problem::not_found("message in the outbox", id))
+}
+
+pub async fn dead_letters(desk: &Desk, caller: &Caller, filter: &Filter) -> Result<Page<DeadLetter>> {
+    let mut at = Snapshot::take(desk, caller, Permission::Read).await?;
+    let Page { items, next } = dead_letters::list(&mut at.db, filter).await?;
+    Ok(Page { items: at.dead_letter_views(items, None).await?, next })
+}
+
+pub async fn dead_letter(desk: &Desk, caller: &Caller, id: &str) -> Result<DeadLetter> {
+    let mut at = Snapshot::take(desk, caller, Permission::Read).await?;
+    let letter = dead_letters::get(&mut at.db, id).await?;
+    let sight = match messages::get(&mut at.db, letter.id).await?.envelope.order_id {
+        Some(order) => at.sight_of(&order).await?,
+        None => Sight::Masked,
+    };
+    at.dead_letter_views(vec![letter], Some(sight)).await?.pop().ok_or_else(|| Problem::not_found("dead letter", id))
+}
+
+impl Snapshot<'_> {
+    fn message_offers(&self, stored: &StoredSaga, id: MessageId, letter: Option<&StoredDeadLetter>) -> Vec<Offer> {
+        let mut offers = Vec::new();
+        if let Some(letter) = letter {
+            let shelving = if letter.state == DeadLetterState::Archived { Verb::Restore } else { Verb::Archive };
+            offers.push(action::retry::offer_for_dead_letter(letter, stored, self.now));
+            offers.push(action::archive::offer(shelving, letter));
+        }
+        let record = action::record::offer(stored, id, self.now);
+        offers.extend([
+            Offer { label: "Record outcome".to_owned(), ..record },
+            action::reveal::offer(&stored.saga.order_id),
+        ]);
+        self.as_offered(offers)
+    }
+
+    async fn outbox_items(&mut self, rows: Vec<Queued>) -> Result<Vec<OutboxItem>> {
+        let mut messages =
+            messages::find(&mut self.db, &Vec::from_iter(rows.iter().map(|row| row.message_id)), false).await?;
+        let outlook = self.outlook().await?;
+        let items = rows.into_iter().filter_map(|row| {
+            let Queued { message_id, state, sends: attempts, queued_at, due_at, .. } = row;
+            let envelope = messages.remove(&message_id)?.envelope;
+            Some(OutboxItem { envelope, message_id, state, outlook: outlook.of(&row), attempts, queued_at, due_at })
+        });
+        Ok(items.collect())
+    }
+
+    /// With a `sight`, the payloads come too.
+    async fn dead_letter_views(
+        &mut self,
+        letters: Vec<StoredDeadLetter>,
+        sight: Option<Sight>,
+    ) -> Result<Vec<DeadLetter>> {
+        let ids: Vec<_> = letters.iter().map(|letter| letter.id).collect();
+        let mut messages = messages::find(&mut self.db, &ids, sight.is_some()).await?;
+        let order_ids: Vec<_> = messages.values().filter_map(|message| message.envelope.order_id.clone()).collect();
+        let orders = order::store::find(&mut self.db, &order_ids).await?;
+        let sight = sight.unwrap_or(Sight::Masked);
+        let views = letters.into_iter().filter_map(
+            |StoredDeadLetter { id, state, cause, attempts, version, died_at, detail }| {
+                let Message { envelope, body } = messages.remove(&id)?;
+                let order = orders.iter().find(|order| Some(&order.id) == envelope.order_id.as_ref());
+                let order_total = order.and_then(|order| Money::from_columns(order.amount, order.currency));
+                let (detail, payload) =
+                    (detail.and_then(|detail| detail.show_explanation(sight)), body.map(|body| body.show(sight)));
+                Some(DeadLetter {
+                    envelope,
+                    message_id: id,
+                    state,
+                    version,
+                    cause,
+                    detail,
+                    attempts,
+                    died_at,
+                    order_total,
+                    payload,
+                })
+            },
+        );
+        Ok(views.collect())
+    }
+}

@@ -1,0 +1,54 @@
+//! What people look at. Each function checks its caller's permission and reads from one snapshot.
+
+mod balance;
+mod cases;
+mod explanation;
+mod messages;
+mod narration;
+mod orders;
+mod overview;
+mod records;
+mod sagas;
+mod search;
+mod steps;
+mod timeline;
+mod verdict;
+
+pub use cases::{case, cases};
+pub use messages::{dead_letter, dead_letters, message, outbox, outbox_item};
+pub use orders::{order, order_page, orders};
+pub(crate) use overview::Shared;
+pub use overview::{open_counts, overview, shared_overview};
+pub use records::{audit, audit_record, people, tokens};
+pub use sagas::{saga, sagas};
+pub use search::search;
+pub use timeline::timeline;
+
+use crate::access::{Caller, Permission};
+use crate::db::Transaction;
+use crate::engine::Desk;
+use crate::order::OrderId;
+use crate::personal::Sight;
+use crate::{DateTime, Result};
+
+struct Snapshot<'a> {
+    desk: &'a Desk,
+    caller: &'a Caller,
+    db: Transaction,
+    now: DateTime,
+}
+
+impl<'a> Snapshot<'a> {
+    async fn take(desk: &'a Desk, caller: &'a Caller, permission: Permission) -> Result<Self> {
+        caller.require(permission)?;
+        Ok(Self { desk, caller, db: desk.db.read().await?, now: desk.clock.now() })
+    }
+
+    async fn sight_of(&mut self, order: &OrderId) -> Result<Sight> {
+        if self.caller.require(Permission::Reveal).is_err() {
+            return Ok(Sight::Masked);
+        }
+        crate::audit::store::sight(&mut self.db, &self.caller.name, order, self.now - crate::action::reveal::LASTS)
+            .await
+    }
+}

@@ -1,0 +1,144 @@
+//! Puts a timeline's entries into words.
+
+use super::timeline::Fold;
+use crate::case::CaseId;
+use crate::message::Envelope;
+use crate::outbox::Outcome;
+use crate::payment::{Payment, PaymentKind};
+use crate::personal::Shown;
+use crate::saga::SagaState;
+use crate::saga::rules::Reception;
+use crate::timeline::store::StoredEntry;
+use crate::timeline::{Attempt, Event, Topic, Via};
+use crate::view::{Entry, Tone};
+use crate::words::{self, capitalised};
+use chrono::TimeDelta;
+
+pub fn entry(fold: &Fold, envelope: Option<&Envelope>, payment: Option<&Payment>, detail: Option<Shown>) -> Entry {
+    let event = &fold.spokesman.event;
+    let subject = match (payment, envelope) {
+        (Some(payment), _) => format!("{} of {}", capitalised(payment.kind.as_ref()), payment.money),
+        (None, envelope) => capitalised(envelope.map_or("", |envelope| &envelope.message_type)),
+    };
+    let (text, tone) = match event {
+        Event::Attempt(attempt) => attempt_text(attempt, &subject, payment),
+        _ => text(event, &subject),
+    };
+    let is_the_services = matches!(event, Event::Attempt(_) | Event::Interrupted | Event::NeverCharged);
+    let remarks = remarks(fold, payment);
+    Entry {
+        id: fold.first.id.to_string(),
+        at: fold.first.at,
+        kind: <&str>::from(event).to_owned(),
+        text,
+        remark: (!remarks.is_empty()).then(|| capitalised(&remarks.join(" · "))),
+        detail,
+        tone: if fold.ended_as_dead_letter { Tone::Bad } else { tone },
+        topics: topics(fold.spokesman, payment),
+        service: envelope.filter(|_| is_the_services).map(|envelope| envelope.service.clone()),
+        saga_id: fold.first.saga_id,
+        case_id: case_of(event),
+        message_id: fold.first.message_id,
+        message_type: envelope.map(|envelope| envelope.message_type.clone()),
+        caused_by: envelope.and_then(|envelope| envelope.caused_by),
+        repeats: fold.repeats,
+        last_at: fold.last_at,
+    }
+}
+
+pub fn case_of(event: &Event) -> Option<CaseId> {
+    match event {
+        Event::CaseOpened { case } | Event::CaseClosed { case, .. } => Some(*case),
+        Event::Action { case, .. } => *case,
+        _ => None,
+    }
+}
+
+pub fn topics(entry: &StoredEntry, payment: Option<&Payment>) -> Vec<Topic> {
+    let is_problem = match &entry.event {
+        Event::Attempt(attempt) => {
+            !matches!(attempt.outcome, Outcome::Done | Outcome::Accepted)
+                || attempt.ignored_as == Some(Reception::Contradiction)
+        }
+        Event::Interrupted
+        | Event::DeadLettered
+        | Event::Overdue { .. }
+        | Event::HoldLapsed
+        | Event::CaseOpened { .. } => true,
+        _ => false,
+    };
+    let is_a_persons = matches!(entry.event, Event::Action { .. });
+    let topics = [(Topic::Problems, is_problem), (Topic::Money, payment.is_some()), (Topic::People, is_a_persons)];
+    topics.into_iter().filter_map(|(topic, applies)| applies.then_some(topic)).collect()
+}
+
+fn text(event: &Event, subject: &str) -> (String, Tone) {
+    match event {
+        Event::SagaStarted { saga } => (format!("{} started", capitalised(saga)), Tone::Plain),
+        Event::SagaEnded { saga, state } => (
+            format!("{} {state}", capitalised(saga)),
+            if *state == SagaState::Completed { Tone::Good } else { Tone::Plain },
+        ),
+        Event::Attempt(_) | Event::Interrupted => {
+            (format!("{subject}: an attempt ended with no outcome recorded"), Tone::Waiting)
+        }
+        Event::DeadLettered => (format!("{subject} became a dead letter"), Tone::Bad),
+        Event::Overdue { after_ms } => {
+            (format!("{subject} has waited more than {}", words::span(TimeDelta::milliseconds(*after_ms))), Tone::Bad)
+        }
+        Event::HoldLapsed => (format!("{subject} lapsed, so it runs again"), Tone::Waiting),
+        Event::Compensating => ("Began undoing the order".to_owned(), Tone::Waiting),
+        Event::Withdrawn { was_sent: true } => (format!("{subject} withdrawn, and not sent again"), Tone::Plain),
+        Event::Withdrawn { was_sent: false } => (format!("{subject} withdrawn before it was sent"), Tone::Plain),
+        Event::NeverCharged => (format!("{subject} never reached the provider"), Tone::Plain),
+        Event::CaseOpened { case } => (format!("Case {case} opened"), Tone::Bad),
+        Event::CaseClosed { case, resolution } => (format!("Case {case} closed: {}", resolution.phrase()), Tone::Good),
+        Event::Action { actor, summary, .. } => (format!("{actor}: {summary}"), Tone::Plain),
+    }
+}
+
+fn attempt_text(attempt: &Attempt, subject: &str, payment: Option<&Payment>) -> (String, Tone) {
+    let cause = attempt.cause.as_deref().unwrap_or_default();
+    match (attempt.outcome, payment) {
+        (outcome, _) if attempt.ignored_as == Some(Reception::Contradiction) => {
+            (format!("{subject} was reported as {outcome}, against the record"), Tone::Bad)
+        }
+        (Outcome::Done, Some(Payment { kind, money, .. })) => match kind {
+            PaymentKind::Hold => (format!("Placed a hold of {money}"), Tone::Good),
+            PaymentKind::Charge => (format!("Charged {money}"), Tone::Good),
+            PaymentKind::Refund => (format!("Refunded {money}"), Tone::Good),
+        },
+        (Outcome::Done, None) => (format!("{subject} done"), Tone::Good),
+        (Outcome::Refused, _) => (format!("{subject} refused"), Tone::Waiting),
+        (Outcome::Accepted, _) => (format!("{subject} accepted; its outcome comes later"), Tone::Waiting),
+        (Outcome::NotFound, _) => (format!("{subject}: the service has no trace of it"), Tone::Waiting),
+        (Outcome::Unknown | Outcome::Mistake, _) => (format!("{subject} got no clear answer: {cause}"), Tone::Waiting),
+    }
+}
+
+fn remarks(fold: &Fold, payment: Option<&Payment>) -> Vec<String> {
+    let Event::Attempt(attempt) = &fold.spokesman.event else { return Vec::new() };
+    let took = attempt.took_ms.map(|ms| format!("in {}", words::span(TimeDelta::milliseconds(ms))));
+    let may_have_moved =
+        payment.filter(|_| attempt.has_failed()).map(|payment| format!("the {} may have gone through", payment.kind));
+    let repeats = (fold.repeats > 0).then(|| match attempt.has_failed() {
+        true => {
+            format!("{} over {}", words::count(fold.repeats + 1, "attempt"), words::span(fold.last_at - fold.first.at))
+        }
+        false => format!("{} ignored", words::count(fold.repeats, "repeat")),
+    });
+    let remarks = [
+        match attempt.via {
+            _ if attempt.has_failed() => None,
+            Via::Call => took,
+            Via::Check => Some("learned by a check".to_owned()),
+            Via::Reply => Some("by a later reply".to_owned()),
+        },
+        (attempt.ignored_as == Some(Reception::Repeat)).then(|| "a repeat, ignored".to_owned()),
+        repeats,
+        may_have_moved,
+        attempt.was_cut.then(|| "the reply was too long to keep whole".to_owned()),
+        fold.ended_as_dead_letter.then(|| "became a dead letter".to_owned()),
+    ];
+    remarks.into_iter().flatten().collect()
+}

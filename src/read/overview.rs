@@ -1,0 +1,174 @@
+//! Is anything wrong, and where do I start?
+
+use super::Snapshot;
+use crate::access::{Caller, Permission};
+use crate::destination::Condition;
+use crate::engine::Desk;
+use crate::saga::{SagaState, tally};
+use crate::view::{Amounts, Bar, OpenCounts, OutboxBacklog, Overview, Period, ServiceHealth, Tone};
+use crate::{DateTime, Problem, Result, case, dead_letter, outbox, payment, saga, words};
+use chrono::{DurationRound, TimeDelta};
+use std::collections::{BTreeMap, HashMap};
+use std::time::{Duration, Instant};
+use tokio::sync::Mutex;
+
+/// In case a hint from another instance was lost.
+const LONGEST_SHARED: Duration = Duration::from_secs(2);
+
+/// What every open tab asks for alike is read once for all of them, and again after each change.
+#[derive(Default)]
+pub struct Shared {
+    overviews: Memo<Period, Overview>,
+    open_counts: Memo<(), OpenCounts>,
+}
+
+struct Memo<Key, T>(Mutex<HashMap<Key, (u64, Instant, T)>>);
+
+impl<Key, T> Default for Memo<Key, T> {
+    fn default() -> Self {
+        Self(Mutex::default())
+    }
+}
+
+impl<Key: Eq + std::hash::Hash, T: Clone> Memo<Key, T> {
+    async fn get(&self, desk: &Desk, caller: &Caller, key: Key, read: impl Future<Output = Result<T>>) -> Result<T> {
+        caller.require(Permission::Read)?;
+        let (generation, asked_at) = (desk.live.generation(), Instant::now());
+        let mut known = self.0.lock().await;
+        match known.get(&key) {
+            Some((read_in, read_at, value)) if *read_in >= generation && asked_at - *read_at < LONGEST_SHARED => {
+                Ok(value.clone())
+            }
+            _ => {
+                let generation = desk.live.generation();
+                let value = read.await?;
+                known.insert(key, (generation, Instant::now(), value.clone()));
+                Ok(value)
+            }
+        }
+    }
+}
+
+pub async fn shared_overview(desk: &Desk, caller: &Caller, period: Period) -> Result<Overview> {
+    desk.shared_reads.overviews.get(desk, caller, period, overview(desk, caller, period)).await
+}
+
+pub async fn open_counts(desk: &Desk, caller: &Caller) -> Result<OpenCounts> {
+    let read = async { Snapshot::take(desk, caller, Permission::Read).await?.open_counts().await };
+    desk.shared_reads.open_counts.get(desk, caller, (), read).await
+}
+
+pub async fn overview(desk: &Desk, caller: &Caller, period: Period) -> Result<Overview> {
+    let mut at = Snapshot::take(desk, caller, Permission::Read).await?;
+    let stuck = saga::store::stuck(&mut at.db).await?;
+    let unsettled = payment::store::unsettled(&mut at.db).await?;
+    let backlog = outbox::store::backlog(&mut at.db).await?;
+    let mut overview = Overview {
+        summary: String::new(),
+        explanation: Vec::new(),
+        tone: Tone::Plain,
+        stuck: Amounts { count: stuck.orders, worth: stuck.worth },
+        stuck_since: stuck.since,
+        unknown: Amounts { count: unsettled.unknown, worth: unsettled.unknown_worth },
+        owed: Amounts { count: unsettled.owed, worth: unsettled.owed_worth },
+        outbox: OutboxBacklog {
+            messages: backlog.messages.min(outbox::store::MOST_COUNTED),
+            is_capped: backlog.messages > outbox::store::MOST_COUNTED,
+            oldest: backlog.oldest,
+            oldest_queued_at: backlog.oldest_queued_at,
+        },
+        open: at.open_counts().await?,
+        sagas: tally::by_state(&mut at.db).await?,
+        period,
+        series: at.series(period).await?,
+        failures: dead_letter::store::causes(&mut at.db).await?,
+        services: at.services().await?,
+        configured_sagas: desk.config.load().sagas.keys().cloned().collect(),
+    };
+    (overview.summary, overview.tone) = summary(&overview);
+    overview.explanation = explanation(&overview, at.now);
+    Ok(overview)
+}
+
+impl Snapshot<'_> {
+    async fn open_counts(&mut self) -> Result<OpenCounts> {
+        let open_cases = case::store::count_open(&mut self.db).await?;
+        Ok(OpenCounts { open_cases, open_dead_letters: dead_letter::store::count_open(&mut self.db).await? })
+    }
+
+    async fn series(&mut self, period: Period) -> Result<Vec<Bar>> {
+        let (width, bars) = match period {
+            Period::Hour => (TimeDelta::minutes(1), 60),
+            Period::Day => (TimeDelta::hours(1), 24),
+            Period::Month => (TimeDelta::hours(12), 60),
+        };
+        let start = self.now.duration_trunc(width).map_err(Problem::internal)? - width * (bars - 1);
+        let entered = tally::series(&mut self.db, start, width).await?;
+        let bars = (0..bars).map(|bar| start + width * bar).map(|from| {
+            let count =
+                |state| entered.iter().find(|row| row.at == from && row.state == state).map_or(0, |row| row.sagas);
+            let (completed, compensated) = (count(SagaState::Completed), count(SagaState::Compensated));
+            Bar { from, to: from + width, completed, compensated, needs_attention: count(SagaState::NeedsAttention) }
+        });
+        Ok(bars.collect())
+    }
+
+    async fn services(&mut self) -> Result<Vec<ServiceHealth>> {
+        let outlook = self.outlook().await?;
+        let mut services = BTreeMap::<_, BTreeMap<_, _>>::new();
+        for target in outlook.config.targets() {
+            let unseen = || Condition { address: target.address.clone(), ..Condition::default() };
+            let condition = outlook.destinations.get(&target.address).cloned().unwrap_or_else(unseen);
+            services.entry(&target.service_name).or_default().insert(&target.address, condition);
+        }
+        let health = |(name, seen): (&String, BTreeMap<_, _>)| ServiceHealth {
+            name: name.clone(),
+            destinations: seen.into_values().collect(),
+        };
+        Ok(services.into_iter().map(health).collect())
+    }
+}
+
+fn outages(overview: &Overview) -> impl Iterator<Item = (&str, DateTime)> {
+    overview.services.iter().filter_map(|service| {
+        Some((service.name.as_str(), service.destinations.iter().filter_map(|condition| condition.down_since).min()?))
+    })
+}
+
+fn summary(overview: &Overview) -> (String, Tone) {
+    let needs =
+        |count, noun| format!("{} {} a person", words::count(count, noun), if count == 1 { "needs" } else { "need" });
+    let Amounts { count: stuck, worth } = &overview.stuck;
+    if *stuck > 0 {
+        let worth = if worth.is_empty() { String::new() } else { format!(", worth {worth}") };
+        (format!("{}{worth}.", needs(*stuck, "order")), Tone::Bad)
+    } else if let Some((service, _)) = outages(overview).next() {
+        (format!("Orders are waiting for {service}, which is down."), Tone::Bad)
+    } else if overview.open.open_cases > 0 {
+        (format!("No order is stuck. {}.", needs(overview.open.open_cases, "case")), Tone::Waiting)
+    } else {
+        ("Nothing needs a person.".to_owned(), Tone::Good)
+    }
+}
+
+fn explanation(overview: &Overview, now: DateTime) -> Vec<String> {
+    let largest = overview.failures.first().map(|failure| {
+        let orders = words::count(failure.orders, "order");
+        format!("Start with “{}” at {}: {} on {orders}.", failure.message_type, failure.service, failure.cause)
+    });
+    let outages = outages(overview).map(|(service, since)| {
+        format!(
+            "{} has been down for {}; its messages wait in the outbox.",
+            words::capitalised(service),
+            words::span(now - since)
+        )
+    });
+    let unfinished =
+        overview.sagas.iter().filter(|(state, _)| !state.has_ended() && **state != SagaState::NeedsAttention);
+    let under_way = match unfinished.map(|(_, sagas)| sagas).sum() {
+        0 => None,
+        1 => Some("1 saga is under way.".to_owned()),
+        sagas => Some(format!("{} are under way.", words::count(sagas, "saga"))),
+    };
+    largest.into_iter().chain(outages).chain(under_way).collect()
+}

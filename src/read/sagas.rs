@@ -1,0 +1,60 @@
+use super::{Snapshot, steps};
+use crate::Result;
+use crate::access::{Caller, Permission};
+use crate::action::{self, Offer};
+use crate::engine::Desk;
+use crate::engine::load::Loaded;
+use crate::listing::{Filter, Page};
+use crate::saga::SagaId;
+use crate::saga::store::{self, StoredSaga};
+use crate::view::SagaView;
+
+pub async fn sagas(desk: &Desk, caller: &Caller, filter: &Filter) -> Result<Page<SagaView>> {
+    let mut at = Snapshot::take(desk, caller, Permission::ReadSagas).await?;
+    let Page { items: ids, next } = store::list(&mut at.db, filter, &caller.zone, false).await?;
+    let loaded = Loaded::find(desk, &mut at.db, &ids, &[]).await?;
+    Ok(Page { items: loaded.sagas.values().rev().map(view).collect(), next })
+}
+
+pub async fn saga(desk: &Desk, caller: &Caller, id: &str) -> Result<SagaView> {
+    let mut at = Snapshot::take(desk, caller, Permission::ReadSagas).await?;
+    let id: SagaId = id.parse()?;
+    let loaded = Loaded::find(desk, &mut at.db, &[id], &[]).await?;
+    let stored = loaded.saga(id)?;
+    Ok(SagaView { offers: at.saga_offers(stored), ..view(stored) })
+}
+
+pub(super) fn view(stored: &StoredSaga) -> SagaView {
+    let saga = &stored.saga;
+    let open = saga.calls().filter(|(_, call)| call.state.is_open());
+    let standing_at = saga.stalled().chain(open).next().map(|(slot, _)| saga.message_type(slot));
+    SagaView {
+        id: saga.id,
+        order_id: saga.order_id.clone(),
+        saga: saga.definition.name.clone(),
+        state: stored.state,
+        version: stored.version,
+        total: saga.total,
+        started_at: stored.started_at,
+        state_since: stored.state_since,
+        trace_id: stored.contents.trace_id(saga.id),
+        at_step: standing_at,
+        steps: saga.steps().map(|step| steps::view(saga, step)).collect(),
+        offers: Vec::new(),
+    }
+}
+
+impl Snapshot<'_> {
+    pub(super) fn saga_offers(&self, stored: &StoredSaga) -> Vec<Offer> {
+        let (saga, now) = (&stored.saga, self.now);
+        let mut offers = vec![action::retry::offer_for_saga(stored, now)];
+        let unknown = saga.stalled().filter(|(_, call)| call.state.is_open());
+        offers.extend(unknown.map(|(slot, _)| action::record::offer(stored, saga.message_id(slot), now)));
+        offers.extend([action::compensate::offer(stored, now), action::resolve_saga::offer(stored, now)]);
+        self.as_offered(offers)
+    }
+
+    pub(super) fn as_offered(&self, offers: impl IntoIterator<Item = Offer>) -> Vec<Offer> {
+        offers.into_iter().map(|offer| offer.to(self.caller)).collect()
+    }
+}

@@ -1,0 +1,155 @@
+//! An order's stored entries, folded and paged.
+
+use super::explanation::Heard;
+use super::{Snapshot, narration};
+use crate::access::{Caller, Permission};
+use crate::db::Connection;
+use crate::engine::{Desk, MOST_REPLY_BYTES};
+use crate::listing::{Filter, Page};
+use crate::message::{self, MessageId};
+use crate::order::{self, OrderId};
+use crate::outbox::Outcome;
+use crate::payment::{self, Payment};
+use crate::personal::Sight;
+use crate::saga::rules::Reception;
+use crate::timeline::store::{self, StoredEntry};
+use crate::timeline::{Event, Topic};
+use crate::view::Entry;
+use crate::{DateTime, Result};
+use std::collections::HashMap;
+
+/// Enough for the longest note, and for an error's explanation.
+const EXCERPT_BYTES: i32 = 8 * 1024;
+
+pub async fn timeline(desk: &Desk, caller: &Caller, id: &str, filter: &Filter) -> Result<Page<Entry>> {
+    let mut at = Snapshot::take(desk, caller, Permission::Read).await?;
+    let order = order::store::get(&mut at.db, id).await?.id;
+    at.history(&order).await?.page(&mut at.db, filter, None).await
+}
+
+pub struct History {
+    order: OrderId,
+    pub entries: Vec<StoredEntry>,
+    payments: Vec<Payment>,
+    pub sight: Sight,
+}
+
+/// An entry and the repeats that followed it.
+pub struct Fold<'a> {
+    pub first: &'a StoredEntry,
+    /// The one whose words stand for all: the latest failure, or the answer that counted.
+    pub spokesman: &'a StoredEntry,
+    pub repeats: i64,
+    pub last_at: DateTime,
+    pub ended_as_dead_letter: bool,
+}
+
+impl<'a> Fold<'a> {
+    pub fn of(entry: &'a StoredEntry) -> Self {
+        Self { first: entry, spokesman: entry, repeats: 0, last_at: entry.at, ended_as_dead_letter: false }
+    }
+}
+
+impl Snapshot<'_> {
+    pub(super) async fn history(&mut self, order: &OrderId) -> Result<History> {
+        Ok(History {
+            order: order.clone(),
+            entries: store::of_order(&mut self.db, order).await?,
+            payments: payment::store::of_orders(&mut self.db, &[order]).await?,
+            sight: self.sight_of(order).await?,
+        })
+    }
+}
+
+impl History {
+    pub async fn page(&self, db: &mut Connection, filter: &Filter, topic: Option<Topic>) -> Result<Page<Entry>> {
+        let after = filter.after::<i64>()?.unwrap_or(0);
+        let is_wanted = |fold: &Fold| {
+            let topics = || narration::topics(fold.spokesman, self.payment_of(fold.first));
+            fold.first.id > after && topic.is_none_or(|topic| topics().contains(&topic))
+        };
+        let folds = fold(&self.entries).into_iter().filter(is_wanted).take(filter.limit()? + 1).collect();
+        let Page { items, next } = filter.page(folds, |fold| fold.first.id)?;
+        Ok(Page { items: self.narrate(db, &items, false).await?, next })
+    }
+
+    /// With `whole_replies`, each entry's detail is the reply as it came, and not only its explanation.
+    pub async fn narrate(&self, db: &mut Connection, folds: &[Fold<'_>], whole_replies: bool) -> Result<Vec<Entry>> {
+        let ids: Vec<_> = folds.iter().map(|fold| fold.spokesman.id).collect();
+        let most_bytes = if whole_replies { MOST_REPLY_BYTES as i32 } else { EXCERPT_BYTES };
+        let details = store::details(db, &self.order, &ids, most_bytes).await?;
+        let message_ids: Vec<_> = folds.iter().filter_map(|fold| fold.first.message_id).collect();
+        let messages = message::store::find(db, &message_ids, false).await?;
+        let entries = folds.iter().map(|fold| {
+            let detail = details.get(&fold.spokesman.id).and_then(|detail| match &fold.spokesman.event {
+                Event::Attempt(attempt) if !whole_replies => {
+                    let is_trouble = attempt.has_failed() || attempt.outcome == Outcome::Refused;
+                    is_trouble.then(|| detail.show_explanation(self.sight))?
+                }
+                _ => Some(detail.show(self.sight)),
+            });
+            let envelope = fold.first.message_id.and_then(|id| messages.get(&id)).map(|message| &message.envelope);
+            narration::entry(fold, envelope, self.payment_of(fold.first), detail)
+        });
+        Ok(entries.collect())
+    }
+
+    pub async fn heard(&self, db: &mut Connection) -> Result<HashMap<MessageId, Heard>> {
+        let (mut heard, mut refusals) = (HashMap::<_, Heard>::new(), HashMap::new());
+        for entry in &self.entries {
+            let (Some(message), Event::Attempt(attempt)) = (entry.message_id, &entry.event) else { continue };
+            if attempt.has_failed() {
+                let heard = heard.entry(message).or_default();
+                (heard.cause, heard.failures) = (attempt.cause.clone(), heard.failures + 1);
+            } else if attempt.outcome == Outcome::Refused && attempt.ignored_as.is_none() {
+                refusals.insert(entry.id, message);
+            }
+        }
+        if !refusals.is_empty() {
+            let ids: Vec<_> = refusals.keys().copied().collect();
+            for (id, detail) in store::details(db, &self.order, &ids, EXCERPT_BYTES).await? {
+                heard.entry(refusals[&id]).or_default().refusal = detail.show_explanation(self.sight);
+            }
+        }
+        Ok(heard)
+    }
+
+    fn payment_of(&self, entry: &StoredEntry) -> Option<&Payment> {
+        self.payments.iter().find(|payment| Some(payment.id) == entry.message_id)
+    }
+}
+
+/// A run of failures becomes one entry, and so does an answer that came more than once.
+fn fold(entries: &[StoredEntry]) -> Vec<Fold<'_>> {
+    let mut folds: Vec<Fold> = Vec::new();
+    let (mut failing, mut answered) = (HashMap::new(), HashMap::new());
+    for entry in entries {
+        let message = entry.message_id;
+        let joined = match &entry.event {
+            Event::Attempt(attempt) if attempt.has_failed() => Some(*failing.entry(message).or_insert(folds.len())),
+            // The check between two attempts is part of their run.
+            Event::Attempt(attempt) if attempt.outcome == Outcome::NotFound && failing.contains_key(&message) => {
+                continue;
+            }
+            Event::Attempt(attempt) if attempt.ignored_as == Some(Reception::Repeat) => answered.get(&message).copied(),
+            Event::Attempt(_) => {
+                failing.remove(&message);
+                answered.insert(message, folds.len());
+                None
+            }
+            Event::DeadLettered => failing.remove(&message).or(answered.get(&message).copied()),
+            _ => None,
+        };
+        match (joined.and_then(|at| folds.get_mut(at)), &entry.event) {
+            (Some(fold), Event::Attempt(attempt)) => {
+                (fold.repeats, fold.last_at) = (fold.repeats + 1, entry.at);
+                if attempt.has_failed() {
+                    fold.spokesman = entry;
+                }
+            }
+            (Some(fold), _) => fold.ended_as_dead_letter = true,
+            (None, _) => folds.push(Fold::of(entry)),
+        }
+    }
+    folds
+}

@@ -1,0 +1,91 @@
+//! The one or two sentences that answer "was I charged, and where is my order?". They claim nothing that the
+//! record does not hold.
+
+use super::balance::Sums;
+use crate::payment::{PaymentKind, PaymentState};
+use crate::saga::{Course, Saga, SagaState};
+
+/// The saga that most needs looking at, and among equals the latest.
+pub fn lead<'a>(sagas: &[&'a Saga]) -> Option<&'a Saga> {
+    sagas
+        .iter()
+        .copied()
+        .max_by_key(|saga| (saga.state() == SagaState::NeedsAttention, !saga.state().has_ended(), saga.id))
+}
+
+pub fn summary(sagas: &[&Saga]) -> String {
+    let sums = Sums::of(sagas);
+    let Some(lead) = lead(sagas) else {
+        return "The desk has no record of any saga or payment for this order.".to_owned();
+    };
+    // With several sagas, one of them does not speak for the order.
+    let subject =
+        if sagas.len() == 1 { "The order".to_owned() } else { format!("Its “{}” saga", lead.definition.name) };
+    let standing = format!("{subject} {}.", standing(lead));
+    if !sums.has_evidence() {
+        return format!("{standing} The desk has no record of whether it was paid.");
+    }
+    if sums.owed.is_empty() {
+        let may_yet_pay = sagas.iter().any(|saga| saga.progress.course == Course::Forward && !saga.state().has_ended());
+        return format!("{} {standing}", money(&sums, may_yet_pay));
+    }
+    let paid = match sagas {
+        [only] if only.is_backward() => format!("The customer paid {} for a cancelled order.", sums.captured),
+        _ => format!("The customer paid {}, of which {} is due back.", sums.captured, sums.owed),
+    };
+    format!("{paid} {}", refund(sagas, &sums))
+}
+
+fn standing(saga: &Saga) -> String {
+    let next = saga.next_step().map_or("", |step| &saga.definition.steps[step].name);
+    match (saga.progress.course, saga.state()) {
+        (Course::Resolved { fulfilled: true }, _) => "was finished by hand".to_owned(),
+        (Course::Resolved { .. }, _) => "was closed by hand".to_owned(),
+        (_, SagaState::Completed) => "is complete".to_owned(),
+        (_, SagaState::Compensated) => "was cancelled".to_owned(),
+        (Course::Backward { .. }, SagaState::NeedsAttention) => "was cancelled, and undoing it is stuck".to_owned(),
+        (Course::Backward { .. }, _) => "was cancelled and is being undone".to_owned(),
+        (_, SagaState::NeedsAttention) => format!("is stuck at “{next}”"),
+        (_, SagaState::Waiting) => format!("is waiting for the outcome of “{next}”"),
+        _ => "is in progress".to_owned(),
+    }
+}
+
+fn money(sums: &Sums, may_yet_pay: bool) -> String {
+    let Sums { held, captured, refunded, hold_unknown, charge_unknown, .. } = sums;
+    let mut sentences = Vec::new();
+    if !captured.is_empty() {
+        sentences.push(match refunded {
+            _ if refunded.is_empty() => format!("The customer was charged {captured}."),
+            _ if refunded == captured => format!("The customer was charged {captured} and has been refunded in full."),
+            _ => format!("The customer was charged {captured} and has been refunded {refunded}."),
+        });
+    }
+    if !charge_unknown.is_empty() {
+        let further = if captured.is_empty() { "" } else { "a further " };
+        sentences.push(format!("It is not known yet whether the customer was charged {further}{charge_unknown}."));
+    }
+    if sentences.is_empty() {
+        sentences.push(format!("The customer {} charged.", if may_yet_pay { "has not been" } else { "was not" }));
+    }
+    if !held.is_empty() {
+        sentences.push(format!("Their bank shows a hold of {held}."));
+    } else if !hold_unknown.is_empty() {
+        sentences.push(format!("Their bank may show a hold of {hold_unknown}."));
+    }
+    sentences.join(" ")
+}
+
+fn refund(sagas: &[&Saga], sums: &Sums) -> String {
+    let refunds = sagas.iter().flat_map(|saga| &saga.payments).filter(|payment| payment.kind == PaymentKind::Refund);
+    let states: Vec<_> = refunds.map(|refund| refund.state).collect();
+    if states.contains(&PaymentState::Unknown) {
+        "It is not known whether the refund went through.".to_owned()
+    } else if !sums.refund_unknown.is_empty() {
+        "The refund has been sent and is not confirmed yet.".to_owned()
+    } else if states.last() == Some(&PaymentState::Failed) {
+        format!("The refund was refused, so {} is still owed.", sums.owed)
+    } else {
+        "The refund has not been sent yet.".to_owned()
+    }
+}

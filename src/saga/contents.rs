@@ -1,0 +1,149 @@
+//! What a saga carries for its services, and the messages that are made of it.
+
+use super::{Direction, Saga, SagaId, Slot, StepKind};
+use crate::db::to_json;
+use crate::message::MessageId;
+use crate::money::Currency;
+use crate::order::OrderId;
+use crate::payment::PaymentKind;
+use crate::personal::Personal;
+use crate::{Problem, Result};
+use serde::Serialize;
+use serde_json::value::RawValue;
+use std::collections::BTreeMap;
+use std::ops::Not;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Contents {
+    /// The one that the saga was started with.
+    pub traceparent: Option<String>,
+    pub payment_method: Option<Personal>,
+    pub input: Option<Personal>,
+    /// A JSON object of each finished step's reply, by step name.
+    pub results: Option<Personal>,
+}
+
+#[derive(Serialize)]
+struct Body<'a> {
+    saga_id: SagaId,
+    order_id: &'a OrderId,
+    step: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    undoes: Option<MessageId>,
+    #[serde(flatten)]
+    payment: Option<PaymentFields<'a>>,
+    input: Option<&'a RawValue>,
+    results: BTreeMap<String, &'a RawValue>,
+}
+
+#[derive(Serialize)]
+struct PaymentFields<'a> {
+    amount: i64,
+    currency: Currency,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    payment_method: Option<&'a str>,
+    #[serde(skip_serializing_if = "Not::not")]
+    hold: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    charge_reference: Option<&'a str>,
+}
+
+impl Contents {
+    pub fn body(&self, saga: &Saga, slot: Slot) -> Result<Personal> {
+        let undone_round =
+            saga.progress.steps[slot.step].effect_round().filter(|_| slot.direction != Direction::Action);
+        let undoes = undone_round.map(|round| Direction::Action.of(slot.step).message_id(saga.id, round));
+        let body = Body {
+            saga_id: saga.id,
+            order_id: &saga.order_id,
+            step: &saga.step(slot).name,
+            undoes,
+            payment: self.payment_fields(saga, slot, undoes),
+            input: self.input.as_ref().map(read).transpose()?,
+            results: self.results()?,
+        };
+        to_json(&body).map(Personal::new)
+    }
+
+    fn payment_fields<'a>(
+        &'a self,
+        saga: &'a Saga,
+        slot: Slot,
+        undoes: Option<MessageId>,
+    ) -> Option<PaymentFields<'a>> {
+        // A cancel has no row of its own, and speaks of the payment that it cancels.
+        let own = saga.payment(saga.message_id(slot));
+        let payment = own.or_else(|| saga.payment(undoes?))?;
+        let referred_to = if own.is_some() { payment.parent_id.and_then(|id| saga.payment(id)) } else { Some(payment) };
+        let method = self.payment_method.as_ref().filter(|_| own.is_some() && payment.kind != PaymentKind::Refund);
+        Some(PaymentFields {
+            amount: payment.money.amount,
+            currency: payment.money.currency,
+            payment_method: method.and_then(|method| str::from_utf8(method.bytes()).ok()),
+            hold: matches!(saga.step(slot).kind, StepKind::Hold { .. }),
+            charge_reference: referred_to.and_then(|payment| payment.reference.as_deref()),
+        })
+    }
+
+    /// A reply that is JSON is passed on byte for byte, other text as a string, and anything else as null.
+    pub fn keep_result(&mut self, step: &str, reply: Option<&Personal>) -> Result<()> {
+        let text = reply.and_then(|reply| str::from_utf8(reply.bytes()).ok()).filter(|text| !text.is_empty());
+        let as_json =
+            text.and_then(|text| serde_json::from_str::<Box<RawValue>>(text.trim_start_matches('\u{feff}')).ok());
+        let result = as_json.map_or_else(|| serde_json::value::to_raw_value(&text), Ok).map_err(Problem::internal)?;
+        let mut results = self.results()?;
+        results.insert(step.to_owned(), &result);
+        self.results = Some(Personal::new(to_json(&results)?));
+        Ok(())
+    }
+
+    fn results(&self) -> Result<BTreeMap<String, &RawValue>> {
+        Ok(self.results.as_ref().map(read).transpose()?.unwrap_or_default())
+    }
+
+    pub fn trace_id(&self, saga: SagaId) -> String {
+        let given = self.traceparent.as_ref().and_then(|traceparent| traceparent.get(3..35));
+        given.map_or_else(|| saga.0.simple().to_string(), str::to_owned)
+    }
+
+    /// Each message is a span of the saga's trace.
+    pub fn traceparent_of(&self, message: MessageId) -> String {
+        let flags = self.traceparent.as_ref().and_then(|traceparent| traceparent.get(53..55)).unwrap_or("01");
+        format!("00-{}-{:016x}-{flags}", self.trace_id(message.saga_id()), message.0.as_u64_pair().1)
+    }
+}
+
+fn read<'a, T: serde::Deserialize<'a>>(json: &'a Personal) -> Result<T> {
+    serde_json::from_slice(json.bytes())
+        .map_err(|error| Problem::internal(format!("stored JSON: {:?}", error.classify())))
+}
+
+/// W3C Trace Context tells a receiver to ignore a `traceparent` that is not well formed.
+pub fn is_traceparent(header: &str) -> bool {
+    let is_hex =
+        |part: &str, length| part.len() == length && part.bytes().all(|b| matches!(b, b'0'..=b'9' | b'a'..=b'f'));
+    let is_id = |part: &str, length| is_hex(part, length) && part.bytes().any(|digit| digit != b'0');
+    let parts: Vec<&str> = header.split('-').collect();
+    matches!(parts[..], ["00", trace, span, flags] if is_id(trace, 32) && is_id(span, 16) && is_hex(flags, 2))
+}
+
+/// Whether two documents differ in more than spacing and the order of keys. Numbers are compared as written.
+pub fn is_same_json(one: &str, other: &str) -> bool {
+    fn same(one: &str, other: &str, depth_left: u8) -> bool {
+        fn both<'a, T: serde::Deserialize<'a>>(one: &'a str, other: &'a str) -> Option<(T, T)> {
+            Some((serde_json::from_str(one).ok()?, serde_json::from_str(other).ok()?))
+        }
+        let inner =
+            |(one, other): (&&RawValue, &&RawValue)| depth_left > 0 && same(one.get(), other.get(), depth_left - 1);
+        if one == other {
+            true
+        } else if let Some((one, other)) = both::<BTreeMap<String, &RawValue>>(one, other) {
+            one.keys().eq(other.keys()) && one.values().zip(other.values()).all(inner)
+        } else if let Some((one, other)) = both::<Vec<&RawValue>>(one, other) {
+            one.len() == other.len() && one.iter().zip(&other).all(inner)
+        } else {
+            both::<String>(one, other).is_some_and(|(one, other)| one == other)
+        }
+    }
+    same(one, other, 32)
+}

@@ -1,0 +1,42 @@
+//! A saga: one run of a sequence of steps for an order.
+
+mod id;
+
+#[cfg(feature = "db")]
+pub(crate) mod contents;
+#[cfg(feature = "db")]
+mod definition;
+#[cfg(feature = "db")]
+mod progress;
+#[cfg(feature = "db")]
+pub mod rules;
+#[cfg(feature = "db")]
+mod standing;
+#[cfg(feature = "db")]
+pub(crate) mod store;
+#[cfg(feature = "db")]
+pub(crate) mod tally;
+
+pub use id::SagaId;
+#[cfg(feature = "db")]
+pub use {definition::*, progress::*, standing::*};
+
+text_enum! {
+    pub enum SagaState {
+        Running,
+        /// For an outcome that comes later.
+        Waiting,
+        Compensating,
+        NeedsAttention,
+        Completed,
+        Compensated,
+        /// Closed by a person.
+        Resolved,
+    }
+}
+
+impl SagaState {
+    pub fn has_ended(self) -> bool {
+        matches!(self, Self::Completed | Self::Compensated | Self::Resolved)
+    }
+}

@@ -1,0 +1,113 @@
+//! What services say about a message, and what the outbox learns while delivering it.
+
+use super::{Answer, Decision, Effect, Reception, Reference, Refusal};
+use crate::case::CaseKind;
+use crate::message::MessageId;
+use crate::outbox::News;
+use crate::payment::PaymentState;
+use crate::saga::{Call, CallState, Course, Direction, Slot};
+use crate::timeline::Event;
+use std::time::Duration;
+
+/// How long a provider must go on not finding a charge before it counts as never made. Until then the
+/// request may still be on its way.
+const STRAGGLER_WAIT: Duration = Duration::from_secs(30);
+
+impl Decision {
+    pub(super) fn take_answer(&mut self, message: MessageId, answer: Answer) -> Result<(), Refusal> {
+        let Some((slot, call)) = self.saga.call_of(message) else { return self.take_old_answer(message, answer) };
+        if call.sent_at.is_none() {
+            return Err(Refusal::NotSent);
+        }
+        let is_payment = self.saga.payment(message).is_some();
+        let is_resolved = matches!(self.saga.progress.course, Course::Resolved { .. });
+        match (call.state, answer) {
+            (CallState::Done, Answer::Done(reference)) => {
+                self.reception = Reception::Repeat;
+                if call.by_hand {
+                    self.keep_reference(slot, message, reference);
+                }
+            }
+            (CallState::Refused, Answer::Refused) => self.reception = Reception::Repeat,
+            // Money that has moved is recorded, whatever was said before.
+            (state, Answer::Done(reference)) if is_payment || state != CallState::Refused => {
+                if is_payment && is_resolved {
+                    self.open_case(slot, CaseKind::Conflict);
+                }
+                self.finish(slot, call, reference);
+            }
+            (CallState::Waived, Answer::Refused) => self.reception = Reception::Repeat,
+            // Nobody waits for a withdrawn undo, so its refusal is no trouble.
+            (CallState::Withdrawn, Answer::Refused) if slot.direction != Direction::Action => {}
+            (state, Answer::Refused) if state != CallState::Done => self.move_to(slot, CallState::Refused),
+            _ => {
+                self.reception = Reception::Contradiction;
+                if is_payment || call.by_hand {
+                    self.open_case(slot, CaseKind::Conflict);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// An earlier round ended in a refusal or a lapsed hold, so only money can make its answer matter.
+    fn take_old_answer(&mut self, message: MessageId, answer: Answer) -> Result<(), Refusal> {
+        let (slot, round) = Slot::and_round_of(message).ok_or(Refusal::NoSuchMessage)?;
+        self.saga.call(slot).filter(|call| round < call.round).ok_or(Refusal::NoSuchMessage)?;
+        self.reception = Reception::Repeat;
+        if let Answer::Done(reference) = answer
+            && self.saga.payment(message).is_some_and(|payment| payment.state == PaymentState::Failed)
+        {
+            self.reception = Reception::Counted;
+            self.keep_reference(slot, message, reference);
+            self.edit_payment(message, |payment| payment.state = PaymentState::Succeeded);
+            self.open_case(slot, CaseKind::Conflict);
+        }
+        Ok(())
+    }
+
+    pub(super) fn finish(&mut self, slot: Slot, call: Call, reference: Reference) {
+        self.move_to(slot, CallState::Done);
+        // A hold may have begun at the first attempt, whichever attempt was answered.
+        let is_prompt = call.state != CallState::Accepted && !call.by_hand;
+        let took_effect_at = call.sent_at.filter(|_| is_prompt).unwrap_or(self.now);
+        self.edit(slot, |done| (done.since, done.by_hand) = (took_effect_at, false));
+        self.keep_reference(slot, self.saga.message_id(slot), reference);
+        let charge = Direction::Action.of(slot.step);
+        match slot.direction {
+            Direction::Action => {
+                self.forgive_renewals_before(slot.step);
+                self.effects.push(Effect::KeepResult { step: slot.step });
+            }
+            Direction::Cancel if self.saga.call(charge).is_some_and(|charge| charge.state.is_awaited()) => {
+                self.move_to(charge, CallState::Withdrawn);
+            }
+            Direction::Cancel | Direction::Undo => {}
+        }
+    }
+
+    pub(super) fn take_news(&mut self, message: MessageId, news: News) {
+        let Some((slot, call)) = self.saga.call_of(message).filter(|(_, call)| call.state.is_open()) else { return };
+        if matches!(news, News::Doubted | News::GaveUp | News::NotFound) {
+            self.edit(slot, |call| call.doubted = true);
+        }
+        if slot.direction == Direction::Action && !matches!(news, News::Lapsed { .. }) && call.state.is_underway() {
+            self.forgive_renewals_before(slot.step);
+        }
+        match (call.state, news) {
+            (CallState::Sending, News::Accepted) => self.move_to(slot, CallState::Accepted),
+            (CallState::Accepted, News::NotFound) => self.move_to(slot, CallState::Sending),
+            (CallState::Sending | CallState::Accepted, News::GaveUp) => self.move_to(slot, CallState::GaveUp),
+            (CallState::Sending, News::Lapsed { failures }) => self.move_to(slot, CallState::Parked { failures }),
+            (CallState::GaveUp, News::NotFound) => self.effects.push(Effect::Withdraw(message)),
+            (CallState::Watching, News::NobodyToAsk) => self.move_to(slot, CallState::Unanswered),
+            (CallState::Watching, News::NotFound) => {
+                if self.now >= call.since + STRAGGLER_WAIT.min(self.saga.step(slot).stuck_after / 2) {
+                    self.move_to(slot, CallState::Withdrawn);
+                    self.enter(Some(slot), Event::NeverCharged);
+                }
+            }
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,229 @@
+//! What can be read off a saga without changing it.
+
+use super::{Call, CallState, Course, Definition, Direction, Progress, SagaId, SagaState, Slot, Step, StepKind};
+use crate::DateTime;
+use crate::case::CaseKind;
+use crate::message::MessageId;
+use crate::money::Money;
+use crate::order::OrderId;
+use crate::payment::{Payment, PaymentKind, PaymentState};
+use std::sync::Arc;
+
+/// Renewals of one hold, with nothing else sent in between, after which a person must look.
+pub const MOST_RENEWALS: u8 = 3;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Saga {
+    pub id: SagaId,
+    pub order_id: OrderId,
+    pub definition: Arc<Definition>,
+    pub total: Option<Money>,
+    pub progress: Progress,
+    /// Its holds and charges, and every refund of those.
+    pub payments: Vec<Payment>,
+}
+
+/// What compensation still has to do about one step.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Debt {
+    Nothing,
+    /// This call must succeed.
+    Call(Slot),
+    /// A charge's outcome must become known first.
+    Outcome,
+}
+
+impl Saga {
+    pub fn new(id: SagaId, order_id: OrderId, definition: Arc<Definition>, total: Option<Money>) -> Self {
+        let progress = Progress { course: Course::Forward, steps: vec![Default::default(); definition.steps.len()] };
+        Self { id, order_id, definition, total, progress, payments: Vec::new() }
+    }
+
+    pub fn step(&self, slot: Slot) -> &Step {
+        &self.definition.steps[slot.step]
+    }
+
+    pub fn steps(&self) -> std::ops::Range<usize> {
+        0..self.definition.steps.len()
+    }
+
+    pub fn call(&self, slot: Slot) -> Option<Call> {
+        *self.progress.steps.get(slot.step)?.call(slot.direction)
+    }
+
+    pub fn calls(&self) -> impl Iterator<Item = (Slot, Call)> {
+        let slots = self.steps().flat_map(|step| Direction::ALL.map(|direction| direction.of(step)));
+        slots.filter_map(|slot| Some((slot, self.call(slot)?)))
+    }
+
+    /// Of the slot's current round.
+    pub fn message_id(&self, slot: Slot) -> MessageId {
+        slot.message_id(self.id, self.call(slot).map_or(0, |call| call.round))
+    }
+
+    pub fn message_type(&self, slot: Slot) -> String {
+        self.step(slot).message_type(slot.direction)
+    }
+
+    /// The call whose current round this message is.
+    pub fn call_of(&self, message: MessageId) -> Option<(Slot, Call)> {
+        let (slot, round) = Slot::and_round_of(message).filter(|_| message.saga_id() == self.id)?;
+        self.call(slot).filter(|call| call.round == round).map(|call| (slot, call))
+    }
+
+    pub fn payment(&self, id: MessageId) -> Option<&Payment> {
+        self.payments.iter().find(|payment| payment.id == id)
+    }
+
+    /// The outbox, not the saga, sees each send. This brings the saga up to date with it.
+    pub fn note_sends(&mut self, message: MessageId, first_sent_at: Option<DateTime>, sends: i32) {
+        if let Some((slot, _)) = self.call_of(message)
+            && let Some(call) = self.progress.steps[slot.step].call_mut(slot.direction)
+        {
+            call.sent_at = call.sent_at.or(first_sent_at);
+            call.doubted |= sends > 1;
+        }
+    }
+
+    pub fn is_backward(&self) -> bool {
+        matches!(self.progress.course, Course::Backward { .. })
+    }
+
+    pub fn is_past_no_return(&self) -> bool {
+        let mut steps = self.definition.steps.iter().zip(&self.progress.steps);
+        let was_sent = |action: Call| action.sent_at.is_some() || action.round > 0 || action.by_hand;
+        self.next_step().is_none() || steps.any(|(step, done)| step.forward_only && done.action.is_some_and(was_sent))
+    }
+
+    /// The first step that is not done.
+    pub fn next_step(&self) -> Option<usize> {
+        self.progress.steps.iter().position(|step| !step.action_is(CallState::is_complete))
+    }
+
+    /// When the hold of each step before `step` lapses.
+    pub fn lapses_before(&self, step: usize) -> impl Iterator<Item = (usize, DateTime)> {
+        (0..step).filter_map(|earlier| {
+            let action = self.progress.steps[earlier].action.filter(|action| action.state == CallState::Done)?;
+            Some((earlier, action.since + self.definition.steps[earlier].holds_for?))
+        })
+    }
+
+    /// A step whose hold has lapsed too often to renew it again.
+    pub fn lapsing_step(&self) -> Option<usize> {
+        let forward = self.progress.course == Course::Forward;
+        self.progress.steps.iter().position(|step| forward && step.renewals > MOST_RENEWALS)
+    }
+
+    pub fn debt(&self, step: usize) -> Debt {
+        let progress = &self.progress.steps[step];
+        let undo = Direction::Undo.of(step);
+        let slot = match self.definition.steps[step].kind {
+            _ if progress.effect_round().is_none() => None,
+            StepKind::Call { has_undo } => has_undo.then_some(undo),
+            StepKind::Hold { .. } => match self.definition.capture_of(step).map(|at| &self.progress.steps[at]) {
+                Some(capture) if capture.action_is(CallState::is_awaited) => return Debt::Outcome,
+                Some(capture) if capture.action_is(|state| state == CallState::Done) => None,
+                _ => Some(undo),
+            },
+            StepKind::Charge { .. } if progress.action_is(|state| state == CallState::Done) => Some(undo),
+            StepKind::Charge { .. } if progress.action_is(CallState::is_open) => return Debt::Outcome,
+            // The provider has declined it, so a cancel is a precaution, and any answer will do.
+            StepKind::Charge { can_cancel, .. } => {
+                let is_answered = progress.cancel.is_some_and(|cancel| !cancel.state.is_open());
+                let was_refused = progress.action_is(|state| state == CallState::Refused);
+                (can_cancel && was_refused && !is_answered).then_some(Direction::Cancel.of(step))
+            }
+        };
+        let is_complete = |slot: &Slot| self.call(*slot).is_some_and(|call| call.state.is_complete());
+        slot.filter(|slot| !is_complete(slot)).map_or(Debt::Nothing, Debt::Call)
+    }
+
+    /// Whether the call will get nowhere without a person.
+    pub fn is_stalled(&self, slot: Slot) -> bool {
+        let Some(call) = self.call(slot) else { return false };
+        match call.state {
+            CallState::GaveUp => true,
+            CallState::Sending | CallState::Accepted | CallState::Watching => call.overdue,
+            CallState::Unanswered => {
+                let cancel = self.progress.steps[slot.step].cancel;
+                call.overdue || !cancel.is_some_and(|cancel| cancel.state.is_underway())
+            }
+            CallState::Refused => match self.progress.course {
+                Course::Forward => true,
+                Course::Backward { .. } => self.debt(slot.step) == Debt::Call(slot),
+                Course::Resolved { .. } => false,
+            },
+            CallState::Parked { .. } | CallState::Done | CallState::Waived | CallState::Withdrawn => false,
+        }
+    }
+
+    pub fn stalled(&self) -> impl Iterator<Item = (Slot, Call)> {
+        self.calls().filter(|(slot, _)| self.is_stalled(*slot))
+    }
+
+    pub fn state(&self) -> SagaState {
+        match self.progress.course {
+            Course::Resolved { .. } => SagaState::Resolved,
+            _ if self.stalled().next().is_some() || self.lapsing_step().is_some() => SagaState::NeedsAttention,
+            Course::Forward => match self.next_step().map(|step| &self.progress.steps[step]) {
+                None => SagaState::Completed,
+                Some(step) if step.action_is(|state| state == CallState::Accepted) => SagaState::Waiting,
+                Some(_) => SagaState::Running,
+            },
+            Course::Backward { .. } if self.steps().all(|step| self.debt(step) == Debt::Nothing) => {
+                SagaState::Compensated
+            }
+            Course::Backward { .. } => SagaState::Compensating,
+        }
+    }
+
+    /// When the call becomes overdue, if it is waiting for anything.
+    pub fn deadline(&self, slot: Slot) -> Option<DateTime> {
+        let call = self.call(slot).filter(|call| !call.overdue)?;
+        (call.state.is_underway() || call.state.is_awaited()).then(|| call.since + self.step(slot).stuck_after)
+    }
+
+    pub fn next_deadline(&self) -> Option<DateTime> {
+        self.calls().filter_map(|(slot, _)| self.deadline(slot)).min()
+    }
+
+    /// The case that stands for this call, if its trouble is of a kind that gets one.
+    pub fn case_kind(&self, slot: Slot) -> Option<CaseKind> {
+        let call = self.call(slot)?;
+        match (self.progress.course, slot.direction) {
+            (Course::Resolved { .. }, _) => None,
+            (Course::Forward, _) => {
+                let is_refused = call.state == CallState::Refused || call.has_case && call.state.is_open();
+                is_refused.then_some(CaseKind::RefusedPastNoReturn)
+            }
+            (_, Direction::Action) => call.state.is_awaited().then_some(CaseKind::ChargeUnknown),
+            _ if self.debt(slot.step) != Debt::Call(slot) => None,
+            _ if self.payment(self.message_id(slot)).is_some() => Some(CaseKind::RefundFailed),
+            _ => Some(CaseKind::UndoFailed),
+        }
+    }
+
+    /// The cases that should be open.
+    pub fn cases(&self) -> Vec<(Slot, CaseKind)> {
+        let troubled = self.calls().filter(|(_, call)| call.has_case);
+        let lapsing = self.lapsing_step().map(|step| (Direction::Action.of(step), CaseKind::HoldKeepsLapsing));
+        troubled.filter_map(|(slot, _)| Some((slot, self.case_kind(slot)?))).chain(lapsing).collect()
+    }
+
+    pub fn charges(&self) -> impl Iterator<Item = &Payment> {
+        self.payments.iter().filter(|payment| payment.kind == PaymentKind::Charge)
+    }
+
+    pub fn refunds_of(&self, charge: MessageId, counts: impl Fn(PaymentState) -> bool) -> i64 {
+        let refunds = self.payments.iter().filter(|refund| refund.parent_id == Some(charge) && counts(refund.state));
+        refunds.map(|refund| refund.money.amount).sum()
+    }
+
+    /// Whether a payment may have reached its provider with no outcome known.
+    pub fn is_in_doubt(&self, payment: &Payment) -> bool {
+        match payment.state {
+            PaymentState::Pending => self.call_of(payment.id).is_none_or(|(_, call)| call.sent_at.is_some()),
+            state => state == PaymentState::Unknown,
+        }
+    }
+}

@@ -1,0 +1,77 @@
+//! Counts of sagas by state, rolled up as they change.
+
+use super::SagaState;
+use crate::db::{Connection, column};
+use crate::{DateTime, Result};
+use chrono::TimeDelta;
+use std::collections::BTreeMap;
+
+#[derive(Debug, Default)]
+pub struct Tally(BTreeMap<SagaState, (i64, i64)>);
+
+impl Tally {
+    pub fn count(&mut self, from: Option<SagaState>, to: SagaState) {
+        self.0.entry(to).or_default().0 += 1;
+        if let Some(from) = from {
+            self.0.entry(from).or_default().1 += 1;
+        }
+    }
+
+    pub async fn write(&self, db: &mut Connection, now: DateTime) -> Result<()> {
+        let rows: Vec<_> = self.0.iter().collect();
+        if rows.is_empty() {
+            return Ok(());
+        }
+        // Rows are taken in one order, so that two commits on one shard cannot deadlock.
+        sqlx::query!(
+            "insert into sagadesk.saga_tallies as tally (span, at, state, shard, entered, exited)
+             select span, at, state, pg_backend_pid() % 4, entered, exited
+             from unnest($1::text[], $2::bigint[], $3::bigint[]) as change (state, entered, exited),
+                  (values ('minute', date_trunc('minute', $4::timestamptz, 'UTC')),
+                          ('hour', date_trunc('hour', $4, 'UTC')),
+                          ('ever', 'epoch')) as spans (span, at)
+             order by span, state
+             on conflict (span, at, state, shard)
+             do update set entered = tally.entered + excluded.entered, exited = tally.exited + excluded.exited",
+            column(&rows, |(state, _)| **state) as _,
+            column(&rows, |(_, (entered, _))| *entered) as _,
+            column(&rows, |(_, (_, exited))| *exited) as _,
+            now,
+        )
+        .execute(db)
+        .await?;
+        Ok(())
+    }
+}
+
+pub async fn by_state(db: &mut Connection) -> Result<BTreeMap<SagaState, i64>> {
+    let rows = sqlx::query!(
+        r#"select state as "state: SagaState", sum(entered - exited)::bigint as "sagas!"
+           from sagadesk.saga_tallies where span = 'ever' group by state"#
+    )
+    .fetch_all(db)
+    .await?;
+    let none = SagaState::ALL.iter().map(|state| (*state, 0));
+    Ok(none.chain(rows.into_iter().map(|row| (row.state, row.sagas))).collect())
+}
+
+pub struct Entered {
+    pub at: DateTime,
+    pub state: SagaState,
+    pub sagas: i64,
+}
+
+/// How many sagas entered each state in each period of `width` since `from`.
+pub async fn series(db: &mut Connection, from: DateTime, width: TimeDelta) -> Result<Vec<Entered>> {
+    Ok(sqlx::query_as!(
+        Entered,
+        r#"select date_bin($3 * interval '1 minute', at, $2) as "at!", state as "state: _",
+                  sum(entered)::bigint as "sagas!"
+           from sagadesk.saga_tallies where span = $1 and at >= $2 group by 1, 2"#,
+        if width < TimeDelta::hours(1) { "minute" } else { "hour" },
+        from,
+        width.num_minutes() as f64,
+    )
+    .fetch_all(db)
+    .await?)
+}

@@ -1,0 +1,81 @@
+use crate::action::Verb;
+use crate::case::{CaseId, Resolution};
+use crate::outbox::Outcome;
+use crate::saga::SagaState;
+use crate::saga::rules::Reception;
+use serde::{Deserialize, Serialize};
+
+/// What happened, as it is stored. It holds no personal data: that goes in the entry's detail.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, strum::IntoStaticStr)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Event {
+    SagaStarted {
+        saga: String,
+    },
+    SagaEnded {
+        saga: String,
+        state: SagaState,
+    },
+    Attempt(Attempt),
+    /// A lease ran out with no outcome recorded.
+    Interrupted,
+    DeadLettered,
+    Overdue {
+        after_ms: i64,
+    },
+    HoldLapsed,
+    Compensating,
+    Withdrawn {
+        was_sent: bool,
+    },
+    NeverCharged,
+    CaseOpened {
+        case: CaseId,
+    },
+    CaseClosed {
+        case: CaseId,
+        resolution: Resolution,
+    },
+    Action {
+        action: Verb,
+        actor: String,
+        summary: String,
+        case: Option<CaseId>,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Attempt {
+    pub outcome: Outcome,
+    pub via: Via,
+    /// Why the outcome is not known, in our own words.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub took_ms: Option<i64>,
+    /// For an answer that did not count.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ignored_as: Option<Reception>,
+    /// The reply was longer than we keep.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub was_cut: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Via {
+    Call,
+    Check,
+    Reply,
+}
+
+impl Attempt {
+    pub fn new(outcome: Outcome, via: Via) -> Self {
+        Self { outcome, via, cause: None, took_ms: None, ignored_as: None, was_cut: false }
+    }
+
+    pub fn has_failed(&self) -> bool {
+        matches!(self.outcome, Outcome::Unknown | Outcome::Mistake)
+    }
+}

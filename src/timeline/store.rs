@@ -1,0 +1,89 @@
+use super::Event;
+use crate::db::{Connection, column, from_json, to_json};
+use crate::message::MessageId;
+use crate::order::OrderId;
+use crate::personal::Personal;
+use crate::saga::SagaId;
+use crate::{DateTime, Result};
+use std::collections::HashMap;
+
+#[derive(Clone, Debug)]
+pub struct NewEntry {
+    pub order_id: OrderId,
+    pub saga_id: Option<SagaId>,
+    pub message_id: Option<MessageId>,
+    pub event: Event,
+    pub detail: Option<Personal>,
+}
+
+#[derive(Clone, Debug)]
+pub struct StoredEntry {
+    pub id: i64,
+    pub at: DateTime,
+    pub saga_id: Option<SagaId>,
+    pub message_id: Option<MessageId>,
+    pub event: Event,
+}
+
+pub async fn append(db: &mut Connection, entries: &[NewEntry], now: DateTime) -> Result<()> {
+    if entries.is_empty() {
+        return Ok(());
+    }
+    let events = entries.iter().map(|entry| to_json(&entry.event)).collect::<Result<Vec<_>>>()?;
+    sqlx::query!(
+        "with new as materialized (
+             select nextval('sagadesk.timeline_ids') as id, *
+             from unnest($1::text[], $2::uuid[], $3::uuid[], $4::text[], $5::bytea[])
+                  as new (order_id, saga_id, message_id, event, detail)
+         ), details as (
+             insert into sagadesk.timeline_details (order_id, entry_id, detail)
+             select order_id, id, detail from new where detail is not null
+         )
+         insert into sagadesk.timeline (order_id, id, at, saga_id, message_id, event)
+         select order_id, id, $6, saga_id, message_id, event::json from new",
+        column(entries, |entry| &entry.order_id) as _,
+        column(entries, |entry| entry.saga_id) as _,
+        column(entries, |entry| entry.message_id) as _,
+        events as _,
+        column(entries, |entry| &entry.detail) as _,
+        now,
+    )
+    .execute(db)
+    .await?;
+    Ok(())
+}
+
+/// Oldest first.
+pub async fn of_order(db: &mut Connection, order: &OrderId) -> Result<Vec<StoredEntry>> {
+    let rows = sqlx::query!(
+        r#"select id, at, saga_id as "saga_id: SagaId", message_id as "message_id: MessageId", event::text as "event!"
+           from sagadesk.timeline where order_id = $1 order by id"#,
+        order as _,
+    )
+    .fetch_all(db)
+    .await?;
+    let entries = rows.into_iter().map(|row| {
+        let event = from_json(&row.event)?;
+        Ok(StoredEntry { id: row.id, at: row.at, saga_id: row.saga_id, message_id: row.message_id, event })
+    });
+    entries.collect()
+}
+
+/// The first `most_bytes` of each of these entries' details.
+pub async fn details(
+    db: &mut Connection,
+    order: &OrderId,
+    ids: &[i64],
+    most_bytes: i32,
+) -> Result<HashMap<i64, Personal>> {
+    let rows = sqlx::query!(
+        r#"select entry_id, substr(detail, 1, $3) as "detail!: Personal"
+           from sagadesk.timeline_details where order_id = $1 and entry_id = any($2)"#,
+        order as _,
+        ids,
+        most_bytes,
+    )
+    .fetch_all(db)
+    .await?;
+    Ok(rows.into_iter().map(|row| (row.entry_id, row.detail)).collect())
+}

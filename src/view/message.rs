@@ -1,0 +1,70 @@
+use super::{Entry, Tone};
+use crate::DateTime;
+use crate::action::Offer;
+use crate::dead_letter::DeadLetterState;
+use crate::message::{Envelope, MessageId};
+use crate::money::Money;
+use crate::outbox::OutboxState;
+use crate::personal::Shown;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "db", derive(utoipa::ToSchema))]
+pub struct MessageDetail {
+    #[serde(flatten)]
+    pub envelope: Envelope,
+    pub status: String,
+    pub tone: Tone,
+    /// What happens to it next.
+    pub outlook: Option<String>,
+    /// Where the config sends it today.
+    pub address: Option<String>,
+    pub headers: Vec<Header>,
+    /// The exact text that is sent, apart from masking. It is a string so that no reader rounds its numbers.
+    pub payload: Option<Shown>,
+    pub is_revealed: bool,
+    /// The latest attempts and actions, unfolded, with whole replies.
+    pub attempts: Vec<Entry>,
+    pub cause: Option<Envelope>,
+    pub caused: Vec<Envelope>,
+    pub dead_letter: Option<DeadLetterState>,
+    pub offers: Vec<Offer>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "db", derive(utoipa::ToSchema))]
+pub struct Header {
+    pub name: String,
+    pub value: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "db", derive(utoipa::ToSchema))]
+pub struct OutboxItem {
+    #[serde(flatten)]
+    pub envelope: Envelope,
+    pub message_id: MessageId,
+    pub state: OutboxState,
+    pub outlook: String,
+    pub attempts: i32,
+    pub queued_at: DateTime,
+    pub due_at: DateTime,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "db", derive(utoipa::ToSchema))]
+pub struct DeadLetter {
+    #[serde(flatten)]
+    pub envelope: Envelope,
+    pub message_id: MessageId,
+    pub state: DeadLetterState,
+    pub version: i64,
+    pub cause: String,
+    /// What the service said.
+    pub detail: Option<Shown>,
+    pub attempts: i32,
+    pub died_at: DateTime,
+    pub order_total: Option<Money>,
+    /// As in a message. Null in lists.
+    pub payload: Option<Shown>,
+}

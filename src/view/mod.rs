@@ -1,0 +1,15 @@
+//! What people and programs read. A page and the JSON API share each of these types.
+
+mod case;
+mod message;
+mod order;
+mod overview;
+mod saga;
+mod search;
+
+pub use {case::*, message::*, order::*, overview::*, saga::*, search::*};
+
+text_enum! {
+    /// How worried to be.
+    pub enum Tone { Plain, Good, Waiting, Bad }
+}

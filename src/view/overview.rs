@@ -1,0 +1,87 @@
+use super::Tone;
+use crate::DateTime;
+use crate::dead_letter::Failure;
+use crate::destination::Condition;
+use crate::message::MessageId;
+use crate::money::Totals;
+use crate::saga::SagaState;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+text_enum! {
+    /// How far back the chart looks.
+    #[derive(Default)]
+    pub enum Period {
+        #[default]
+        Hour,
+        Day,
+        Month,
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "db", derive(utoipa::ToSchema))]
+pub struct Overview {
+    pub summary: String,
+    pub explanation: Vec<String>,
+    pub tone: Tone,
+    /// Orders with a saga that needs attention.
+    pub stuck: Amounts,
+    pub stuck_since: Option<DateTime>,
+    /// Payments whose outcome is not known.
+    pub unknown: Amounts,
+    /// Charges that should go back and are not known to have.
+    pub owed: Amounts,
+    pub outbox: OutboxBacklog,
+    #[serde(flatten)]
+    pub open: OpenCounts,
+    pub sagas: BTreeMap<SagaState, i64>,
+    pub period: Period,
+    pub series: Vec<Bar>,
+    pub failures: Vec<Failure>,
+    pub services: Vec<ServiceHealth>,
+    /// The names that can be started.
+    pub configured_sagas: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "db", derive(utoipa::ToSchema))]
+pub struct Amounts {
+    pub count: i64,
+    pub worth: Totals,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "db", derive(utoipa::ToSchema))]
+pub struct OutboxBacklog {
+    pub messages: i64,
+    /// There are more than were counted.
+    pub is_capped: bool,
+    pub oldest: Option<MessageId>,
+    pub oldest_queued_at: Option<DateTime>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "db", derive(utoipa::ToSchema))]
+pub struct OpenCounts {
+    pub open_cases: i64,
+    pub open_dead_letters: i64,
+}
+
+/// How many sagas reached each state in one stretch of time.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "db", derive(utoipa::ToSchema))]
+pub struct Bar {
+    pub from: DateTime,
+    pub to: DateTime,
+    pub completed: i64,
+    pub compensated: i64,
+    pub needs_attention: i64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "db", derive(utoipa::ToSchema))]
+pub struct ServiceHealth {
+    pub name: String,
+    pub destinations: Vec<Condition>,
+}
