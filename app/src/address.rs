@@ -182,7 +182,7 @@ impl Here {
     }
 }
 
-/// The current address. A view that calls this is drawn again when it changes.
+/// The current address. A page's content is drawn again when it changes.
 pub fn here() -> Address {
-    expect_context::<Here>().address.get()
+    expect_context::<Here>().address.get_untracked()
 }

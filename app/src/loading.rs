@@ -1,5 +1,6 @@
 //! How a page gets its data, keeps it fresh, and looks while it has none.
 
+use crate::address::Here;
 use crate::components::{Skeleton, Trouble};
 use crate::live::Live;
 use leptos::prelude::*;
@@ -84,14 +85,18 @@ where
     let key = Memo::new(move |_| (key(), live.actions.get()));
     let first = Resource::new(move || key.get(), move |(key, _)| async move { flatten(read(key).await) });
     let later = RwSignal::new(None::<Seen<T>>);
+    let shown = StoredValue::new(None::<T>);
     let current = move || {
         let first = first.get();
-        later.get().filter(|later| first.as_ref().is_some_and(|first| first.now <= later.now)).or(first)
+        let seen = later.get().filter(|later| first.as_ref().is_some_and(|first| first.now <= later.now)).or(first);
+        #[cfg(feature = "hydrate")]
+        shown.set_value(seen.clone().and_then(|seen| seen.result.ok()));
+        seen
     };
 
     // One read at a time, with a rest after it, however fast the hints come.
     let (is_wanted, is_resting) = (RwSignal::new(false), RwSignal::new(false));
-    let hint = move || untrack(current).and_then(|seen| seen.result.ok()?.order_hint());
+    let hint = move || shown.try_with_value(|shown| shown.as_ref()?.order_hint()).flatten();
     Effect::watch(
         move || live.changes.get(),
         move |changes, _, _| {
@@ -116,12 +121,11 @@ where
             if key.try_get_untracked() == Some(asked)
                 && let Ok(data) = fresh.result
             {
-                let shown = untrack(current).and_then(|seen| seen.result.ok());
-                let data = if let Some(shown) = shown { shown.refreshed(data) } else { data };
+                let data = shown.with_value(|shown| if let Some(shown) = shown { shown.refreshed(data) } else { data });
                 later.set(Some(Seen { now: fresh.now, result: Ok(data) }));
             }
-            let is_one_order = later.try_with_untracked(|later| later.as_ref()?.result.as_ref().ok()?.order_hint());
-            let rest = Duration::from_millis(if is_one_order.flatten().is_some() { 200 } else { 1000 });
+
+            let rest = Duration::from_millis(if hint().is_some() { 200 } else { 1000 });
             set_timeout(move || _ = is_resting.try_set(false), rest);
         });
     });
@@ -133,7 +137,9 @@ pub fn draw<T: Content>(
     data: impl Fn() -> Option<Seen<T>> + Send + Sync + 'static,
     content: impl Fn(T) -> AnyView + Send + Sync + 'static,
 ) -> AnyView {
+    let address = expect_context::<Here>().address;
     let drawing = move || {
+        address.track();
         data().map(|seen| {
             provide_context(Now(seen.now));
             seen.result.map_or_else(|problem| view! { <Trouble problem /> }.into_any(), &content)

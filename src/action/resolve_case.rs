@@ -7,7 +7,7 @@ use crate::case::store::{self as cases, StoredCase};
 use crate::case::{CaseKind, Resolution};
 use crate::message::MessageId;
 use crate::saga::Saga;
-use crate::saga::rules::{Finding, Input};
+use crate::saga::rules::{Finding, Input, Refusal};
 use crate::timeline::Event;
 use crate::timeline::store::NewEntry;
 use crate::{DateTime, Problem};
@@ -40,6 +40,9 @@ pub fn offer(case: &StoredCase, saga: Option<&Saga>, now: DateTime) -> Offer {
         CaseKind::HoldKeepsLapsing => {
             Err(Problem::wrong_state("Retry, compensate or resolve the saga. That closes the case."))
         }
+        CaseKind::Conflict if saga.is_some_and(|saga| saga.payments.iter().any(|payment| payment.owed > 0)) => {
+            Err(Refusal::NeedsApproval("Closing this case with money still owed").into())
+        }
         _ if step.is_some() => effects(["Settles the case's step on your word, and the saga goes on from there."]),
         _ => effects(["Closes the case. Nothing is sent."]),
     };
@@ -53,7 +56,9 @@ pub(super) async fn run(act: &mut Act<'_>) -> Acted {
     let saga = stored.as_ref().map(|stored| &stored.saga);
     act.confirm(offer(&case, saga, act.work.now))?;
     let message = saga.and_then(|saga| message_of(&case, saga));
-    let is_about_money = saga.zip(message).is_some_and(|(saga, message)| saga.payment(message).is_some());
+    let is_about_money = saga
+        .zip(message)
+        .is_some_and(|(saga, id)| saga.call_of(id).is_some_and(|(slot, _)| saga.step(slot).moves_money()));
     let finding = match FINDINGS.into_iter().find(|finding| act.choice() == Some(Resolution::from(*finding).as_ref())) {
         Some(finding) => finding,
         None if is_about_money => {

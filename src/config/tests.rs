@@ -1,1 +1,71 @@
+use super::*;
 
+const STEP: &str = "[[sagas.checkout.steps]]\nname = \"reserve\"\n";
+const ACTION: &str = "action = \"http://127.0.0.1:1/stock/reserve\"\n";
+const CARDS: &str =
+    "[payments.cards]\nkind = \"service\"\ncharge = \"http://127.0.0.1:1/c\"\nrefund = \"http://127.0.0.1:1/r\"\n";
+
+fn load(parts: &[&str]) -> Result<Config, ConfigError> {
+    Source::new("desk.toml", parts.concat()).load()
+}
+
+#[test]
+fn an_error_names_the_file_the_line_and_the_remedy() {
+    let cases: &[(&[&str], usize, &str)] = &[
+        (&[STEP, ACTION, "retries = 3"], 4, "unknown field `retries`, expected one of"),
+        (&[STEP, ACTION, "timeout = 5"], 4, "Write it like \"250ms\""),
+        (&[STEP, ACTION, "backoff = \"soon\""], 4, "`backoff` is not a duration"),
+        (&[STEP, ACTION, "attempts = 0"], 4, "Give a number from 1"),
+        (&[STEP, ACTION, STEP, ACTION], 5, "Rename one of them"),
+        (&[STEP], 2, "exactly one of `action`, `payment` and `capture`"),
+        (&[STEP, "action = \"localhost:80/x\""], 3, "Write it in full"),
+        (&[STEP, "action = \"${SAGADESK_NOT_SET}/x\""], 3, "SAGADESK_NOT_SET is not set. Set it"),
+        (&[STEP, "action = \"${file:missing}\""], 3, "Check the path"),
+        (&[STEP, "action = \"${OPEN\""], 3, "is not closed"),
+        (&[STEP, "payment = \"card\"\n", CARDS], 3, "Add `[payments.card]`"),
+        (&[STEP, "payment = \"cards\"\nholds_for = \"1m\"\n", CARDS], 4, "Remove `holds_for`"),
+        (&[STEP, "payment = \"cards\"\nundo = \"http://127.0.0.1:1\"\n", CARDS], 4, "Remove `undo`"),
+        (&[STEP, "payment = \"cards\"\nhold = true\n", CARDS], 3, "needs a `cancel` address"),
+        (&[STEP, "capture = \"charge\"\n", CARDS], 3, "Name an earlier step that has `hold = true`"),
+        (&["[payments.cards]\nkind = \"service\"\ncharge = \"http://127.0.0.1:1\""], 1, "has no `refund`"),
+        (&["\n[sagas.checkout]\n"], 2, "Write each as `[[sagas.checkout.steps]]`"),
+        (&["[services.a]\nurl = \"http://127.0.0.1:1\"\nsecret = \"hunter2!\""], 3, "Make one with"),
+        (&["\n\n[saga.checkout]"], 3, "expected one of `services`, `sagas`, `payments`"),
+        (&["[sagas.checkout\n"], 1, "expected `]`"),
+    ];
+    for (parts, line, remedy) in cases {
+        let error = load(parts).err().unwrap_or_else(|| panic!("accepted: {parts:?}")).to_string();
+        assert!(error.starts_with(&format!("desk.toml:{line}: ")) && error.contains(remedy), "{error}");
+        assert!(!error.contains("hunter2"), "{error}");
+    }
+}
+
+#[test]
+fn a_file_saved_on_windows_reads_the_same() {
+    let saved = format!("\u{feff}{STEP}{ACTION}").replace('\n', "\r\n");
+    assert!(load(&[&saved]).unwrap().definitions().eq(load(&[STEP, ACTION]).unwrap().definitions()));
+}
+
+#[test]
+fn a_services_headers_go_only_to_addresses_under_its_url() {
+    let service = "[services.stock]\nurl = \"http://127.0.0.1:1/stock\"\nheaders = { Authorization = \"secret\" }\n";
+    let has_headers = |url: &str| {
+        let config = load(&[service, STEP, &format!("action = \"{url}\"")]).unwrap();
+        !config.route("checkout/action/reserve").unwrap().target.service.headers.is_empty()
+    };
+    assert!(has_headers("http://127.0.0.1:1/stock/reserve"));
+    assert!(!has_headers("http://127.0.0.1:1/stockists/reserve"));
+    assert!(!has_headers("http://127.0.0.1:11/stock/reserve"));
+    assert!(!has_headers("http://127.0.0.1:1/stock/../admin"));
+}
+
+#[test]
+fn an_address_is_shown_without_its_secrets() {
+    let config = load(&[STEP, "action = \"http://user:secret@127.0.0.1:1/reserve?key=secret\""]).unwrap();
+    assert_eq!(config.route("checkout/action/reserve").unwrap().target.address, "http://127.0.0.1:1/reserve");
+}
+
+#[test]
+fn a_refund_finds_its_provider_after_the_step_is_gone() {
+    assert_eq!(load(&[CARDS]).unwrap().route("checkout/cards.refund/charge").unwrap().target.url.path(), "/r");
+}

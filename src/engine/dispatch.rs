@@ -35,7 +35,14 @@ impl Delivery {
         let route = way.as_ref().map(|(route, _)| route);
         let until = now + route.map(|route| route.pacing.timeout).unwrap_or_default() + LEASE_MARGIN;
         let (lease, follows_lost_lease) = (rand::random(), row.lease.is_some());
-        let errand = row.lease(lease, until, route.is_some_and(|route| route.check.is_some()), now);
+        let errand = match route {
+            Some(route) => row.lease(lease, until, route.check.is_some(), now),
+            // With no address nothing is sent, so no send is noted.
+            None => {
+                (row.lease, row.due_at) = (Some(lease), until);
+                Errand::Send
+            }
+        };
         Self { message, lease, errand, follows_lost_lease, way }
     }
 }

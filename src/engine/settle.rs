@@ -66,6 +66,7 @@ impl Desk {
         }
         let outcome = if reply.outcome == ReplyOutcome::Done { Outcome::Done } else { Outcome::Refused };
         let response = Response {
+            attempt: Attempt { from: Some(caller.name.clone()), ..Attempt::new(outcome, Via::Reply) },
             body: Some(Personal::new(body)),
             result: reply.result.map(|result| Personal::new(result.get().to_owned())),
             ..Response::new(outcome, Via::Reply)

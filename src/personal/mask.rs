@@ -35,11 +35,13 @@ pub fn email(address: &str) -> String {
     address.rsplit_once('@').map_or_else(|| name(address), |(mailbox, domain)| format!("{}@{domain}", name(mailbox)))
 }
 
-/// JSON is masked by field name too. The scan needs no well-formed document, since a reply may have been cut.
+/// JSON is masked by field name too. The scan needs no well-formed document, since a reply may have been cut,
+/// and an error may quote one among other words.
 pub fn document(document: &str) -> String {
-    if !document.trim_start().starts_with(['{', '[']) {
-        return prose(document);
-    }
+    let is_json = document
+        .trim_start_matches(|letter: char| letter.is_whitespace() || letter == '\u{feff}')
+        .starts_with(['{', '[']);
+    let between_strings = if is_json { between_strings } else { prose };
     let mut masked = String::with_capacity(document.len());
     let mut rest = document;
     while let Some(quote) = rest.find('"') {
@@ -65,7 +67,7 @@ fn between_strings(text: &str) -> String {
 
 /// A string may hold a whole document, escaped.
 fn string_contents(string: &str) -> String {
-    if string.starts_with("\"{")
+    if string.contains("\\\"")
         && let Ok(inner) = serde_json::from_str::<String>(string)
         && let masked = document(&inner)
         && masked != inner
@@ -134,6 +136,9 @@ mod tests {
             (r#"{"note":"card 4242 4242 4242 4242"}"#, r#"{"note":"card •••"}"#),
             (r#"{"body":"{\"phone\":\"555\"}"}"#, r#"{"body":"{\"phone\":\"•••\"}"}"#),
             (r#"{"ok":1,"fullName":"cut in the mid"#, r#"{"ok":1,"fullName":"•••""#),
+            (r#"Bad request: {"name":"Someone"}"#, r#"Bad request: {"name":"•••"}"#),
+            (r#"{"error":"bad: [{\"city\":\"X\"}]"}"#, r#"{"error":"bad: [{\"city\":\"•••\"}]"}"#),
+            ("\u{feff}{\"zip\":12345}", "\u{feff}{\"zip\":\"•••\"}"),
             ("[error] no user mail@example.com", "[error] no user m•••@example.com"),
             ("call +44 20 7946 0958 or 415-555-0100", "call ••• or •••"),
             ("got Bearer abc.def-12345 for order 4242424242424241", "got ••• for order 4242424242424241"),

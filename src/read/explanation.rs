@@ -95,8 +95,8 @@ impl Explainer<'_> {
         match names.len() {
             0 => None,
             _ if saga.state() == SagaState::Completed => Some("Every step is done.".to_owned()),
-            1 => Some(format!("{} is {participle}.", names[0])),
-            _ => Some(format!("{} are {participle}.", words::listed(names))),
+            1 => Some(format!("The step {} is {participle}.", names[0])),
+            _ => Some(format!("The steps {} are {participle}.", words::listed(names))),
         }
     }
 

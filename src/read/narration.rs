@@ -31,6 +31,7 @@ pub fn entry(fold: &Fold, envelope: Option<&Envelope>, payment: Option<&Payment>
         at: fold.first.at,
         kind: <&str>::from(event).to_owned(),
         text,
+        took_ms: if let Event::Attempt(attempt) = event { attempt.took_ms.filter(|_| fold.repeats == 0) } else { None },
         remark: (!remarks.is_empty()).then(|| capitalised(&remarks.join(" · "))),
         detail,
         tone: if fold.ended_as_dead_letter { Tone::Bad } else { tone },
@@ -118,7 +119,6 @@ fn attempt_text(attempt: &Attempt, subject: &str, payment: Option<&Payment>) -> 
 
 fn remarks(fold: &Fold, payment: Option<&Payment>) -> Vec<String> {
     let Event::Attempt(attempt) = &fold.spokesman.event else { return Vec::new() };
-    let took = attempt.took_ms.map(|ms| format!("in {}", words::span(TimeDelta::milliseconds(ms))));
     let may_have_moved =
         payment.filter(|_| attempt.has_failed()).map(|payment| format!("the {} may have gone through", payment.kind));
     let repeats = (fold.repeats > 0).then(|| match attempt.has_failed() {
@@ -130,9 +130,9 @@ fn remarks(fold: &Fold, payment: Option<&Payment>) -> Vec<String> {
     let remarks = [
         match attempt.via {
             _ if attempt.has_failed() => None,
-            Via::Call => took,
+            Via::Call => None,
             Via::Check => Some("learned by a check".to_owned()),
-            Via::Reply => Some("by a later reply".to_owned()),
+            Via::Reply => attempt.from.as_ref().map(|token| format!("by a reply from {token}")),
         },
         (attempt.ignored_as == Some(Reception::Repeat)).then(|| "a repeat, ignored".to_owned()),
         repeats,

@@ -14,6 +14,9 @@ pub const LAST_ROUND: u16 = 0xfff;
 pub struct Progress {
     pub course: Course,
     pub steps: Vec<StepProgress>,
+    /// Set only where a completed saga is reopened, since its steps then no longer show it.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub was_completed: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

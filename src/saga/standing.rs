@@ -35,7 +35,11 @@ pub enum Debt {
 
 impl Saga {
     pub fn new(id: SagaId, order_id: OrderId, definition: Arc<Definition>, total: Option<Money>) -> Self {
-        let progress = Progress { course: Course::Forward, steps: vec![Default::default(); definition.steps.len()] };
+        let progress = Progress {
+            course: Course::Forward,
+            steps: vec![Default::default(); definition.steps.len()],
+            was_completed: false,
+        };
         Self { id, order_id, definition, total, progress, payments: Vec::new() }
     }
 
@@ -91,8 +95,11 @@ impl Saga {
 
     pub fn is_past_no_return(&self) -> bool {
         let mut steps = self.definition.steps.iter().zip(&self.progress.steps);
-        let was_sent = |action: Call| action.sent_at.is_some() || action.round > 0 || action.by_hand;
-        self.next_step().is_none() || steps.any(|(step, done)| step.forward_only && done.action.is_some_and(was_sent))
+        let was_sent =
+            |action: Call| action.sent_at.is_some() || action.round > 0 || action.by_hand && action.state.is_complete();
+        self.progress.was_completed
+            || self.next_step().is_none()
+            || steps.any(|(step, done)| step.forward_only && done.action.is_some_and(was_sent))
     }
 
     /// The first step that is not done.
@@ -127,7 +134,7 @@ impl Saga {
             },
             StepKind::Charge { .. } if progress.action_is(|state| state == CallState::Done) => Some(undo),
             StepKind::Charge { .. } if progress.action_is(CallState::is_open) => return Debt::Outcome,
-            // The provider has declined it, so a cancel is a precaution, and any answer will do.
+            // It was declined, so a cancel is only a precaution, and any answer will do.
             StepKind::Charge { can_cancel, .. } => {
                 let is_answered = progress.cancel.is_some_and(|cancel| !cancel.state.is_open());
                 let was_refused = progress.action_is(|state| state == CallState::Refused);

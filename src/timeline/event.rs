@@ -54,6 +54,9 @@ pub struct Attempt {
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub took_ms: Option<i64>,
+    /// The token that a reply came with.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub from: Option<String>,
     /// For an answer that did not count.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ignored_as: Option<Reception>,
@@ -72,7 +75,7 @@ pub enum Via {
 
 impl Attempt {
     pub fn new(outcome: Outcome, via: Via) -> Self {
-        Self { outcome, via, cause: None, took_ms: None, ignored_as: None, was_cut: false }
+        Self { outcome, via, cause: None, took_ms: None, from: None, ignored_as: None, was_cut: false }
     }
 
     pub fn has_failed(&self) -> bool {

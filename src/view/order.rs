@@ -75,7 +75,8 @@ pub struct Entry {
     pub at: DateTime,
     pub kind: String,
     pub text: String,
-    /// What it means, or how long it took.
+    pub took_ms: Option<i64>,
+    /// What it means, and what was folded into it.
     pub remark: Option<String>,
     /// What the service or the person said.
     pub detail: Option<Shown>,

@@ -1,14 +1,14 @@
 //! Filters. They live in the address, so a filtered list can be shared and works without scripts.
 
 use super::label;
-use crate::address::here;
+use crate::address::Here;
 use leptos::prelude::*;
 
 /// Links that each set `key`. The first is the list's default, and leaves the key out.
 #[component]
 pub fn Tabs(key: &'static str, #[prop(into)] first: String, rest: Vec<(String, String)>) -> impl IntoView {
     let tabs = move || {
-        let here = here().with("after", "");
+        let here = expect_context::<Here>().address.get().with("after", "");
         let chosen = here.get(key).unwrap_or_default();
         let tabs = std::iter::once((String::new(), first.clone())).chain(rest.clone()).enumerate().map(
             |(place, (value, text))| {
@@ -48,7 +48,7 @@ pub const TO: Field = Field { key: "to", label: "To", input: Input::Day };
 #[component]
 pub fn FilterForm(fields: &'static [Field]) -> impl IntoView {
     move || {
-        let here = here().with("after", "");
+        let here = expect_context::<Here>().address.get().with("after", "");
         let others = fields.iter().fold(here.clone(), |address, field| address.with(field.key, ""));
         let kept =
             others.pairs().iter().cloned().map(|(name, value)| view! { <input type="hidden" name=name value=value /> });

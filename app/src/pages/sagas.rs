@@ -39,7 +39,7 @@ impl Row for SagaView {
         let marks = self.steps.iter().map(|step| view! { <i class=step.tone.to_string()></i> }).collect_view();
         view! {
             <td>{order_link(&self.order_id)}</td>
-            <td>{self.saga}</td>
+            <td class="tight"><span>{self.saga}</span></td>
             <td><SagaTag state=self.state /></td>
             <td class="wide">
                 <span class="step-marks" role="img" aria-label=statuses.join(". ") title=statuses.join("\n")>{marks}</span>

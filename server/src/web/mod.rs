@@ -44,6 +44,8 @@ impl FromRef<Site> for Desk {
 }
 
 pub fn router(site: Site) -> Router {
+    // Leptos needs this once in a process, and refuses it the second time.
+    let _ = any_spawner::Executor::init_tokio();
     let open = Router::new()
         .route("/healthz", get("ok"))
         .route("/readyz", get(ready))

@@ -5,7 +5,7 @@ use crate::case::CaseKind;
 use crate::message::MessageId;
 use crate::outbox::News;
 use crate::payment::PaymentState;
-use crate::saga::{Call, CallState, Course, Direction, Slot};
+use crate::saga::{Call, CallState, Course, Direction, SagaState, Slot};
 use crate::timeline::Event;
 use std::time::Duration;
 
@@ -39,7 +39,15 @@ impl Decision {
             (CallState::Waived, Answer::Refused) => self.reception = Reception::Repeat,
             // Nobody waits for a withdrawn undo, so its refusal is no trouble.
             (CallState::Withdrawn, Answer::Refused) if slot.direction != Direction::Action => {}
-            (state, Answer::Refused) if state != CallState::Done => self.move_to(slot, CallState::Refused),
+            (state, Answer::Refused) if state != CallState::Done => {
+                self.move_to(slot, CallState::Refused);
+                // A provider refuses to cancel what it has taken, whatever a person recorded.
+                let charge = Direction::Action.of(slot.step);
+                if slot.direction == Direction::Cancel && self.saga.call(charge).is_some_and(|charge| charge.by_hand) {
+                    self.open_case(charge, CaseKind::Conflict);
+                }
+            }
+            (_, Answer::Refused) if self.may_fail_later(slot, call) => self.reopen(slot, is_resolved),
             _ => {
                 self.reception = Reception::Contradiction;
                 if is_payment || call.by_hand {
@@ -50,20 +58,64 @@ impl Decision {
         Ok(())
     }
 
-    /// An earlier round ended in a refusal or a lapsed hold, so only money can make its answer matter.
-    fn take_old_answer(&mut self, message: MessageId, answer: Answer) -> Result<(), Refusal> {
-        let (slot, round) = Slot::and_round_of(message).ok_or(Refusal::NoSuchMessage)?;
-        self.saga.call(slot).filter(|call| round < call.round).ok_or(Refusal::NoSuchMessage)?;
-        self.reception = Reception::Repeat;
-        if let Answer::Done(reference) = answer
-            && self.saga.payment(message).is_some_and(|payment| payment.state == PaymentState::Failed)
-        {
-            self.reception = Reception::Counted;
-            self.keep_reference(slot, message, reference);
-            self.edit_payment(message, |payment| payment.state = PaymentState::Succeeded);
+    /// A refund can fail after it has succeeded, and the provider's word on a charge outranks a person's.
+    fn may_fail_later(&self, slot: Slot, call: Call) -> bool {
+        let refund = self.saga.call(Direction::Undo.of(slot.step));
+        self.saga.step(slot).is_charge()
+            && match slot.direction {
+                Direction::Undo => true,
+                Direction::Action => call.by_hand && !refund.is_some_and(|refund| refund.may_have_taken_effect()),
+                Direction::Cancel => false,
+            }
+    }
+
+    fn reopen(&mut self, slot: Slot, is_resolved: bool) {
+        self.saga.progress.was_completed |= self.saga.state() == SagaState::Completed;
+        self.move_to(slot, CallState::Refused);
+        self.edit(slot, |call| call.by_hand = false);
+        if is_resolved {
             self.open_case(slot, CaseKind::Conflict);
         }
+    }
+
+    /// An earlier round ended in a refusal or a lapsed hold. If it was done after all, the step may happen twice.
+    fn take_old_answer(&mut self, message: MessageId, answer: Answer) -> Result<(), Refusal> {
+        let (slot, round) = Slot::and_round_of(message).ok_or(Refusal::NoSuchMessage)?;
+        let current = self.saga.call(slot).filter(|call| round < call.round).ok_or(Refusal::NoSuchMessage)?;
+        self.reception = Reception::Repeat;
+        let payment = self.saga.payment(message).map(|payment| payment.state);
+        match (answer, payment) {
+            (Answer::Done(reference), Some(PaymentState::Failed)) => {
+                self.reception = Reception::Counted;
+                self.keep_reference(slot, message, reference);
+                self.edit_payment(message, |payment| payment.state = PaymentState::Succeeded);
+                if current.sent_at.is_none() && current.state.is_open() {
+                    self.forestall(slot, round);
+                }
+            }
+            (Answer::Done(_), None)
+                if slot.direction == Direction::Action && self.saga.step(slot).holds_for.is_none() =>
+            {
+                self.reception = Reception::Contradiction;
+            }
+            (Answer::Refused, Some(PaymentState::Succeeded)) => self.reception = Reception::Contradiction,
+            _ => return Ok(()),
+        }
+        self.open_case(slot, CaseKind::Conflict);
         Ok(())
+    }
+
+    /// Withdraws a payment that has not been sent, now that `paid_round` has made it.
+    fn forestall(&mut self, slot: Slot, paid_round: u16) {
+        self.move_to(slot, CallState::Waived);
+        if slot.direction == Direction::Action {
+            // The paid round becomes the step's own again, so that it is the one that compensation refunds.
+            self.edit_payment(self.saga.message_id(slot), |payment| payment.state = PaymentState::Cancelled);
+            let now = self.now;
+            self.edit(slot, |call| {
+                *call = Call { state: CallState::Done, sent_at: Some(now), ..Call::new(paid_round, now) }
+            });
+        }
     }
 
     pub(super) fn finish(&mut self, slot: Slot, call: Call, reference: Reference) {
@@ -89,7 +141,7 @@ impl Decision {
     pub(super) fn take_news(&mut self, message: MessageId, news: News) {
         let Some((slot, call)) = self.saga.call_of(message).filter(|(_, call)| call.state.is_open()) else { return };
         if matches!(news, News::Doubted | News::GaveUp | News::NotFound) {
-            self.edit(slot, |call| call.doubted = true);
+            self.edit(slot, |call| call.doubted = call.sent_at.is_some());
         }
         if slot.direction == Direction::Action && !matches!(news, News::Lapsed { .. }) && call.state.is_underway() {
             self.forgive_renewals_before(slot.step);
@@ -102,7 +154,9 @@ impl Decision {
             (CallState::GaveUp, News::NotFound) => self.effects.push(Effect::Withdraw(message)),
             (CallState::Watching, News::NobodyToAsk) => self.move_to(slot, CallState::Unanswered),
             (CallState::Watching, News::NotFound) => {
-                if self.now >= call.since + STRAGGLER_WAIT.min(self.saga.step(slot).stuck_after / 2) {
+                // A cancel is the surer end, since it also stops a charge that is still on its way.
+                let is_cancelling = self.is_outstanding(Direction::Cancel.of(slot.step));
+                if !is_cancelling && self.now >= call.since + STRAGGLER_WAIT.min(self.saga.step(slot).stuck_after / 2) {
                     self.move_to(slot, CallState::Withdrawn);
                     self.enter(Some(slot), Event::NeverCharged);
                 }

@@ -207,7 +207,7 @@ impl Decision {
         }
         let dead_letter = match state {
             CallState::GaveUp => DeadLetterState::Open,
-            CallState::Refused if slot.direction == Direction::Undo => DeadLetterState::Open,
+            CallState::Refused if slot.direction == Direction::Undo && self.saga.is_backward() => DeadLetterState::Open,
             CallState::Sending | CallState::Accepted | CallState::Parked { .. } => DeadLetterState::Retrying,
             CallState::Done | CallState::Refused | CallState::Waived => DeadLetterState::Settled,
             CallState::Watching | CallState::Unanswered | CallState::Withdrawn => DeadLetterState::Withdrawn,

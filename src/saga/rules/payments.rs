@@ -111,8 +111,9 @@ fn payment_state(call: Call) -> PaymentState {
         CallState::Done => PaymentState::Succeeded,
         CallState::Refused => PaymentState::Failed,
         CallState::Waived | CallState::Withdrawn => PaymentState::Cancelled,
+        _ if call.sent_at.is_none() => PaymentState::Pending,
         CallState::GaveUp | CallState::Watching | CallState::Unanswered => PaymentState::Unknown,
-        _ if call.doubted || call.overdue && call.sent_at.is_some() => PaymentState::Unknown,
+        _ if call.doubted || call.overdue => PaymentState::Unknown,
         CallState::Sending | CallState::Accepted | CallState::Parked { .. } => PaymentState::Pending,
     }
 }

@@ -97,6 +97,9 @@ impl Decision {
 
     /// Whatever would let money be paid again or go unpaid.
     fn needing_approval(&self, slot: Slot, call: Call, finding: Finding) -> Option<&'static str> {
+        if finding == Finding::NotNeeded && self.saga.step(slot).moves_money() {
+            return Some("Writing off a payment");
+        }
         let payment = self.saga.payment(self.saga.message_id(slot))?;
         let may_be_charged_again = self.saga.progress.course == Course::Forward && self.saga.is_past_no_return();
         match finding {
@@ -107,8 +110,7 @@ impl Decision {
             Finding::NotDone if may_be_charged_again && call.sent_at.is_some() => {
                 Some("Recording a charge as not made, so that it can be made again,")
             }
-            Finding::NotNeeded => Some("Writing off a payment"),
-            Finding::Done | Finding::NotDone => None,
+            _ => None,
         }
     }
 }

@@ -104,6 +104,13 @@ pub fn Confirmation(verb: Verb, target: String) -> impl IntoView {
         drop(notice.try_update(|notice| notice.take_if(|notice| matches!(notice, Notice::Refused { .. }))))
     });
 
+    // The keyboard goes back to the button that it came from, once the page is no longer inert.
+    #[cfg(feature = "hydrate")]
+    if let Some(opener) = document().active_element().and_then(|opener| opener.dyn_into::<web_sys::HtmlElement>().ok())
+    {
+        let opener = send_wrapper::SendWrapper::new(opener);
+        on_cleanup(move || request_animation_frame(move || drop(opener.focus())));
+    }
     let dialog = NodeRef::<html::Div>::new();
     let contents = move || {
         offer.get().map(|offer| match offer {

@@ -74,15 +74,15 @@ fn MoneyCard(order: OrderView) -> impl IntoView {
 fn lines(balance: Balance) -> Vec<(&'static str, String)> {
     let Some(currency) = balance.currency else { return Vec::new() };
     let figure = |amount: Option<i64>| {
-        amount.map_or_else(|| "Not known".to_owned(), |amount| Money { amount, currency }.to_string())
+        amount.map_or_else(|| "Not known yet".to_owned(), |amount| Money { amount, currency }.to_string())
     };
     let is_some = |amount: Option<i64>| amount != Some(0);
     let lines = [
         ("On hold", balance.held, is_some(balance.held)),
         ("Charged", balance.captured, true),
-        ("Charge not known yet", balance.charge_unknown, is_some(balance.charge_unknown)),
+        ("Charge asked for", balance.charge_unknown, is_some(balance.charge_unknown)),
         ("Refunded", balance.refunded, is_some(balance.refunded) || is_some(balance.owed)),
-        ("Refund not known yet", balance.refund_unknown, is_some(balance.refund_unknown)),
+        ("Refund asked for", balance.refund_unknown, is_some(balance.refund_unknown)),
         ("Still owed", balance.owed, is_some(balance.owed) && balance.owed != balance.refund_unknown),
     ];
     lines.into_iter().filter(|(.., is_shown)| *is_shown).map(|(name, amount, _)| (name, figure(amount))).collect()

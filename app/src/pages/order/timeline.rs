@@ -80,8 +80,10 @@ fn row(entry: Entry, lanes: &[Option<String>]) -> AnyView {
 }
 
 pub fn entry_words(entry: &Entry) -> AnyView {
+    let took =
+        entry.took_ms.map(|ms| format!(" in {}", sagadesk_core::words::span(chrono::TimeDelta::milliseconds(ms))));
     view! {
-        <p>{entry.text.clone()}</p>
+        <p>{entry.text.clone()} <span class="dim">{took}</span></p>
         {entry.detail.as_ref().map(|detail| view! { <p class="said" dir="auto">{detail.to_string()}</p> })}
         {entry.remark.clone().map(|remark| view! { <p class="dim">{remark}</p> })}
     }

@@ -1,0 +1,63 @@
+//! Whole responses, signed in, on random keys, through both the page and the API.
+
+use crate::harness::{Client, World};
+use std::time::Instant;
+
+const SAMPLES: usize = 100;
+
+/// What is timed, its path, and a query that draws the values for `{}`.
+const PAGES: [(&str, &str, &str); 16] = [
+    ("Overview", "/?period=month", ""),
+    ("Order", "/orders/{}", "select id from sagadesk.orders"),
+    ("Message", "/messages/{}", "select id::text from sagadesk.messages"),
+    ("Case", "/cases/{}", "select id::text from sagadesk.cases"),
+    ("Search by order id", "/search?q={}", "select id from sagadesk.orders"),
+    ("Search by the end of an id", "/search?q={}", "select right(id, 3) from sagadesk.orders"),
+    ("Search by email", "/search?q={}", "select email from sagadesk.orders where email is not null"),
+    ("Orders", "/orders", ""),
+    ("Orders in one state, at any depth", "/orders?state=completed&after={}", "select id::text from sagadesk.sagas"),
+    ("Orders owed money", "/orders?money=owed", ""),
+    ("Sagas, at any depth", "/sagas?after={}", "select id::text from sagadesk.sagas"),
+    ("Sagas by a name that none has", "/sagas?saga=none", ""),
+    ("Outbox", "/outbox", ""),
+    ("Dead letters by route", "/dead-letters?route={}", "select route from sagadesk.messages"),
+    ("Cases", "/cases", ""),
+    ("Audit", "/audit", ""),
+];
+
+pub async fn time_all(world: &World, desk: &Client, orders: i64) {
+    for order in 0..SAMPLES {
+        desk.post(&format!("/orders/R0-{order}/notes"), serde_json::json!({"text": "Called about this order."}))
+            .await
+            .ok();
+    }
+    println!("\n| 95th percentile at {orders} orders | Page | API |\n|---|---|---|");
+    for (name, path, draw) in PAGES {
+        let mut times = Vec::new();
+        for path in [path.to_owned(), format!("/api/v1{}", path.replace("/?", "/overview?"))] {
+            times.push(percentile_95(desk, &path, keys(world, draw).await).await);
+        }
+        println!("| {name} | {:.1} ms | {:.1} ms |", times[0], times[1]);
+    }
+}
+
+async fn keys(world: &World, draw: &str) -> Vec<String> {
+    if draw.is_empty() {
+        return vec![String::new(); SAMPLES];
+    }
+    let query = sqlx::AssertSqlSafe(format!("{draw} order by random() limit {SAMPLES}"));
+    sqlx::query_scalar(query).fetch_all(&mut world.sql().await).await.unwrap()
+}
+
+async fn percentile_95(desk: &Client, path: &str, keys: Vec<String>) -> f64 {
+    let mut times = Vec::new();
+    for key in keys {
+        let began = Instant::now();
+        let response = desk.request(reqwest::Method::GET, &path.replace("{}", &key)).send().await.unwrap();
+        assert!(response.status().as_u16() < 400, "{path}: {}", response.status());
+        response.bytes().await.unwrap();
+        times.push(began.elapsed());
+    }
+    times.sort();
+    times[times.len() * 95 / 100].as_secs_f64() * 1000.0
+}

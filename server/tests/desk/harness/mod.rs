@@ -1,0 +1,95 @@
+mod client;
+mod process;
+mod service;
+
+pub use client::{Client, Reply};
+pub use process::{Instance, sagadesk};
+pub use serde_json::{Value, json};
+pub use service::{Answer, Service};
+
+use sagadesk::postgres::PrivatePostgres;
+use sqlx::{ConnectOptions, PgConnection};
+use std::time::{Duration, Instant};
+
+/// Quick pacing for steps whose failures a test waits out.
+pub const QUICK: &str = "attempts = 3\nbackoff = \"20ms\"\n";
+
+/// Gives the first `Some`, or fails after a time that only a fault would take.
+pub async fn eventually<T>(what: &str, mut look: impl AsyncFnMut() -> Option<T>) -> T {
+    let began = Instant::now();
+    loop {
+        if let Some(found) = look().await {
+            return found;
+        }
+        assert!(began.elapsed() < Duration::from_secs(60), "gave up waiting until {what}");
+        tokio::time::sleep(Duration::from_millis(20)).await;
+    }
+}
+
+/// A step of the saga `checkout` that calls `/{name}` and is undone at `/undo-{name}`.
+pub fn step(name: &str, more: &str) -> String {
+    let addresses = format!("action = \"SERVICE/{name}\"\nundo = \"SERVICE/undo-{name}\"");
+    format!("[[sagas.checkout.steps]]\nname = \"{name}\"\n{addresses}\n{more}\n")
+}
+
+/// A step that charges at `/charge`. `addresses` are the provider's further keys.
+pub fn charge(more: &str, addresses: &[&str]) -> String {
+    let addresses: String =
+        ["charge", "refund"].iter().chain(addresses).map(|key| format!("{key} = \"SERVICE/{key}\"\n")).collect();
+    let step = format!("[[sagas.checkout.steps]]\nname = \"charge\"\npayment = \"cards\"\n{more}");
+    format!("[payments.cards]\nkind = \"service\"\n{addresses}\n{step}\n")
+}
+
+/// A database, a service, and an admin's token.
+pub struct World {
+    pub service: Service,
+    pub postgres: PrivatePostgres,
+    pub folder: tempfile::TempDir,
+    token: String,
+}
+
+impl World {
+    pub async fn new() -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let postgres = PrivatePostgres::start(folder.path()).unwrap();
+        let mut world = Self { service: Service::start().await, postgres, folder, token: String::new() };
+        world.token = world.cli(&["token", "create", "tests", "--role", "admin"]);
+        world
+    }
+
+    pub async fn with_steps(steps: &[String]) -> (Self, Instance) {
+        let world = Self::new().await;
+        let desk = world.serve(&steps.concat());
+        (world, desk)
+    }
+
+    /// `SERVICE` in the config stands for the service's address.
+    pub fn serve(&self, config: &str) -> Instance {
+        std::fs::write(self.folder.path().join("sagadesk.toml"), config.replace("SERVICE", &self.service.url)).unwrap();
+        Instance::start(self.command().arg("serve"), &self.token)
+    }
+
+    pub fn command(&self) -> std::process::Command {
+        let mut command = sagadesk(self.folder.path());
+        command.env("DATABASE_URL", self.postgres.url());
+        command
+    }
+
+    pub fn cli(&self, arguments: &[&str]) -> String {
+        let output = self.command().args(arguments).output().unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout).unwrap().trim_end().to_owned()
+    }
+
+    pub fn as_role(&self, desk: &Client, name: &str, role: &str) -> Client {
+        Client::new(&desk.url, &self.cli(&["token", "create", name, "--role", role]))
+    }
+
+    pub async fn sql(&self) -> PgConnection {
+        self.postgres.connect_options().connect().await.unwrap()
+    }
+
+    pub async fn count(&self, query: &'static str) -> i64 {
+        sqlx::query_scalar(query).fetch_one(&mut self.sql().await).await.unwrap()
+    }
+}

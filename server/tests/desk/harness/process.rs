@@ -1,0 +1,82 @@
+use super::Client;
+use rustix::process::{Pid, Signal, kill_process};
+use std::io::{BufRead, BufReader};
+use std::path::Path;
+use std::process::{Child, ChildStdout, Command, ExitStatus, Stdio};
+
+pub fn sagadesk(folder: &Path) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_sagadesk"));
+    command.current_dir(folder).env_remove("DATABASE_URL").env_remove("RUST_LOG").env("SAGADESK_LISTEN", "127.0.0.1:0");
+    command
+}
+
+/// A running `sagadesk`. It is killed when dropped.
+pub struct Instance {
+    client: Client,
+    process: Child,
+    output: BufReader<ChildStdout>,
+    log: tempfile::NamedTempFile,
+}
+
+impl std::ops::Deref for Instance {
+    type Target = Client;
+
+    fn deref(&self) -> &Client {
+        &self.client
+    }
+}
+
+impl Instance {
+    pub fn start(command: &mut Command, token: &str) -> Self {
+        let log = tempfile::NamedTempFile::new().unwrap();
+        let mut process = command.stdout(Stdio::piped()).stderr(log.reopen().unwrap()).spawn().unwrap();
+        let output = BufReader::new(process.stdout.take().unwrap());
+        let mut instance = Self { client: Client::new("", token), process, output, log };
+        instance.client.url = instance.printed_address();
+        instance
+    }
+
+    /// The next one on standard output.
+    pub fn printed_address(&mut self) -> String {
+        let found = (&mut self.output)
+            .lines()
+            .find_map(|line| Some(format!("http://{}", line.unwrap().split_once("http://")?.1)));
+        found.unwrap_or_else(|| panic!("it printed no address:\n{}", self.log()))
+    }
+
+    pub fn log(&self) -> String {
+        std::fs::read_to_string(self.log.path()).unwrap()
+    }
+
+    pub fn signal(&self, signal: Signal) {
+        kill_process(Pid::from_child(&self.process), signal).unwrap();
+    }
+
+    pub async fn exit_status(&mut self) -> ExitStatus {
+        super::eventually("the process ends", async || self.process.try_wait().unwrap()).await
+    }
+
+    /// A figure from Linux's status of the process, such as `VmRSS`.
+    pub fn megabytes(&self, figure: &str) -> u64 {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", self.process.id())).unwrap();
+        let line = status.lines().find(|line| line.starts_with(figure)).unwrap();
+        line.split_whitespace().nth(1).unwrap().parse::<u64>().unwrap() / 1024
+    }
+}
+
+impl Drop for Instance {
+    fn drop(&mut self) {
+        let _ = self.process.kill();
+        let _ = self.process.wait();
+        if std::thread::panicking() {
+            self.log()
+                .lines()
+                .rev()
+                .take(30)
+                .collect::<Vec<_>>()
+                .into_iter()
+                .rev()
+                .for_each(|line| eprintln!("{line}"));
+        }
+    }
+}
