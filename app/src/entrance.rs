@@ -11,14 +11,20 @@ pub struct Entrance {
 
 impl Entrance {
     pub fn sign_in(self, name: String, next: String, problem: Option<String>) -> String {
-        self.page("Sign in", problem, move || view! {
-            <form method="post" action="/sign-in">
-                <input type="hidden" name="next" value=next />
-                <label class="field">"Name" <input name="name" value=name required autofocus autocomplete="username" /></label>
-                <label class="field">"Password" <input type="password" name="password" required autocomplete="current-password" /></label>
-                <button class="button main">"Sign in"</button>
-            </form>
-            <p class="dim">"No password, or forgot it? An admin can send you a link."</p>
+        self.page("Sign in", problem, move || {
+            view! {
+                <form method="post" action="/sign-in">
+                    <input type="hidden" name="next" value=next />
+                    <label class="field">
+                        "Name" <input name="name" value=name required autofocus autocomplete="username" />
+                    </label>
+                    <label class="field">
+                        "Password" <input type="password" name="password" required autocomplete="current-password" />
+                    </label>
+                    <button class="button main">"Sign in"</button>
+                </form>
+                <p class="dim">"No password, or forgot it? An admin can send you a link."</p>
+            }
         })
     }
 
@@ -26,19 +32,36 @@ impl Entrance {
     pub fn welcome(self, holder: Option<String>, typed_name: String, problem: Option<String>) -> String {
         let (title, is_known) =
             if holder.is_some() { ("Choose your password", true) } else { ("Create the first admin", false) };
-        self.page(title, problem, move || view! {
-            <form method="post">
-                <label class="field">
-                    "Name"
-                    <input name="name" value=holder.unwrap_or(typed_name) required readonly=is_known autocomplete="username" />
-                </label>
-                <label class="field">
-                    "Password"
-                    <input type="password" name="password" required minlength="12" autocomplete="new-password" aria-describedby="rule" />
-                </label>
-                <p class="dim" id="rule">"At least 12 characters. A few words make a good one."</p>
-                <button class="button main">"Save and sign in"</button>
-            </form>
+        self.page(title, problem, move || {
+            view! {
+                <form method="post">
+                    <label class="field">
+                        "Name"
+                        <input
+                            name="name"
+                            value=holder.unwrap_or(typed_name)
+                            required
+                            readonly=is_known
+                            autocomplete="username"
+                        />
+                    </label>
+                    <label class="field">
+                        "Password"
+                        <input
+                            type="password"
+                            name="password"
+                            required
+                            minlength="12"
+                            autocomplete="new-password"
+                            aria-describedby="rule"
+                        />
+                    </label>
+                    <p class="dim" id="rule">
+                        "At least 12 characters. A few words make a good one."
+                    </p>
+                    <button class="button main">"Save and sign in"</button>
+                </form>
+            }
         })
     }
 
@@ -56,8 +79,9 @@ impl Entrance {
                 <form method="post">{choices.collect_view()}</form>
                 <p class="dim">
                     "A small shop is trading through this desk. Break and mend its services on "
-                    <a href=switches_url target="_blank" rel="noreferrer">"its page of switches"</a>
-                    "."
+                    <a href=switches_url target="_blank" rel="noreferrer">
+                        "its page of switches"
+                    </a> "."
                 </p>
             }
         })
@@ -70,7 +94,14 @@ impl Entrance {
                 <p>{detail}</p>
                 {match tries_again {
                     true => view! { <p class="dim">"This page tries again every few seconds."</p> }.into_any(),
-                    false => view! { <a class="button" href="/">"Go to the desk"</a> }.into_any(),
+                    false => {
+                        view! {
+                            <a class="button" href="/">
+                                "Go to the desk"
+                            </a>
+                        }
+                            .into_any()
+                    }
                 }}
             }
         })
@@ -86,13 +117,22 @@ impl Entrance {
             view! {
                 <!DOCTYPE html>
                 <html lang="en">
-                    <head><Head assets=self.assets title=format!("{title} · sagadesk") /></head>
+                    <head>
+                        <Head assets=self.assets title=format!("{title} · sagadesk") />
+                    </head>
                     <body>
                         <main class="entrance">
                             <p class="brand">"sagadesk"</p>
                             <section class="card">
                                 <h1>{title}</h1>
-                                {problem.map(|problem| view! { <p class="problem" role="alert">{problem}</p> })}
+                                {problem
+                                    .map(|problem| {
+                                        view! {
+                                            <p class="problem" role="alert">
+                                                {problem}
+                                            </p>
+                                        }
+                                    })}
                                 {body().into_any()}
                             </section>
                         </main>

@@ -43,7 +43,7 @@ pub fn Head(assets: &'static str, title: String) -> impl IntoView {
     view! {
         <meta charset="utf-8" />
         <meta name="viewport" content="width=device-width, initial-scale=1" />
-        <title>{title}</title>
+        <title inner_html=crate::components::escaped(&title)></title>
         <link rel="stylesheet" href=format!("{assets}/sagadesk.css") />
         <link rel="icon" type="image/svg+xml" href=format!("{assets}/icon.svg") />
     }
@@ -74,7 +74,9 @@ fn Frame() -> impl IntoView {
     Effect::watch(move || page.get(), turn_page, false);
     view! {
         <div class="frame" inert=move || here.confirmation.read().is_some()>
-            <a class="skip" href="#content" rel="external">"Skip to content"</a>
+            <a class="skip" href="#content" rel="external">
+                "Skip to content"
+            </a>
             <Navigation />
             <TopBar />
             <main id="content">

@@ -35,7 +35,7 @@ export class Demo {
       if (printed.includes("Ctrl-C")) break;
     }
     expect(printed).toContain("Ctrl-C");
-    [this.url, this.link, this.switches] = printed.match(/http:\S+/g) ?? [];
+    [this.url, this.link, this.switches] = Array.from(printed.matchAll(/http:\S+/g), ([address]) => address);
     this.order = /order (A-\d+)/.exec(printed)?.[1] ?? this.order;
   }
 

@@ -112,15 +112,16 @@ fn attempt_text(attempt: &Attempt, subject: &str, payment: Option<&Payment>) -> 
         (Outcome::Done, None) => (format!("{subject} done"), Tone::Good),
         (Outcome::Refused, _) => (format!("{subject} refused"), Tone::Waiting),
         (Outcome::Accepted, _) => (format!("{subject} accepted; its outcome comes later"), Tone::Waiting),
-        (Outcome::NotFound, _) => (format!("{subject}: the service has no trace of it"), Tone::Waiting),
+        (Outcome::NotFound, _) => (format!("{subject}: a check found no trace of it"), Tone::Waiting),
         (Outcome::Unknown | Outcome::Mistake, _) => (format!("{subject} got no clear answer: {cause}"), Tone::Waiting),
     }
 }
 
 fn remarks(fold: &Fold, payment: Option<&Payment>) -> Vec<String> {
     let Event::Attempt(attempt) = &fold.spokesman.event else { return Vec::new() };
-    let may_have_moved =
-        payment.filter(|_| attempt.has_failed()).map(|payment| format!("the {} may have gone through", payment.kind));
+    let may_have_moved = payment
+        .filter(|_| attempt.has_failed() && fold.stands_for_its_run)
+        .map(|payment| format!("the {} may have gone through", payment.kind));
     let repeats = (fold.repeats > 0).then(|| match attempt.has_failed() {
         true => {
             format!("{} over {}", words::count(fold.repeats + 1, "attempt"), words::span(fold.last_at - fold.first.at))
@@ -131,7 +132,7 @@ fn remarks(fold: &Fold, payment: Option<&Payment>) -> Vec<String> {
         match attempt.via {
             _ if attempt.has_failed() => None,
             Via::Call => None,
-            Via::Check => Some("learned by a check".to_owned()),
+            Via::Check => (attempt.outcome != Outcome::NotFound).then(|| "learned by a check".to_owned()),
             Via::Reply => attempt.from.as_ref().map(|token| format!("by a reply from {token}")),
         },
         (attempt.ignored_as == Some(Reception::Repeat)).then(|| "a repeat, ignored".to_owned()),

@@ -42,11 +42,20 @@ pub struct Fold<'a> {
     pub repeats: i64,
     pub last_at: DateTime,
     pub ended_as_dead_letter: bool,
+    /// False where every attempt is listed, and what they mean need not be said of each.
+    pub stands_for_its_run: bool,
 }
 
 impl<'a> Fold<'a> {
     pub fn of(entry: &'a StoredEntry) -> Self {
-        Self { first: entry, spokesman: entry, repeats: 0, last_at: entry.at, ended_as_dead_letter: false }
+        Self {
+            first: entry,
+            spokesman: entry,
+            repeats: 0,
+            last_at: entry.at,
+            ended_as_dead_letter: false,
+            stands_for_its_run: false,
+        }
     }
 }
 
@@ -148,7 +157,7 @@ fn fold(entries: &[StoredEntry]) -> Vec<Fold<'_>> {
                 }
             }
             (Some(fold), _) => fold.ended_as_dead_letter = true,
-            (None, _) => folds.push(Fold::of(entry)),
+            (None, _) => folds.push(Fold { stands_for_its_run: true, ..Fold::of(entry) }),
         }
     }
     folds

@@ -30,7 +30,9 @@ pub fn Banners() -> impl IntoView {
         <div class="banners" role="status">
             {move || warning(connection.get()).map(|text| view! { <p class="banner bad">{text}</p> })}
             {move || match notice.get() {
-                Some(Notice::Done { summary, secret: None }) => Some(view! { <p class="banner">{format!("{summary}.")}</p> }),
+                Some(Notice::Done { summary, secret: None }) => {
+                    Some(view! { <p class="banner">{format!("{summary}.")}</p> })
+                }
                 _ => None,
             }}
         </div>

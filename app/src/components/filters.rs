@@ -14,12 +14,20 @@ pub fn Tabs(key: &'static str, #[prop(into)] first: String, rest: Vec<(String, S
             |(place, (value, text))| {
                 let is_chosen = chosen == value || place == 0 && chosen.eq_ignore_ascii_case(&text);
                 let href = here.clone().with(key, value).href();
-                view! { <a href=href data-noscroll="" aria-current=is_chosen.then_some("true")>{text}</a> }
+                view! {
+                    <a href=href data-noscroll="" aria-current=is_chosen.then_some("true")>
+                        {text}
+                    </a>
+                }
             },
         );
         tabs.collect_view()
     };
-    view! { <nav class="tabs" aria-label=label(key)>{tabs}</nav> }
+    view! {
+        <nav class="tabs" aria-label=label(key)>
+            {tabs}
+        </nav>
+    }
 }
 
 pub fn tabs_for(values: impl IntoIterator<Item = impl AsRef<str>>) -> Vec<(String, String)> {
@@ -56,7 +64,10 @@ pub fn FilterForm(fields: &'static [Field]) -> impl IntoView {
         view! {
             <form class="filters" action=here.page.clone().href()>
                 {kept.collect_view()}
-                {fields.iter().map(|field| view! { <label>{field.label} {input(*field, here.get(field.key))}</label> }).collect_view()}
+                {fields
+                    .iter()
+                    .map(|field| view! { <label>{field.label} {input(*field, here.get(field.key))}</label> })
+                    .collect_view()}
                 <button class="button">"Filter"</button>
                 {is_filtered.then(|| view! { <a href=others.href()>"Clear"</a> })}
             </form>
@@ -69,10 +80,19 @@ fn input(field: Field, value: Option<String>) -> AnyView {
         Input::OneOf(choices) => {
             let options = choices().into_iter().map(|(choice, text)| {
                 let is_chosen = Some(&choice) == value.as_ref();
-                view! { <option value=choice selected=is_chosen>{text}</option> }
+                view! {
+                    <option value=choice selected=is_chosen>
+                        {text}
+                    </option>
+                }
             });
-            return view! { <select name=field.key><option value="">"Any"</option>{options.collect_view()}</select> }
-                .into_any();
+            return view! {
+                <select name=field.key>
+                    <option value="">"Any"</option>
+                    {options.collect_view()}
+                </select>
+            }
+            .into_any();
         }
         // The chart links to exact times, which a date field would drop.
         Input::Day if value.as_ref().is_none_or(|value| !value.contains('T')) => "date",

@@ -6,7 +6,12 @@ use sagadesk_core::money::Money;
 use sagadesk_core::order::OrderId;
 
 pub fn order_link(id: &OrderId) -> AnyView {
-    view! { <a class="id" href=Page::Order(id.to_string()).href()><bdi>{id.to_string()}</bdi></a> }.into_any()
+    view! {
+        <a class="id" href=Page::Order(id.to_string()).href()>
+            <bdi>{id.to_string()}</bdi>
+        </a>
+    }
+    .into_any()
 }
 
 pub fn case_link(id: CaseId) -> AnyView {
@@ -21,7 +26,12 @@ pub fn message_href(id: MessageId) -> String {
 pub fn message_link(id: MessageId) -> AnyView {
     let whole = id.to_string();
     let end = format!("…{}", &whole[whole.len() - 8..]);
-    view! { <a href=message_href(id) title=whole><code>{end}</code></a> }.into_any()
+    view! {
+        <a href=message_href(id) title=whole>
+            <code>{end}</code>
+        </a>
+    }
+    .into_any()
 }
 
 pub fn money_or_dash(money: Option<Money>) -> String {

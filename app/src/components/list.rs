@@ -49,8 +49,14 @@ where
         let show_latest = move |_| actions.update(|count| *count += 1);
         view! {
             <section class="card list">
-                {is_outdated.then(|| view! { <button class="outdated" on:click=show_latest>"The list has changed. Show it"</button> })}
-                {if page.items.is_empty() { nothing(R::WHEN_EMPTY) } else { table(page.items) }}
+                {is_outdated
+                    .then(|| {
+                        view! {
+                            <button class="outdated" on:click=show_latest>
+                                "The list has changed. Show it"
+                            </button>
+                        }
+                    })} {if page.items.is_empty() { nothing(R::WHEN_EMPTY) } else { table(page.items) }}
                 <Paging next=page.next />
             </section>
         }
@@ -60,8 +66,18 @@ where
 
 pub fn table<R: Row>(rows: Vec<R>) -> AnyView {
     let headings = R::HEADINGS.iter().map(|heading| match heading.strip_suffix('#') {
-        _ if heading.is_empty() => view! { <th scope="col"><span class="unseen">"Actions"</span></th> }.into_any(),
-        number => view! { <th scope="col" class:number=number.is_some()>{number.unwrap_or(heading)}</th> }.into_any(),
+        _ if heading.is_empty() => view! {
+            <th scope="col">
+                <span class="unseen">"Actions"</span>
+            </th>
+        }
+        .into_any(),
+        number => view! {
+            <th scope="col" class:number=number.is_some()>
+                {number.unwrap_or(heading)}
+            </th>
+        }
+        .into_any(),
     });
     view! {
         <table class="rows">
@@ -79,8 +95,12 @@ fn nothing((title, text): (&'static str, &'static str)) -> AnyView {
     if here.pairs().iter().all(|(_, value)| value.is_empty()) {
         return view! { <Empty title>{text}</Empty> }.into_any();
     }
-    view! { <Empty title="Nothing matches these filters"><a href=here.page.href()>"Clear the filters"</a></Empty> }
-        .into_any()
+    view! {
+        <Empty title="Nothing matches these filters">
+            <a href=here.page.href()>"Clear the filters"</a>
+        </Empty>
+    }
+    .into_any()
 }
 
 #[component]
@@ -91,8 +111,22 @@ pub fn Paging(next: Option<String>) -> impl IntoView {
     (first.is_some() || next.is_some()).then(|| {
         view! {
             <nav class="buttons paging" aria-label="Pages">
-                {first.map(|href| view! { <a class="button" href=href>"First page"</a> })}
-                {next.map(|href| view! { <a class="button" href=href rel="next">"Next page"</a> })}
+                {first
+                    .map(|href| {
+                        view! {
+                            <a class="button" href=href>
+                                "First page"
+                            </a>
+                        }
+                    })}
+                {next
+                    .map(|href| {
+                        view! {
+                            <a class="button" href=href rel="next">
+                                "Next page"
+                            </a>
+                        }
+                    })}
             </nav>
         }
     })

@@ -12,3 +12,8 @@ mod top_bar;
 
 pub use {banners::*, confirmation::*, filters::*, links::*, list::*, navigation::*};
 pub use {offers::*, states::*, tags::*, time::*, top_bar::*};
+
+/// For the `inner_html` of a `<textarea>`, whose text Leptos does not escape, or a `<title>`, where its markers would show.
+pub fn escaped(text: &str) -> String {
+    text.replace('&', "&amp;").replace('<', "&lt;")
+}

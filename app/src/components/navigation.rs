@@ -21,7 +21,9 @@ pub fn Navigation() -> impl IntoView {
     };
     view! {
         <nav class="navigation" aria-label="Main">
-            <a class="brand" href="/">"sagadesk"</a>
+            <a class="brand" href="/">
+                "sagadesk"
+            </a>
             <Item page=Page::Overview />
             <Item page=Page::Orders />
             <Item page=Page::Sagas />

@@ -25,13 +25,22 @@ fn button(verb: Verb, target: &str, label: String, refusal: Option<String>, is_m
     let label = format!("{label}…");
     let Some(why) = refusal else {
         let (class, href) = (if is_main { "button main" } else { "button" }, here().confirming(verb, target).href());
-        return view! { <a class=class href=href data-noscroll="">{label}</a> }.into_any();
+        return view! {
+            <a class=class href=href data-noscroll="">
+                {label}
+            </a>
+        }
+        .into_any();
     };
     // Not `disabled`, which would keep a keyboard and a finger from reaching the reason.
     view! {
         <span class="refused">
-            <button class="button" type="button" aria-disabled="true" aria-description=why.clone()>{label}</button>
-            <span class="why" aria-hidden="true">{why}</span>
+            <button class="button" type="button" aria-disabled="true" aria-description=why.clone()>
+                {label}
+            </button>
+            <span class="why" aria-hidden="true">
+                {why}
+            </span>
         </span>
     }
     .into_any()

@@ -47,7 +47,9 @@ pub fn Trouble(problem: Problem) -> impl IntoView {
         <section class="card empty" role="alert">
             <h1>{title}</h1>
             <p>{problem.detail}</p>
-            <a class="button" href=href rel="external">{way_on}</a>
+            <a class="button" href=href rel="external">
+                {way_on}
+            </a>
         </section>
     }
 }

@@ -11,7 +11,16 @@ pub fn TopBar() -> impl IntoView {
         <header class="top-bar">
             <SearchBox />
             <ConnectionTag />
-            {visit.demo_path.clone().map(|path| view! { <a href=path rel="external">"Switch role"</a> })}
+            {visit
+                .demo_path
+                .clone()
+                .map(|path| {
+                    view! {
+                        <a href=path rel="external">
+                            "Switch role"
+                        </a>
+                    }
+                })}
             <a class="quiet" href=Page::Settings.href()>
                 <span>{visit.caller.zone.name.clone()}</span>
                 <bdi>{visit.caller.name.clone()}</bdi>

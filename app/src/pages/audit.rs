@@ -36,13 +36,25 @@ impl Row for AuditRecord {
 
     fn cells(self) -> AnyView {
         view! {
-            <td class="tight"><bdi>{self.actor}</bdi></td>
+            <td class="tight">
+                <bdi>{self.actor}</bdi>
+            </td>
             <td class="wide">
                 {self.summary}
-                {self.reason.map(|reason| view! { <p class="said" dir="auto">{reason.to_string()}</p> })}
+                {self
+                    .reason
+                    .map(|reason| {
+                        view! {
+                            <p class="said" dir="auto">
+                                {reason.to_string()}
+                            </p>
+                        }
+                    })}
             </td>
             <td>{self.order_id.as_ref().map(order_link)}</td>
-            <td><When at=self.at /></td>
+            <td>
+                <When at=self.at />
+            </td>
         }
         .into_any()
     }

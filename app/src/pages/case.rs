@@ -42,7 +42,9 @@ fn case(CaseDetail { case, order, message_id, history, offers }: CaseDetail) -> 
             <Offers offers />
         </div>
         <section class="card">
-            <p class="verdict" dir="auto">{case.title.to_string()}</p>
+            <p class="verdict" dir="auto">
+                {case.title.to_string()}
+            </p>
             <p class="explanation">{advice}</p>
         </section>
         <div class="split">
@@ -96,7 +98,14 @@ fn Details(case: CaseView, message_id: Option<MessageId>) -> impl IntoView {
         |name: Option<String>, otherwise: &str| view! { <bdi>{name.unwrap_or_else(|| otherwise.to_owned())}</bdi> };
     let ticket = ticket_url.map_or_else(
         || "None".into_any(),
-        |url| view! { <a href=url.clone() rel="external noreferrer" target="_blank">{url.clone()}</a> }.into_any(),
+        |url| {
+            view! {
+                <a href=url.clone() rel="external noreferrer" target="_blank">
+                    {url.clone()}
+                </a>
+            }
+            .into_any()
+        },
     );
     view! {
         <section class="card">
@@ -106,12 +115,19 @@ fn Details(case: CaseView, message_id: Option<MessageId>) -> impl IntoView {
                 <Fact name="Owner">{or(owner, "Nobody")}</Fact>
                 <Fact name="Ticket">{ticket}</Fact>
                 {message_id.map(|id| view! { <Fact name="Message">{message_link(id)}</Fact> })}
-                <Fact name="Opened"><When at=opened_at /></Fact>
+                <Fact name="Opened">
+                    <When at=opened_at />
+                </Fact>
                 <Fact name="Opened by">{or(opened_by, "The desk")}</Fact>
-                {resolved_at.map(|at| view! {
-                    <Fact name="Resolved"><When at /></Fact>
-                    <Fact name="Resolved by">{or(resolved_by, "The desk")}</Fact>
-                })}
+                {resolved_at
+                    .map(|at| {
+                        view! {
+                            <Fact name="Resolved">
+                                <When at />
+                            </Fact>
+                            <Fact name="Resolved by">{or(resolved_by, "The desk")}</Fact>
+                        }
+                    })}
             </dl>
         </section>
     }

@@ -37,14 +37,20 @@ impl Row for CaseView {
     fn cells(self) -> AnyView {
         view! {
             <td class="tight">{case_link(self.id)}</td>
-            <td><CaseTag state=self.state /></td>
+            <td>
+                <CaseTag state=self.state />
+            </td>
             <td class="wide">
                 <bdi>{self.title.to_string()}</bdi>
                 {self.resolution.map(|resolution| view! { <p class="dim">{label(resolution.phrase())}</p> })}
             </td>
             <td>{order_link(&self.order_id)}</td>
-            <td class="tight" class:dim=self.owner.is_none()><bdi>{self.owner.clone().unwrap_or_else(|| "No owner".to_owned())}</bdi></td>
-            <td><When at=self.opened_at /></td>
+            <td class="tight" class:dim=self.owner.is_none()>
+                <bdi>{self.owner.clone().unwrap_or_else(|| "No owner".to_owned())}</bdi>
+            </td>
+            <td>
+                <When at=self.opened_at />
+            </td>
         }
         .into_any()
     }

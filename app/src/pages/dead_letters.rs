@@ -56,11 +56,23 @@ impl Row for DeadLetter {
             <td class="wide">
                 {words::capitalised(&self.cause)}
                 <span class="dim">{format!(" · {}", words::count(self.attempts.into(), "attempt"))}</span>
-                {self.detail.map(|detail| view! { <p class="dim" dir="auto">{detail.to_string()}</p> })}
+                {self
+                    .detail
+                    .map(|detail| {
+                        view! {
+                            <p class="dim" dir="auto">
+                                {detail.to_string()}
+                            </p>
+                        }
+                    })}
             </td>
             <td class="number">{money_or_dash(self.order_total)}</td>
-            <td><When at=self.died_at /></td>
-            <td><div class="buttons">{ending}</div></td>
+            <td>
+                <When at=self.died_at />
+            </td>
+            <td>
+                <div class="buttons">{ending}</div>
+            </td>
         }
         .into_any()
     }

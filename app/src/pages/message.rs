@@ -34,21 +34,38 @@ fn message(message: MessageDetail) -> AnyView {
         <div class="page-heading">
             <h1>{format!("Message “{}”", envelope.message_type)}</h1>
             <Tag tone text=status />
-            {message.dead_letter.map(|state| view! { <Tag tone=dead_letter_tone(state) text=format!("Dead letter, {state}") /> })}
-            {envelope.order_id.as_ref().map(|order| view! { <span class="dim">"for order " {order_link(order)}</span> })}
+            {message
+                .dead_letter
+                .map(|state| view! { <Tag tone=dead_letter_tone(state) text=format!("Dead letter, {state}") /> })}
+            {envelope
+                .order_id
+                .as_ref()
+                .map(|order| view! { <span class="dim">"for order " {order_link(order)}</span> })}
             <Offers offers />
         </div>
         <div class="split">
             <div class="stack">
                 <Attempts attempts outlook />
                 <section class="card">
-                    <div class="card-heading"><h2>"Payload"</h2> {masking}</div>
+                    <div class="card-heading">
+                        <h2>"Payload"</h2>
+                        {masking}
+                    </div>
                     <pre tabindex="0">{payload}</pre>
                 </section>
                 <section class="card">
                     <h2>"Headers"</h2>
                     <dl class="facts headers">
-                        {headers.into_iter().map(|Header { name, value }| view! { <Fact name><code>{value}</code></Fact> }).collect_view()}
+                        {headers
+                            .into_iter()
+                            .map(|Header { name, value }| {
+                                view! {
+                                    <Fact name>
+                                        <code>{value}</code>
+                                    </Fact>
+                                }
+                            })
+                            .collect_view()}
                     </dl>
                 </section>
             </div>
@@ -74,7 +91,15 @@ fn Attempts(attempts: Vec<Entry>, outlook: Option<String>) -> impl IntoView {
                 <i class=format!("dot {}", entry.tone)></i>
                 <div>
                     {super::order::entry_words(&words)}
-                    {reply.map(|reply| view! { <details><summary>"Reply"</summary><pre tabindex="0">{reply.to_string()}</pre></details> })}
+                    {reply
+                        .map(|reply| {
+                            view! {
+                                <details>
+                                    <summary>"Reply"</summary>
+                                    <pre tabindex="0">{reply.to_string()}</pre>
+                                </details>
+                            }
+                        })}
                 </div>
             </li>
         }
@@ -114,11 +139,21 @@ fn Whereabouts(envelope: Envelope, address: Option<String>) -> impl IntoView {
         <section class="card">
             <h2>"Details"</h2>
             <dl class="facts stacked">
-                <Fact name="MessageId"><code>{id.to_string()}</code></Fact>
+                <Fact name="MessageId">
+                    <code>{id.to_string()}</code>
+                </Fact>
                 <Fact name="Service">{service}</Fact>
-                <Fact name="Address"><code>{address.unwrap_or_else(|| "none in the config".to_owned())}</code></Fact>
-                <Fact name="Route"><code>{route}</code></Fact>
-                <Fact name="Made"><span class="inline-time"><When at=created_at /></span></Fact>
+                <Fact name="Address">
+                    <code>{address.unwrap_or_else(|| "none in the config".to_owned())}</code>
+                </Fact>
+                <Fact name="Route">
+                    <code>{route}</code>
+                </Fact>
+                <Fact name="Made">
+                    <span class="inline-time">
+                        <When at=created_at />
+                    </span>
+                </Fact>
             </dl>
         </section>
     }

@@ -40,7 +40,9 @@ impl Row for OrderView {
             <td>{self.state.map(|state| view! { <SagaTag state /> })}</td>
             <td class="wide">{self.summary}</td>
             <td class="number">{money_or_dash(self.total)}</td>
-            <td><When at=self.placed_at /></td>
+            <td>
+                <When at=self.placed_at />
+            </td>
         }
         .into_any()
     }

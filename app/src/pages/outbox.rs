@@ -37,10 +37,16 @@ impl Row for OutboxItem {
         view! {
             <td>{self.envelope.order_id.as_ref().map(order_link)}</td>
             <td>{envelope_link(&self.envelope)}</td>
-            <td><Tag tone text=label(self.state) /></td>
+            <td>
+                <Tag tone text=label(self.state) />
+            </td>
             <td class="wide">{self.outlook}</td>
-            <td class="number" data-label="Sends">{self.attempts}</td>
-            <td><When at=self.queued_at /></td>
+            <td class="number" data-label="Sends">
+                {self.attempts}
+            </td>
+            <td>
+                <When at=self.queued_at />
+            </td>
         }
         .into_any()
     }

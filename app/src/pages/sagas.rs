@@ -39,14 +39,22 @@ impl Row for SagaView {
         let marks = self.steps.iter().map(|step| view! { <i class=step.tone.to_string()></i> }).collect_view();
         view! {
             <td>{order_link(&self.order_id)}</td>
-            <td class="tight"><span>{self.saga}</span></td>
-            <td><SagaTag state=self.state /></td>
+            <td class="tight">
+                <span>{self.saga}</span>
+            </td>
+            <td>
+                <SagaTag state=self.state />
+            </td>
             <td class="wide">
-                <span class="step-marks" role="img" aria-label=statuses.join(". ") title=statuses.join("\n")>{marks}</span>
+                <span class="step-marks" role="img" aria-label=statuses.join(". ") title=statuses.join("\n")>
+                    {marks}
+                </span>
                 {self.at_step.map(|step| format!("at {step}"))}
             </td>
             <td class="number">{money_or_dash(self.total)}</td>
-            <td><When at=self.started_at /></td>
+            <td>
+                <When at=self.started_at />
+            </td>
         }
         .into_any()
     }

@@ -64,8 +64,7 @@ fn NoHits(text: String) -> impl IntoView {
     };
     view! {
         <Empty title>
-            {lead}
-            " order ids (whole, or by their start or end), MessageIds, saga ids, payment and refund references, "
+            {lead} " order ids (whole, or by their start or end), MessageIds, saga ids, payment and refund references, "
             "trace ids, emails and customer ids."
         </Empty>
     }

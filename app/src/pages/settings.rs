@@ -26,7 +26,9 @@ pub fn page() -> AnyView {
         Err(_) => view! { <p class="dim">"An admin manages people and API tokens here."</p> }.into_any(),
     };
     view! {
-        <div class="page-heading"><h1>"Settings"</h1></div>
+        <div class="page-heading">
+            <h1>"Settings"</h1>
+        </div>
         <You />
         {access}
     }
@@ -46,7 +48,9 @@ fn You() -> impl IntoView {
                 </form>
             </div>
             <dl class="facts headers">
-                <Fact name="Name"><bdi>{caller.name}</bdi></Fact>
+                <Fact name="Name">
+                    <bdi>{caller.name}</bdi>
+                </Fact>
                 <Fact name="Roles">{listed(caller.roles)}</Fact>
                 <Fact name="Time zone">{caller.zone.name}</Fact>
             </dl>
@@ -57,7 +61,11 @@ fn You() -> impl IntoView {
 fn access((people, tokens): Access) -> AnyView {
     view! {
         {section("People", view! { <ActionButton verb=Verb::AddPerson label="Add person" /> }.into_any(), people)}
-        {section("API tokens", view! { <ActionButton verb=Verb::CreateToken label="Create token" /> }.into_any(), tokens)}
+        {section(
+            "API tokens",
+            view! { <ActionButton verb=Verb::CreateToken label="Create token" /> }.into_any(),
+            tokens,
+        )}
     }
     .into_any()
 }
@@ -66,7 +74,10 @@ fn section<R: Row>(title: &'static str, button: AnyView, rows: Vec<R>) -> AnyVie
     let (nothing, text) = R::WHEN_EMPTY;
     view! {
         <section class="card" aria-label=title>
-            <div class="card-heading"><h2>{title}</h2> {button}</div>
+            <div class="card-heading">
+                <h2>{title}</h2>
+                {button}
+            </div>
             {if rows.is_empty() { view! { <Empty title=nothing>{text}</Empty> }.into_any() } else { table(rows) }}
         </section>
     }
@@ -90,9 +101,13 @@ impl Row for Person {
         let (toggle, toggle_label) =
             if self.disabled { (Verb::EnablePerson, "Enable") } else { (Verb::DisablePerson, "Disable") };
         view! {
-            <td class="tight"><bdi>{self.id()}</bdi></td>
+            <td class="tight">
+                <bdi>{self.id()}</bdi>
+            </td>
             <td class="wide">{listed(&self.roles)}</td>
-            <td><Tag tone text=state /></td>
+            <td>
+                <Tag tone text=state />
+            </td>
             <td>
                 <div class="buttons">
                     <ActionButton verb=Verb::SetRoles target=self.id() label="Roles" />
@@ -119,11 +134,19 @@ impl Row for Token {
             None => view! { <ActionButton verb=Verb::RevokeToken target=self.id() label="Revoke" /> }.into_any(),
         };
         view! {
-            <td class="tight"><bdi>{self.name}</bdi></td>
+            <td class="tight">
+                <bdi>{self.name}</bdi>
+            </td>
             <td class="wide">{self.role.to_string()} {self.person.map(|person| format!(", acting as {person}"))}</td>
-            <td class="tight"><bdi>{self.created_by}</bdi></td>
-            <td><When at=self.created_at /></td>
-            <td><div class="buttons">{ending}</div></td>
+            <td class="tight">
+                <bdi>{self.created_by}</bdi>
+            </td>
+            <td>
+                <When at=self.created_at />
+            </td>
+            <td>
+                <div class="buttons">{ending}</div>
+            </td>
         }
         .into_any()
     }

@@ -8,6 +8,7 @@ mod bad_input;
 mod classic_faults;
 mod cli;
 mod delivery;
+mod docs;
 mod harness;
 mod instances;
 mod money;

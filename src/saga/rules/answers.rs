@@ -81,17 +81,15 @@ impl Decision {
     /// An earlier round ended in a refusal or a lapsed hold. If it was done after all, the step may happen twice.
     fn take_old_answer(&mut self, message: MessageId, answer: Answer) -> Result<(), Refusal> {
         let (slot, round) = Slot::and_round_of(message).ok_or(Refusal::NoSuchMessage)?;
-        let current = self.saga.call(slot).filter(|call| round < call.round).ok_or(Refusal::NoSuchMessage)?;
+
         self.reception = Reception::Repeat;
         let payment = self.saga.payment(message).map(|payment| payment.state);
+        self.saga.call(slot).filter(|call| round < call.round || payment.is_some()).ok_or(Refusal::NoSuchMessage)?;
         match (answer, payment) {
             (Answer::Done(reference), Some(PaymentState::Failed)) => {
                 self.reception = Reception::Counted;
                 self.keep_reference(slot, message, reference);
                 self.edit_payment(message, |payment| payment.state = PaymentState::Succeeded);
-                if current.sent_at.is_none() && current.state.is_open() {
-                    self.forestall(slot, round);
-                }
             }
             (Answer::Done(_), None)
                 if slot.direction == Direction::Action && self.saga.step(slot).holds_for.is_none() =>
@@ -103,19 +101,6 @@ impl Decision {
         }
         self.open_case(slot, CaseKind::Conflict);
         Ok(())
-    }
-
-    /// Withdraws a payment that has not been sent, now that `paid_round` has made it.
-    fn forestall(&mut self, slot: Slot, paid_round: u16) {
-        self.move_to(slot, CallState::Waived);
-        if slot.direction == Direction::Action {
-            // The paid round becomes the step's own again, so that it is the one that compensation refunds.
-            self.edit_payment(self.saga.message_id(slot), |payment| payment.state = PaymentState::Cancelled);
-            let now = self.now;
-            self.edit(slot, |call| {
-                *call = Call { state: CallState::Done, sent_at: Some(now), ..Call::new(paid_round, now) }
-            });
-        }
     }
 
     pub(super) fn finish(&mut self, slot: Slot, call: Call, reference: Reference) {

@@ -173,6 +173,7 @@ pub fn decide(before: &Saga, input: Input, now: DateTime) -> Result<Decision, Re
         Input::Resolve { fulfilled } => next.resolve(fulfilled)?,
         Input::Record(message, finding) => next.record(message, finding)?,
     }
+    next.forestall_second_payments();
     if next.saga.progress.course == Course::Forward {
         next.go_forward();
     }

@@ -71,6 +71,25 @@ impl Decision {
         });
     }
 
+    /// Where an earlier round turns out to have paid, a later one that has moved no money gives way to it.
+    pub(super) fn forestall_second_payments(&mut self) {
+        let paid = self.saga.payments.iter().filter(|payment| payment.state == PaymentState::Succeeded);
+        for (slot, paid_round) in paid.filter_map(|payment| Slot::and_round_of(payment.id)).collect::<Vec<_>>() {
+            let Some(call) = self.saga.call(slot).filter(|call| call.round != paid_round) else { continue };
+            if call.state.is_complete() || call.state.is_open() && call.sent_at.is_some() {
+                continue;
+            }
+            let unpaid = if call.state == CallState::Refused { PaymentState::Failed } else { PaymentState::Cancelled };
+            self.edit_payment(self.saga.message_id(slot), |payment| payment.state = unpaid);
+            self.move_to(slot, CallState::Waived);
+            if slot.direction == Direction::Action {
+                // The paid round becomes the step's own again, so that it is the one that compensation refunds.
+                let paid = Call { state: CallState::Done, sent_at: Some(self.now), ..Call::new(paid_round, self.now) };
+                self.edit(slot, |call| *call = paid);
+            }
+        }
+    }
+
     pub(super) fn update_payments(&mut self) {
         if self.saga.payments.is_empty() {
             return;

@@ -1,6 +1,7 @@
 //! An offer, drawn as a form.
 
 use super::Act;
+use crate::components::escaped;
 use crate::visit::{Notice, Notices};
 use leptos::prelude::*;
 use sagadesk_core::action::{Choice, Choices, MOST_REASON_CHARACTERS, Offer, TextField, Verb};
@@ -9,9 +10,13 @@ use sagadesk_core::action::{Choice, Choices, MOST_REASON_CHARACTERS, Offer, Text
 pub fn Impossible(title: String, why: String, back: String) -> impl IntoView {
     view! {
         <h2 id="dialog-title">{title}</h2>
-        <p class="problem" role="alert">{why}</p>
+        <p class="problem" role="alert">
+            {why}
+        </p>
         <div class="buttons">
-            <a class="button" href=back data-noscroll="">"Close"</a>
+            <a class="button" href=back data-noscroll="">
+                "Close"
+            </a>
         </div>
     }
 }
@@ -31,7 +36,16 @@ pub fn OfferForm(offer: Offer, once: String, action: ServerAction<Act>, back: St
     view! {
         <ActionForm action>
             <h2 id="dialog-title">{label.clone()}</h2>
-            {move || refused().map(|(why, ..)| view! { <p class="problem" role="alert">{why}</p> })}
+            {move || {
+                refused()
+                    .map(|(why, ..)| {
+                        view! {
+                            <p class="problem" role="alert">
+                                {why}
+                            </p>
+                        }
+                    })
+            }}
             <Effects effects />
             <input type="hidden" name="form[verb]" value=verb.to_string() />
             <input type="hidden" name="form[target]" value=target />
@@ -42,8 +56,12 @@ pub fn OfferForm(offer: Offer, once: String, action: ServerAction<Act>, back: St
             {choices.map(|choices| view! { <ChoiceInputs choices /> })}
             {verb.needs_reason().then(|| view! { <ReasonInput verb typed=typed_reason.unwrap_or_default() /> })}
             <div class="buttons">
-                <a class="button" href=back data-noscroll="">"Cancel"</a>
-                <button class="button main" disabled=move || action.pending().get()>{label}</button>
+                <a class="button" href=back data-noscroll="">
+                    "Cancel"
+                </a>
+                <button class="button main" disabled=move || action.pending().get()>
+                    {label}
+                </button>
             </div>
         </ActionForm>
     }
@@ -61,7 +79,14 @@ fn TextInput(field: TextField, typed: Option<String>) -> impl IntoView {
     view! {
         <label class="field">
             {field.label}
-            <input name="form[text]" value=typed.unwrap_or(field.value) required=field.is_required list="suggestions" autocomplete="off" dir="auto" />
+            <input
+                name="form[text]"
+                value=typed.unwrap_or(field.value)
+                required=field.is_required
+                list="suggestions"
+                autocomplete="off"
+                dir="auto"
+            />
         </label>
         <datalist id="suggestions">{suggestions}</datalist>
     }
@@ -104,12 +129,17 @@ fn ReasonInput(verb: Verb, typed: String) -> impl IntoView {
         Verb::RecordOutcome | Verb::ResolveCase => "Reason and evidence",
         _ => "Reason",
     };
-    // Leptos does not escape a textarea's text.
-    let escaped = typed.replace('&', "&amp;").replace('<', "&lt;");
     view! {
         <label class="field">
             {label}
-            <textarea name="form[reason]" rows="3" required maxlength=MOST_REASON_CHARACTERS dir="auto" inner_html=escaped></textarea>
+            <textarea
+                name="form[reason]"
+                rows="3"
+                required
+                maxlength=MOST_REASON_CHARACTERS
+                dir="auto"
+                inner_html=escaped(&typed)
+            ></textarea>
         </label>
     }
 }

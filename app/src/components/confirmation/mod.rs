@@ -128,11 +128,29 @@ pub fn Confirmation(verb: Verb, target: String) -> impl IntoView {
         });
     });
     view! {
-        <div class="backdrop" on:keydown=move |key: ev::KeyboardEvent| if key.key() == "Escape" { close() }>
-            <div class="dialog" role="dialog" aria-modal="true" aria-labelledby="dialog-title" tabindex="-1" node_ref=dialog>
-                <Transition fallback=|| view! { <h2 id="dialog-title" class="dim">"Working out what this would do…"</h2> }>
-                    {contents}
-                </Transition>
+        <div
+            class="backdrop"
+            on:keydown=move |key: ev::KeyboardEvent| {
+                if key.key() == "Escape" {
+                    close()
+                }
+            }
+        >
+            <div
+                class="dialog"
+                role="dialog"
+                aria-modal="true"
+                aria-labelledby="dialog-title"
+                tabindex="-1"
+                node_ref=dialog
+            >
+                <Transition fallback=|| {
+                    view! {
+                        <h2 id="dialog-title" class="dim">
+                            "Working out what this would do…"
+                        </h2>
+                    }
+                }>{contents}</Transition>
             </div>
         </div>
     }

@@ -66,5 +66,10 @@ fn order(OrderPage { detail, timeline }: OrderPage) -> AnyView {
 
 fn open_case(case: &CaseView) -> AnyView {
     let owner = case.owner.as_ref().map_or_else(|| "has no owner".to_owned(), |owner| format!("{owner} owns it"));
-    view! { " " {case_link(case.id)} {format!(" is open and {owner}.")} }.into_any()
+    view! {
+        " "
+        {case_link(case.id)}
+        {format!(" is open and {owner}.")}
+    }
+    .into_any()
 }

@@ -17,33 +17,51 @@ pub fn Side(detail: OrderDetail) -> impl IntoView {
     };
     let payments = payments.into_iter().filter_map(|payment| {
         let reference = payment.reference?;
-        Some(view! { <Fact name=label(payment.kind)><a href=message_href(payment.id)><code>{reference}</code></a></Fact> })
+        Some(view! {
+            <Fact name=label(payment.kind)>
+                <a href=message_href(payment.id)>
+                    <code>{reference}</code>
+                </a>
+            </Fact>
+        })
     });
     let sagas = order.sagas.clone().into_iter().map(|saga| {
         view! {
-            <Fact name="Saga"><code>{saga.id.to_string()}</code></Fact>
-            <Fact name="Trace"><code>{saga.trace_id}</code></Fact>
+            <Fact name="Saga">
+                <code>{saga.id.to_string()}</code>
+            </Fact>
+            <Fact name="Trace">
+                <code>{saga.trace_id}</code>
+            </Fact>
         }
     });
     let case_rows = cases.iter().map(|case| {
         view! {
             <li>
                 <div class="card-heading">{case_link(case.id)} <CaseTag state=case.state /></div>
-                <p class="dim" dir="auto">{case.title.to_string()}</p>
+                <p class="dim" dir="auto">
+                    {case.title.to_string()}
+                </p>
             </li>
         }
     });
     view! {
         <div class="stack">
             <MoneyCard order />
-            {(!cases.is_empty()).then(|| view! {
-                <section class="card">
-                    <h2>"Cases"</h2>
-                    <ul class="plain-list">{case_rows.collect_view()}</ul>
-                </section>
-            })}
+            {(!cases.is_empty())
+                .then(|| {
+                    view! {
+                        <section class="card">
+                            <h2>"Cases"</h2>
+                            <ul class="plain-list">{case_rows.collect_view()}</ul>
+                        </section>
+                    }
+                })}
             <section class="card">
-                <div class="card-heading"><h2>"Customer"</h2> {reveal}</div>
+                <div class="card-heading">
+                    <h2>"Customer"</h2>
+                    {reveal}
+                </div>
                 <Customer customer />
             </section>
             <section class="card">
@@ -63,7 +81,9 @@ fn MoneyCard(order: OrderView) -> impl IntoView {
         <section class="card" aria-label="Money">
             <h2>"Money"</h2>
             <dl class="facts">
-                <Fact name="Order total">{order.total.map_or_else(|| "Not given".to_owned(), |total| total.to_string())}</Fact>
+                <Fact name="Order total">
+                    {order.total.map_or_else(|| "Not given".to_owned(), |total| total.to_string())}
+                </Fact>
                 {balances}
             </dl>
             {has_no_evidence.then(|| view! { <p class="dim">"No payment for this order goes through the desk."</p> })}
@@ -96,8 +116,20 @@ fn Customer(customer: CustomerView) -> impl IntoView {
     }
     let details = [("Name", name), ("Email", email)].into_iter().filter_map(|(name, value)| {
         let value = value?.to_string();
-        Some(view! { <Fact name><bdi>{value}</bdi></Fact> })
+        Some(view! {
+            <Fact name>
+                <bdi>{value}</bdi>
+            </Fact>
+        })
     });
-    let id = id.map(|id| view! { <Fact name="Id"><a href=Page::Search.with("q", &id).href()><bdi>{id.to_string()}</bdi></a></Fact> });
+    let id = id.map(|id| {
+        view! {
+            <Fact name="Id">
+                <a href=Page::Search.with("q", &id).href()>
+                    <bdi>{id.to_string()}</bdi>
+                </a>
+            </Fact>
+        }
+    });
     view! { <dl class="facts">{details.collect_view()} {id}</dl> }.into_any()
 }

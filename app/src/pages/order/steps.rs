@@ -12,15 +12,18 @@ pub fn Steps(saga: SagaView, is_named: bool) -> impl IntoView {
     });
     view! {
         <div class="saga">
-            {is_named.then(|| view! {
-                <div class="saga-name">
-                    <h2>{label(&name)}</h2>
-                    <SagaTag state />
-                    <span class="dim inline-time">"started " <When at=started_at /></span>
-                </div>
-            })}
-            <ol class="steps" aria-label=format!("Steps of {name}")>{steps.into_iter().map(step).collect_view()}</ol>
-            {(!offers.is_empty()).then(|| view! { <Offers offers /> })}
+            {is_named
+                .then(|| {
+                    view! {
+                        <div class="saga-name">
+                            <h2>{label(&name)}</h2>
+                            <SagaTag state />
+                            <span class="dim inline-time">"started " <When at=started_at /></span>
+                        </div>
+                    }
+                })} <ol class="steps" aria-label=format!("Steps of {name}")>
+                {steps.into_iter().map(step).collect_view()}
+            </ol> {(!offers.is_empty()).then(|| view! { <Offers offers /> })}
         </div>
     }
 }

@@ -21,7 +21,13 @@ pub fn Timeline(timeline: Page<Entry>) -> impl IntoView {
     }
     let headings = lanes.iter().map(|lane| lane.clone().unwrap_or_else(|| "desk".to_owned()));
     let headings = headings
-        .map(|name| view! { <th scope="col" class="lane" title=name.clone()>{name.clone()}</th> })
+        .map(|name| {
+            view! {
+                <th scope="col" class="lane" title=name.clone()>
+                    {name.clone()}
+                </th>
+            }
+        })
         .collect_view();
     let body = match entries.is_empty() {
         true => {
@@ -35,7 +41,9 @@ pub fn Timeline(timeline: Page<Entry>) -> impl IntoView {
                         <th scope="col">"Time"</th>
                         {headings}
                         <th scope="col">"What happened"</th>
-                        <th scope="col" class="number">"Message"</th>
+                        <th scope="col" class="number">
+                            "Message"
+                        </th>
                     </tr>
                 </thead>
                 <tbody>{entries.into_iter().map(|entry| row(entry, &lanes)).collect_view()}</tbody>
@@ -61,12 +69,18 @@ fn row(entry: Entry, lanes: &[Option<String>]) -> AnyView {
         let dot = (lane == own_lane).then(
             || view! { <i class=format!("dot {}", entry.tone) role="img" aria-label=entry.tone.to_string()></i> },
         );
-        view! { <td class="lane" class:own=lane == own_lane>{dot}</td> }
+        view! {
+            <td class="lane" class:own=lane == own_lane>
+                {dot}
+            </td>
+        }
     });
     let cause = entry.caused_by.filter(|_| entry.service.is_some());
     view! {
         <tr>
-            <td><When at=entry.at /></td>
+            <td>
+                <When at=entry.at />
+            </td>
             {lanes.collect_view()}
             <td class="wide">{entry_words(&entry)}</td>
             <td class="number ids">
@@ -84,7 +98,16 @@ pub fn entry_words(entry: &Entry) -> AnyView {
         entry.took_ms.map(|ms| format!(" in {}", sagadesk_core::words::span(chrono::TimeDelta::milliseconds(ms))));
     view! {
         <p>{entry.text.clone()} <span class="dim">{took}</span></p>
-        {entry.detail.as_ref().map(|detail| view! { <p class="said" dir="auto">{detail.to_string()}</p> })}
+        {entry
+            .detail
+            .as_ref()
+            .map(|detail| {
+                view! {
+                    <p class="said" dir="auto">
+                        {detail.to_string()}
+                    </p>
+                }
+            })}
         {entry.remark.clone().map(|remark| view! { <p class="dim">{remark}</p> })}
     }
     .into_any()

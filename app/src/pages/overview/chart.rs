@@ -36,7 +36,9 @@ pub fn Chart(period: Period, series: Vec<Bar>) -> impl IntoView {
                 <Tabs key="period" first="1 h" rest=periods />
             </div>
             <div class="chart" aria-hidden="true">
-                <div class="counts">{[top, top / 2, 0].map(|count| view! { <span>{grouped(count.unsigned_abs())}</span> })}</div>
+                <div class="counts">
+                    {[top, top / 2, 0].map(|count| view! { <span>{grouped(count.unsigned_abs())}</span> })}
+                </div>
                 <svg height=px(HEIGHT) width="100%">
                     {[0.5, HEIGHT / 2.0, HEIGHT - 0.5].map(|y| view! { <line x1="0" x2="100%" y1=px(y) y2=px(y) /> })}
                     {bars.collect_view()}
@@ -65,8 +67,7 @@ fn stack(bar: &Bar, x: f32, width: f32, top: i64) -> AnyView {
     view! {
         <g>
             {leptos::svg::title().child(values)}
-            <rect class="hover" x=percent(x) width=percent(width) y="0" height=px(HEIGHT) />
-            {parts}
+            <rect class="hover" x=percent(x) width=percent(width) y="0" height=px(HEIGHT) /> {parts}
         </g>
     }
     .into_any()

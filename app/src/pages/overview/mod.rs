@@ -45,7 +45,14 @@ fn overview(overview: Overview) -> AnyView {
                 <p class="verdict">{summary}</p>
                 <p class="explanation">{explanation.join(" ")}</p>
             </div>
-            {(stuck.count > 0).then(|| view! { <a class="button main" href=review>"Review these orders"</a> })}
+            {(stuck.count > 0)
+                .then(|| {
+                    view! {
+                        <a class="button main" href=review>
+                            "Review these orders"
+                        </a>
+                    }
+                })}
         </section>
         <tiles::Tiles overview />
         <div class="split">
@@ -83,10 +90,20 @@ impl Row for Failure {
                 {format!(" · {}", self.service)}
                 <p class="dim">{capitalised(&self.cause)}</p>
             </td>
-            <td class="number" data-label="Orders">{grouped(self.orders.unsigned_abs())}</td>
-            <td class="number">{self.worth.sums().iter().map(|sum| view! { <p>{sum.to_string()}</p> }).collect_view()}</td>
-            <td><When at=self.since /></td>
-            <td><a class="button" href=Page::DeadLetters.with("route", self.route).href()>"Review"</a></td>
+            <td class="number" data-label="Orders">
+                {grouped(self.orders.unsigned_abs())}
+            </td>
+            <td class="number">
+                {self.worth.sums().iter().map(|sum| view! { <p>{sum.to_string()}</p> }).collect_view()}
+            </td>
+            <td>
+                <When at=self.since />
+            </td>
+            <td>
+                <a class="button" href=Page::DeadLetters.with("route", self.route).href()>
+                    "Review"
+                </a>
+            </td>
         }
         .into_any()
     }
@@ -106,12 +123,24 @@ fn FirstSteps(configured: Vec<String>) -> impl IntoView {
         name.as_deref().unwrap_or("checkout"),
     );
     view! {
-        <div class="page-heading"><h1>"No orders yet"</h1> <span class="dim">"Three steps bring the first one here"</span></div>
+        <div class="page-heading">
+            <h1>"No orders yet"</h1>
+            <span class="dim">"Three steps bring the first one here"</span>
+        </div>
         <section class="card">
             <ol class="first-steps">
-                <li><h2>"Describe a saga"</h2> <p class="dim">{describe}</p></li>
-                <li><h2>"Make a token for your service"</h2> <pre tabindex="0">"TOKEN=$(sagadesk token create shop --role service)"</pre></li>
-                <li><h2>"Start it"</h2> <pre tabindex="0">{start}</pre></li>
+                <li>
+                    <h2>"Describe a saga"</h2>
+                    <p class="dim">{describe}</p>
+                </li>
+                <li>
+                    <h2>"Make a token for your service"</h2>
+                    <pre tabindex="0">"TOKEN=$(sagadesk token create shop --role service)"</pre>
+                </li>
+                <li>
+                    <h2>"Start it"</h2>
+                    <pre tabindex="0">{start}</pre>
+                </li>
             </ol>
         </section>
     }

@@ -10,7 +10,11 @@ use std::collections::BTreeMap;
 pub fn SagasByState(sagas: BTreeMap<SagaState, i64>) -> impl IntoView {
     let rows = sagas.into_iter().map(|(state, sagas)| {
         let href = Page::Sagas.with("state", state).href();
-        view! { <Fact name=label(state)><a href=href>{grouped(sagas.unsigned_abs())}</a></Fact> }
+        view! {
+            <Fact name=label(state)>
+                <a href=href>{grouped(sagas.unsigned_abs())}</a>
+            </Fact>
+        }
     });
     view! {
         <section class="card">
@@ -34,7 +38,11 @@ pub fn Services(services: Vec<ServiceHealth>) -> impl IntoView {
             (None, Some(ms)) => format!("{ms} ms").into_any(),
             (None, None) => view! { <span class="dim">"not called yet"</span> }.into_any(),
         };
-        view! { <Fact name><span title=failure>{standing}</span></Fact> }
+        view! {
+            <Fact name>
+                <span title=failure>{standing}</span>
+            </Fact>
+        }
     });
     view! {
         <section class="card">

@@ -10,7 +10,7 @@ pub fn Tiles(overview: Overview) -> impl IntoView {
     let Overview { stuck, stuck_since, unknown, owed, outbox, open, .. } = overview;
     let attention = Page::Orders.with("state", SagaState::NeedsAttention).href();
     let backlog =
-        format!("{}{} in the outbox", if outbox.is_capped { "over " } else { "" }, count(outbox.messages, "message"));
+        format!("{}{} undelivered", if outbox.is_capped { "over " } else { "" }, count(outbox.messages, "message"));
     let (owed_figure, owed_elsewhere) = match owed.worth.sums() {
         [] => ("Nothing".to_owned(), String::new()),
         [first, rest @ ..] => (first.to_string(), rest.iter().map(|sum| format!("+ {sum} ")).collect()),
@@ -21,7 +21,11 @@ pub fn Tiles(overview: Overview) -> impl IntoView {
                 href=attention
                 name="Orders needing attention"
                 figure=grouped(stuck.count.unsigned_abs())
-                note=stuck_since.map_or_else(|| count(open.open_cases, "open case"), |since| format!("longest for {}", span(now() - since)))
+                note=stuck_since
+                    .map_or_else(
+                        || count(open.open_cases, "open case"),
+                        |since| format!("longest for {}", span(now() - since)),
+                    )
             />
             <Tile
                 href=Page::Orders.with("money", "unknown").href()

@@ -82,7 +82,7 @@ fn make_move(run: &mut Run, tables: &mut Tables, (kind, pick): (u8, usize)) -> I
             Input::Delivery(id, News::GaveUp)
         }
         13 if queued.contains(&id) => Input::Delivery(id, News::NotFound),
-        14 if is_sendable => Input::Delivery(id, News::Lapsed { failures: 0 }),
+        14 if is_sendable && !run.saga.is_backward() => Input::Delivery(id, News::Lapsed { failures: 0 }),
         9..15 if queued.contains(&id) => Input::Delivery(id, News::NobodyToAsk),
         15 | 16 => Input::Retry(None),
         17 => Input::Compensate,
@@ -151,7 +151,7 @@ fn check(Run { saga, .. }: &Run, tables: &Tables) {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 6000, rng_seed: RngSeed::Fixed(2027), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig { cases: 10_000, rng_seed: RngSeed::Fixed(2027), failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
     fn no_history_breaks_an_invariant(definition in 0..4_usize, moves in prop::collection::vec((0..23_u8, 0..900_usize), 0..40)) {

@@ -1,0 +1,36 @@
+//! The manual's examples work as printed.
+
+use crate::harness::*;
+use std::process::Command;
+
+const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
+
+fn read(path: &str) -> String {
+    std::fs::read_to_string(format!("{ROOT}/{path}")).unwrap()
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn the_first_sagas_guide_completes_one_order_and_compensates_the_other() {
+    let (guide, config) = (read("docs/first-saga.md"), read("examples/sagadesk.toml"));
+    assert!(guide.contains(&config));
+    let service = Instance::start(Command::new("python3").args([&format!("{ROOT}/examples/service.py"), "0"]), "");
+    let world = World::new().await;
+    let desk = world.serve(&config.replace("http://127.0.0.1:7801", &service.url));
+    let mut states = Vec::new();
+    for start in guide.lines().filter_map(|line| line.trim().strip_prefix("-d '")?.strip_suffix('\'')) {
+        states.push(desk.post_raw("/sagas?wait=30s", start.to_owned()).await.ok()["state"].clone());
+    }
+    assert_eq!(states, ["completed", "compensated"]);
+}
+
+#[test]
+fn the_config_references_example_is_valid() {
+    let (folder, reference) = (tempfile::tempdir().unwrap(), read("docs/config.md"));
+    let example = reference.split("```").nth(1).unwrap().strip_prefix("toml").unwrap();
+    std::fs::write(folder.path().join("sagadesk.toml"), example).unwrap();
+    let output = sagadesk(folder.path()).arg("check").env("STOCK_TOKEN", "x").output().unwrap();
+    assert!(
+        String::from_utf8_lossy(&output.stdout).contains("reserve stock → authorise → ship → take payment"),
+        "{output:?}"
+    );
+}
