@@ -99,7 +99,10 @@ export async function live(page: Page): Promise<void> {
 
 /** Opens an action's confirmation, gives a reason, and confirms. */
 export async function act(page: Page, label: string, reason?: string): Promise<void> {
-  await page.getByRole("link", { name: `${label}…` }).first().click();
+  await page
+    .getByRole("link", { name: `${label}…` })
+    .first()
+    .click();
   const dialog = page.getByRole("dialog");
   if (reason !== undefined) await dialog.locator("textarea").fill(reason);
   await dialog.getByRole("button").click();

@@ -16,7 +16,14 @@ for (const { name, ...look } of LOOKS) {
       await demo.signIn(page, "admin", "/dead-letters");
       const message = await page.getByRole("link", { name: "refund" }).getAttribute("href");
       const lists = ["/orders?limit=8", "/sagas?limit=8", "/outbox", "/dead-letters", "/cases", "/audit"];
-      const others = ["/", "/settings", "/search?q=A-1001", "/search?q=none", "/cases/1", "/cases/1?do=resolve_case&on=1"];
+      const others = [
+        "/",
+        "/settings",
+        "/search?q=A-1001",
+        "/search?q=none",
+        "/cases/1",
+        "/cases/1?do=resolve_case&on=1",
+      ];
       for (const path of [...lists, ...others, `/orders/${demo.order}`, `/orders/${long}`, message]) {
         await page.goto(demo.url + path);
         await live(page);

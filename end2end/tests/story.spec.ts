@@ -6,7 +6,10 @@ for (const javaScriptEnabled of [true, false]) {
   test.describe(javaScriptEnabled ? "with wasm" : "without scripts", () => {
     test.use({ javaScriptEnabled });
 
-    test("support reads what happened, and on-call mends the refund and sees the case close", async ({ page, demo }) => {
+    test("support reads what happened, and on-call mends the refund and sees the case close", async ({
+      page,
+      demo,
+    }) => {
       const verdict = page.getByRole("region", { name: "Verdict" });
       await demo.signIn(page, "support");
       if (javaScriptEnabled) {

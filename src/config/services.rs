@@ -111,7 +111,8 @@ fn signing_key(reader: &mut Reader, text: &Text) -> Result<Vec<u8>, ConfigError>
     let secret = reader.text(text)?;
     let key =
         BASE64_STANDARD.decode(secret.strip_prefix("whsec_").unwrap_or(&secret)).ok().filter(|key| key.len() >= 16);
-    let message = "`secret` must be `whsec_` and at least 16 bytes in base64. Make one with: echo whsec_$(openssl rand -base64 32)";
+    let message = "`secret` must be `whsec_` and at least 16 bytes in base64. \
+                   Make one with: echo whsec_$(openssl rand -base64 32)";
     key.ok_or_else(|| reader.error(text.span(), message))
 }
 

@@ -26,10 +26,13 @@ impl OrderId {
 /// Text as people paste it, reduced to the form in which ids are compared. Chat tools and right-to-left
 /// documents wrap ids in marks that cannot be seen.
 pub fn fold(text: &str) -> String {
-    let is_invisible = |letter| matches!(letter, '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{feff}');
     let visible: String = text.chars().filter(|letter| !is_invisible(*letter)).collect();
     let words: Vec<&str> = visible.trim().trim_start_matches('#').split_whitespace().collect();
     words.join(" ").to_lowercase()
+}
+
+fn is_invisible(letter: char) -> bool {
+    matches!(letter, '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{feff}')
 }
 
 impl TryFrom<String> for OrderId {

@@ -122,7 +122,8 @@ impl Explainer<'_> {
             CallState::Parked { .. } => format!("{subject} waits while an earlier step's hold is renewed."),
             CallState::Watching | CallState::Unanswered => {
                 format!(
-                    "{subject} has no clear outcome and is not sent again. If it turns out to have gone through, it is refunded."
+                    "{subject} has no clear outcome and is not sent again. \
+                     If it turns out to have gone through, it is refunded."
                 )
             }
             _ if call.has_dead_letter || call.has_case => format!("{subject} is being retried."),

@@ -51,7 +51,10 @@ item! {
 }
 
 /// Add a person. `secret` is the path of their one-time link
-#[utoipa::path(post, path = "/people", request_body = NewPerson, responses((status = 201, description = "Added", body = Done)))]
+#[utoipa::path(
+    post, path = "/people", request_body = NewPerson,
+    responses((status = 201, description = "Added", body = Done)),
+)]
 async fn add_person(client: Client, body: Bytes) -> Answer<(StatusCode, Json<Done>)> {
     Ok((StatusCode::CREATED, client.perform::<NewPerson>(Request::new(Verb::AddPerson, ""), &body).await?))
 }
@@ -77,7 +80,10 @@ action! {
 }
 
 /// Set the time zone of the person whom this token acts as
-#[utoipa::path(post, path = "/me/time-zone", request_body = TimeZone, responses((status = 200, description = "Set", body = Done)))]
+#[utoipa::path(
+    post, path = "/me/time-zone", request_body = TimeZone,
+    responses((status = 200, description = "Set", body = Done)),
+)]
 async fn set_time_zone(client: Client, body: Bytes) -> Answer<Json<Done>> {
     client.perform::<TimeZone>(Request::new(Verb::SetTimeZone, ""), &body).await
 }
@@ -93,7 +99,10 @@ item! {
 }
 
 /// Create an API token. `secret` is the token, and is given only this once
-#[utoipa::path(post, path = "/tokens", request_body = NewToken, responses((status = 201, description = "Created", body = Done)))]
+#[utoipa::path(
+    post, path = "/tokens", request_body = NewToken,
+    responses((status = 201, description = "Created", body = Done)),
+)]
 async fn create_token(client: Client, body: Bytes) -> Answer<(StatusCode, Json<Done>)> {
     Ok((StatusCode::CREATED, client.perform::<NewToken>(Request::new(Verb::CreateToken, ""), &body).await?))
 }

@@ -25,7 +25,10 @@ item! {
 }
 
 /// Open a case on an order
-#[utoipa::path(post, path = "/cases", params(Once), request_body = NewCase, responses((status = 201, description = "Opened", body = Done)))]
+#[utoipa::path(
+    post, path = "/cases", params(Once), request_body = NewCase,
+    responses((status = 201, description = "Opened", body = Done)),
+)]
 async fn open_case(client: Client, body: Bytes) -> Answer<(StatusCode, Json<Done>)> {
     Ok((StatusCode::CREATED, client.perform::<NewCase>(Request::new(Verb::OpenCase, ""), &body).await?))
 }

@@ -4,7 +4,10 @@
 macro_rules! list {
     ($(#[$doc:meta])* $name:ident, $path:literal, $item:ident, $read:path) => {
         $(#[$doc])*
-        #[utoipa::path(get, path = $path, params(Filter), responses((status = 200, description = "One page", body = Page<$item>)))]
+        #[utoipa::path(
+            get, path = $path, params(Filter),
+            responses((status = 200, description = "One page", body = Page<$item>)),
+        )]
         async fn $name(Client { desk, caller, .. }: Client, Query(filter): Query<Filter>) -> Answer<Json<Page<$item>>> {
             Ok(Json($read(&desk, &caller, &filter).await?))
         }
@@ -15,7 +18,10 @@ macro_rules! list {
 macro_rules! item {
     ($(#[$doc:meta])* $name:ident, $path:literal, $item:ident, $read:path) => {
         $(#[$doc])*
-        #[utoipa::path(get, path = $path, params(("id" = String, Path)), responses((status = 200, description = "Found", body = $item)))]
+        #[utoipa::path(
+            get, path = $path, params(("id" = String, Path)),
+            responses((status = 200, description = "Found", body = $item)),
+        )]
         async fn $name(Client { desk, caller, .. }: Client, Path(id): Path<String>) -> Answer<Json<$item>> {
             Ok(Json($read(&desk, &caller, &id).await?))
         }

@@ -22,7 +22,10 @@ struct Search {
 }
 
 /// Find orders
-#[utoipa::path(get, path = "/search", params(Search), responses((status = 200, description = "Best first", body = Page<Hit>)))]
+#[utoipa::path(
+    get, path = "/search", params(Search),
+    responses((status = 200, description = "Best first", body = Page<Hit>)),
+)]
 async fn search(Client { desk, caller, .. }: Client, Query(search): Query<Search>) -> Answer<Json<Page<Hit>>> {
     let Search { q, limit, after, order_id } = search;
     Ok(Json(read::search(&desk, &caller, &q, &Filter { limit, after, order_id, ..Filter::default() }).await?))

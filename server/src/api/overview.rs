@@ -21,7 +21,10 @@ struct Span {
 }
 
 /// Get what needs a person, in orders and money
-#[utoipa::path(get, path = "/overview", params(Span), responses((status = 200, description = "As of now", body = Overview)))]
+#[utoipa::path(
+    get, path = "/overview", params(Span),
+    responses((status = 200, description = "As of now", body = Overview)),
+)]
 async fn get_overview(client: Client, Query(span): Query<Span>) -> Answer<Json<Overview>> {
     Ok(Json(read::overview(&client.desk, &client.caller, span.period.unwrap_or_default()).await?))
 }
@@ -46,7 +49,10 @@ struct Proposal {
 }
 
 /// Ask what an action would do now, or why it cannot be done
-#[utoipa::path(get, path = "/preview", params(Proposal), responses((status = 200, description = "Nothing was changed", body = Offer)))]
+#[utoipa::path(
+    get, path = "/preview", params(Proposal),
+    responses((status = 200, description = "Nothing was changed", body = Offer)),
+)]
 async fn preview_action(client: Client, Query(proposal): Query<Proposal>) -> Answer<Json<Offer>> {
     Ok(Json(action::preview(&client.desk, &client.caller, proposal.action, &proposal.target).await?))
 }

@@ -85,7 +85,8 @@ async fn claim(database: &Database) -> Result<bool> {
     let has = |role| people.iter().any(|known| known.id == person(role));
     ensure!(
         has(ROLES[0]) || is_new && people.is_empty(),
-        "this database is in use, and the demo would open it to anyone with its link. Unset DATABASE_URL or choose another --data-dir"
+        "this database is in use, and the demo would open it to anyone with its link. \
+         Unset DATABASE_URL or choose another --data-dir"
     );
     for role in ROLES.into_iter().filter(|role| !has(*role)) {
         perform(&desk, &caller, &with_roles(Verb::AddPerson, person(role), &[role])).await?;

@@ -42,14 +42,18 @@ pub async fn stream(
 }
 
 impl Feed {
+    async fn has_lost_access(&self) -> bool {
+        let caller = identify(&self.desk, &self.headers).await.and_then(|caller| caller.require(Permission::Read));
+        caller.is_err_and(|problem| matches!(problem.code, Code::Unauthenticated | Code::Forbidden))
+    }
+
     async fn next(&mut self) -> Option<Changes> {
         let changes = tokio::select! {
             biased;
             () = std::future::ready(()), if self.has_ended => return None,
             () = self.desk.stopped() => return None,
             _ = self.refresh.tick() => {
-                let caller = identify(&self.desk, &self.headers).await.and_then(|caller| caller.require(Permission::Read));
-                self.has_ended = caller.is_err_and(|problem| matches!(problem.code, Code::Unauthenticated | Code::Forbidden));
+                self.has_ended = self.has_lost_access().await;
                 "*".into()
             }
             changes = self.changes.recv() => changes.unwrap_or_else(|_| "*".into()),

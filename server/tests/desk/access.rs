@@ -100,7 +100,8 @@ async fn the_first_start_prints_a_link_that_makes_one_admin_once() {
     assert_eq!(submit(&desk, path_of(&link), &format!("name=second&password={PASSWORD}")).await.status, 404);
     assert_eq!(desk.post("/people/first/disable", json!({})).await.status, 409);
 
-    let stored = "select (select string_agg(p::text, '') from sagadesk.people p) || (select string_agg(c::text, '') from sagadesk.credentials c)";
+    let stored = "select (select string_agg(p::text, '') from sagadesk.people p)
+                      || (select string_agg(c::text, '') from sagadesk.credentials c)";
     let stored: String = sqlx::query_scalar(stored).fetch_one(&mut world.sql().await).await.unwrap();
     assert!(stored.contains("$argon2id$") && !stored.contains("horse") && !stored.contains("sgd_"));
 }

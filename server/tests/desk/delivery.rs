@@ -105,7 +105,8 @@ async fn a_hanging_destination_keeps_to_its_concurrency_and_delays_no_other() {
     );
     assert_eq!(world.service.calls("/slow").len(), 4);
     let long_open = "select count(*) from pg_stat_activity
-                     where application_name = 'sagadesk' and xact_start < (select min(queued_at) from sagadesk.outbox) + '1 ms'";
+                     where application_name = 'sagadesk'
+                       and xact_start < (select min(queued_at) from sagadesk.outbox) + '1 ms'";
     assert_eq!(world.count(long_open).await, 0);
 
     world.service.on("/slow", [Answer::status(200)]);

@@ -138,7 +138,8 @@ async fn the_database_keeps_our_refunds_within_the_charge_and_records_what_was_o
     let (world, desk) = World::with_steps(&[charge("", &[])]).await;
     desk.until(&desk.start("A-1").await, "completed").await;
     let refund = async |amount: i64, origin: &str, state: &str| {
-        let insert = "insert into sagadesk.payments (id, order_id, kind, parent_id, origin, state, provider, amount, currency, created_at)
+        let insert = "insert into sagadesk.payments
+                          (id, order_id, kind, parent_id, origin, state, provider, amount, currency, created_at)
                       select gen_random_uuid(), order_id, 'refund', id, $2, $3, provider, $1, currency, now()
                       from sagadesk.payments where kind = 'charge'";
         sqlx::query(insert).bind(amount).bind(origin).bind(state).execute(&mut world.sql().await).await.is_ok()

@@ -70,7 +70,8 @@ pub fn OfferForm(offer: Offer, once: String, action: ServerAction<Act>, back: St
 
 #[component]
 fn Effects(effects: Vec<String>) -> impl IntoView {
-    (!effects.is_empty()).then(|| view! { <ul class="effects">{effects.into_iter().map(|effect| view! { <li>{effect}</li> }).collect_view()}</ul> })
+    let items: Vec<_> = effects.into_iter().map(|effect| view! { <li>{effect}</li> }).collect();
+    (!items.is_empty()).then(|| view! { <ul class="effects">{items}</ul> })
 }
 
 #[component]

@@ -150,21 +150,24 @@ fn check(Run { saga, .. }: &Run, tables: &Tables) {
     }
 }
 
-proptest! {
-    #![proptest_config(ProptestConfig { cases: 10_000, rng_seed: RngSeed::Fixed(2027), failure_persistence: None, ..ProptestConfig::default() })]
+#[test]
+fn no_history_breaks_an_invariant() {
+    let seeded = ProptestConfig::with_cases(10_000);
+    let seeded = ProptestConfig { rng_seed: RngSeed::Fixed(2027), failure_persistence: None, ..seeded };
+    let moves = prop::collection::vec((0..23_u8, 0..900_usize), 0..40);
+    proptest!(seeded, |(steps in prop::sample::select(definitions()), moves in moves)| play(steps, moves));
+}
 
-    #[test]
-    fn no_history_breaks_an_invariant(definition in 0..4_usize, moves in prop::collection::vec((0..23_u8, 0..900_usize), 0..40)) {
-        let (mut run, mut tables) = (Run::start(definitions().swap_remove(definition)), Tables::default());
-        tables.write(&run);
-        for next in moves {
-            let input = make_move(&mut run, &mut tables, next);
-            if run.take(input).is_ok() {
-                tables.write(&run);
-                check(&run, &tables);
-                let stored = serde_json::to_string(&run.saga.progress).unwrap();
-                assert_eq!(serde_json::from_str::<crate::saga::Progress>(&stored).unwrap(), run.saga.progress);
-            }
+fn play(steps: Vec<Step>, moves: Vec<(u8, usize)>) {
+    let (mut run, mut tables) = (Run::start(steps), Tables::default());
+    tables.write(&run);
+    for next in moves {
+        let input = make_move(&mut run, &mut tables, next);
+        if run.take(input).is_ok() {
+            tables.write(&run);
+            check(&run, &tables);
+            let stored = serde_json::to_string(&run.saga.progress).unwrap();
+            assert_eq!(serde_json::from_str::<crate::saga::Progress>(&stored).unwrap(), run.saga.progress);
         }
     }
 }
