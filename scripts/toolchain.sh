@@ -55,6 +55,14 @@ need_nextest() {
     cargo install --locked cargo-nextest
 }
 
+# Puts a Python with the pinned linters and localstripe first on the path.
+need_python() {
+    python3 -c 'import ensurepip' 2>/dev/null || install_debian python3 python3-venv
+    [ -x "$cache/python/bin/pip" ] || python3 -m venv "$cache/python"
+    "$cache/python/bin/pip" install -q -r scripts/requirements.txt
+    export PATH="$cache/python/bin:$PATH"
+}
+
 need_browser() {
     has npm || install_debian nodejs npm
     [ -n "${CHROMIUM:-}" ] || has chromium || install_debian chromium fonts-inter

@@ -69,7 +69,6 @@ export class Demo {
 }
 
 export const test = base.extend<{ demo: Demo; expectedInConsole: RegExp[] }>({
-  // eslint-disable-next-line no-empty-pattern -- Playwright reads a fixture's needs from this pattern.
   demo: async ({}, use) => {
     const demo = new Demo();
     await demo.start();
