@@ -46,7 +46,7 @@ for (const javaScriptEnabled of [true, false]) {
       await expect(page.getByRole("table")).toContainText(/Case \d+ closed/);
 
       await page.getByRole("link", { name: "Audit" }).click();
-      await expect(page.getByRole("row", { name: "demo-oncall" })).toContainText("The refund service is back.");
+      await expect(page.getByRole("row", { name: "demo-oncall Sent a retry" })).toContainText("The refund service is back.");
     });
 
     test("an action is refused if its item changed meanwhile, and keeps what was typed", async ({ page, demo }) => {
