@@ -1,5 +1,10 @@
 //! Integer minor units of an ISO 4217 currency.
 
+pub(crate) mod figure;
+#[cfg(test)]
+mod tests;
+mod typed;
+
 use crate::{Problem, words};
 use serde::{Deserialize, Serialize};
 use std::fmt;
@@ -13,6 +18,12 @@ pub const MOST_MINOR_UNITS: i64 = (1 << 53) - 1;
 pub struct Currency(iso_currency::Currency);
 
 stored_as_text!(Currency);
+
+impl Currency {
+    pub(crate) fn decimals(self) -> u16 {
+        self.0.exponent().unwrap_or(0)
+    }
+}
 
 impl std::str::FromStr for Currency {
     type Err = Problem;
@@ -61,6 +72,20 @@ impl Money {
     pub fn with_amount(self, amount: i64) -> Self {
         Self { amount, ..self }
     }
+
+    /// The bare figure in major units, for a CSV file: `1234.50`, `-5.120`, `5000`.
+    pub fn plain(self) -> String {
+        let (whole, fraction) = self.parts();
+        format!("{}{whole}{fraction}", if self.amount < 0 { "-" } else { "" })
+    }
+
+    /// The whole major units, and the dot and decimals if the currency has any.
+    fn parts(self) -> (u64, String) {
+        let decimals = self.currency.decimals();
+        let (amount, unit) = (self.amount.unsigned_abs(), 10_u64.pow(decimals.into()));
+        let fraction = (decimals > 0).then(|| format!(".{:01$}", amount % unit, usize::from(decimals)));
+        (amount / unit, fraction.unwrap_or_default())
+    }
 }
 
 impl fmt::Display for Money {
@@ -76,13 +101,8 @@ impl fmt::Display for Money {
             "JPY" => out.write_str("¥")?,
             code => write!(out, "{code}\u{a0}")?,
         }
-        let decimals = self.currency.0.exponent().unwrap_or(0);
-        let (amount, unit) = (self.amount.unsigned_abs(), 10_u64.pow(decimals.into()));
-        out.write_str(&words::grouped(amount / unit))?;
-        if decimals > 0 {
-            write!(out, ".{:01$}", amount % unit, usize::from(decimals))?;
-        }
-        Ok(())
+        let (whole, fraction) = self.parts();
+        write!(out, "{}{fraction}", words::grouped(whole))
     }
 }
 
@@ -124,28 +144,5 @@ impl FromIterator<Money> for Totals {
 impl fmt::Display for Totals {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         out.write_str(&words::listed(&self.0))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn money(amount: i64, code: &str) -> Money {
-        Money { amount, currency: code.parse().unwrap() }
-    }
-
-    #[test]
-    fn amounts_are_written_with_their_currencys_decimals() {
-        assert_eq!(money(1_843_005, "EUR").to_string(), "€18,430.05");
-        assert_eq!(money(5000, "jpy").to_string(), "¥5,000");
-        assert_eq!(money(5120, "KWD").to_string(), "KWD\u{a0}5.120");
-        assert_eq!(money(7, "CAD").to_string(), "CAD\u{a0}0.07");
-    }
-
-    #[test]
-    fn totals_never_add_across_currencies() {
-        let totals: Totals = [money(100, "USD"), money(250, "EUR"), money(1, "USD")].into_iter().collect();
-        assert_eq!(totals.to_string(), "€2.50 and $1.01");
     }
 }
