@@ -23,6 +23,7 @@ pub mod payment;
 pub mod personal;
 pub mod problem;
 pub mod saga;
+pub mod statement;
 pub mod time;
 pub mod timeline;
 pub mod view;

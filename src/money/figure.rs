@@ -94,6 +94,11 @@ impl<'a> Figure<'a> {
         }
     }
 
+    #[cfg(feature = "db")]
+    pub fn has_fraction(&self, mark: Mark) -> bool {
+        mark.split(self.number).is_some_and(|(_, fraction)| !fraction.is_empty())
+    }
+
     pub fn check_currency(&self, currency: Currency) -> Result<(), Fault> {
         let fits = self.units.iter().all(|unit| unit.is_empty() || stands_for(unit, currency));
         if fits { Ok(()) } else { Err(Fault::OtherCurrency) }
