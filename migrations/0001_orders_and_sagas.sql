@@ -44,12 +44,14 @@ create table sagadesk.sagas (
     idempotency_key text collate "C",
     fingerprint     bigint not null, -- of the start request, to tell a repeat from a reused key
     traceparent     text collate "C", -- the caller's; without one, the saga's id is the trace id
+    adopts          text collate "C", -- a payment that the shop's own checkout began
     payment_method  text,  -- personal
     input           bytea, -- personal
     results         bytea  -- personal
 ) with (fillfactor = 80);
 create unique index sagas_by_order on sagadesk.sagas (order_id, name, idempotency_key) nulls not distinct;
 create unique index sagas_by_key on sagadesk.sagas (idempotency_key) where idempotency_key is not null;
+create unique index sagas_by_adopted_payment on sagadesk.sagas (adopts) where adopts is not null;
 -- Most sagas complete, so those are found by walking the primary key.
 create index sagas_by_state on sagadesk.sagas (state, id) where state <> 'completed';
 create index sagas_by_wake on sagadesk.sagas (wake_at) where wake_at is not null;

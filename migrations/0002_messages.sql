@@ -11,6 +11,7 @@ create table sagadesk.messages (
     traceparent text not null,
     body        bytea -- personal
 );
+create index lone_messages_by_order on sagadesk.messages (order_id) where saga_id is null;
 
 -- A narrow queue beside the messages, so that vacuuming it costs the same however long history grows.
 create table sagadesk.outbox (
@@ -23,6 +24,7 @@ create table sagadesk.outbox (
     lease         bigint,
     queued_at     timestamptz not null,
     first_sent_at timestamptz,
+    last_sent_at  timestamptz,
     sends         integer not null,
     failures      integer not null,
     -- When an earlier step's hold lapses, after which the saga must renew it first.

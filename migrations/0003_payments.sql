@@ -1,29 +1,50 @@
+create sequence sagadesk.payment_revisions;
+
 create table sagadesk.payments (
     -- For a payment of ours, the MessageId that asks for it, which is its idempotency key.
-    id         uuid primary key,
-    order_id   text collate "C" not null,
-    saga_id    uuid,
-    kind       text not null check (kind in ('hold', 'charge', 'refund')),
-    -- A refund's charge, or the hold that a charge captures.
-    parent_id  uuid references sagadesk.payments,
-    origin     text not null default 'desk' check (origin in ('desk', 'observed')),
-    state      text not null check (state in ('pending', 'unknown', 'succeeded', 'failed', 'cancelled', 'captured')),
-    provider   text not null,
-    reference  text collate "C",
-    amount     bigint not null check (amount > 0),
-    currency   text not null,
+    id             uuid primary key,
+    order_id       text collate "C" not null,
+    -- The saga whose lock guards it.
+    saga_id        uuid not null,
+    kind           text not null check (kind in ('hold', 'charge', 'refund', 'dispute')),
+    -- The charge of a refund or dispute, or the hold that a charge captures.
+    parent_id      uuid references sagadesk.payments,
+    origin         text not null check (origin in ('desk', 'elsewhere', 'observed')),
+    state          text not null check (state in (
+                       'pending', 'unknown', 'succeeded', 'failed', 'cancelled', 'captured', 'queried')),
+    -- The provider says that its state cannot change again.
+    is_final       boolean not null default false,
+    provider       text not null,
+    reference      text collate "C",
+    alias          text collate "C",
+    amount         bigint not null check (amount > 0),
+    currency       text not null,
     -- The part of a charge that should go back to the customer and is not known to have done so.
-    owed       bigint not null default 0 check (owed >= 0),
-    created_at timestamptz not null,
+    owed           bigint not null default 0 check (owed >= 0),
+    written_off    bigint not null default 0 check (written_off >= 0),
+    card_last4     text,
+    bank_reference text,
+    expires_at     timestamptz,
+    request_id     bigint,
+    rule           text,
+    evidence       text,
+    created_at     timestamptz not null,
+    settled_at     timestamptz,
+    changed_at     timestamptz not null,
+    -- Rises with each change of state or amount, so that an approval can be tied to what was seen.
+    revision       bigint not null default nextval('sagadesk.payment_revisions'),
     unique (reference, provider, kind),
-    check (kind <> 'refund' or parent_id is not null),
-    check (state <> 'captured' or kind = 'hold')
+    check (kind not in ('refund', 'dispute') or parent_id is not null),
+    check (state <> 'captured' or kind = 'hold'),
+    check (state <> 'queried' or kind = 'dispute')
 );
 create index payments_by_order on sagadesk.payments (order_id);
+create index payments_by_time on sagadesk.payments (kind, created_at, id);
 create index payments_by_folded_reference on sagadesk.payments (lower(reference)) where reference is not null;
+create index payments_by_folded_alias on sagadesk.payments (lower(alias)) where alias is not null;
 create index payments_unsettled on sagadesk.payments (state) where state = 'unknown' or owed > 0;
 
--- The ceiling. It binds refunds that we are about to send; money that we observe is recorded whatever it comes to.
+-- The ceiling. It binds refunds that we decide on; money that we observe is recorded whatever it comes to.
 create function sagadesk.keep_refunds_within_charge() returns trigger language plpgsql as $$
 declare
     captured bigint;
@@ -46,5 +67,55 @@ begin
 end $$;
 
 create trigger refund_ceiling after insert on sagadesk.payments
-    for each row when (new.kind = 'refund' and new.origin = 'desk')
+    for each row when (new.kind = 'refund' and new.origin <> 'observed')
     execute function sagadesk.keep_refunds_within_charge();
+
+-- Each change in what customers are owed, so that the sum at any past moment can be worked out.
+create table sagadesk.owed_changes (
+    at       timestamptz not null,
+    currency text not null,
+    change   bigint not null
+);
+create index owed_changes_by_time on sagadesk.owed_changes (at) include (currency, change);
+create trigger append_only before update or delete or truncate on sagadesk.owed_changes
+    for each statement execute function sagadesk.refuse_change();
+
+create function sagadesk.note_owed_change() returns trigger language plpgsql as $$
+begin
+    insert into sagadesk.owed_changes values (new.changed_at, new.currency, new.owed - coalesce(old.owed, 0));
+    return null;
+end $$;
+
+create trigger owed_at_first after insert on sagadesk.payments
+    for each row when (new.owed <> 0) execute function sagadesk.note_owed_change();
+create trigger owed_changes after update on sagadesk.payments
+    for each row when (new.owed <> old.owed) execute function sagadesk.note_owed_change();
+
+-- A refund, or another decision about money, that waits for a second person.
+create table sagadesk.requests (
+    id            bigint generated always as identity primary key,
+    order_id      text collate "C" not null,
+    saga_id       uuid not null,
+    measure       jsonb not null,
+    title         text not null,
+    amount        bigint not null,
+    currency      text not null,
+    state         text not null check (state in (
+                      'requested', 'withdrawn', 'rejected', 'approved', 'sent', 'succeeded', 'failed',
+                      'paid_otherwise', 'written_off')),
+    requested_at  timestamptz not null,
+    requested_by  text not null,
+    -- Whoever made the token that it was requested with.
+    token_makers  text[] not null,
+    reason        text not null, -- personal
+    decided_at    timestamptz,
+    decided_by    text,
+    decision_note text, -- personal
+    -- As it stood at the decision.
+    evidence      jsonb,
+    check ((state = 'requested') = (decided_by is null)),
+    constraint second_person check (state in ('requested', 'withdrawn', 'rejected') or decided_by <> requested_by)
+);
+create index requests_by_state on sagadesk.requests (state, id);
+create index requests_by_order on sagadesk.requests (order_id);
+create index requests_by_requester on sagadesk.requests (requested_by, id);

@@ -19,6 +19,8 @@ create table sagadesk.credentials (
     role        text check ((role is not null) = (kind = 'token')),
     created_at  timestamptz not null,
     created_by  text not null,
+    -- Everyone who has seen a token's secret: its maker, and the makers of the token that they made it with.
+    makers      text[] not null,
     expires_at  timestamptz,
     revoked_at  timestamptz
 );
@@ -26,26 +28,26 @@ create index credentials_by_person on sagadesk.credentials (person);
 
 create table sagadesk.cases (
     id          bigint generated always as identity primary key,
-    order_id    text collate "C" not null,
+    order_id    text collate "C",
     saga_id     uuid,
     step        smallint,
     kind        text not null check (kind in (
                     'undo_failed', 'refund_failed', 'refused_past_no_return', 'charge_unknown',
-                    'hold_keeps_lapsing', 'conflict', 'reported')),
+                    'hold_keeps_lapsing', 'hold_expiring', 'over_refunded', 'conflict', 'difference', 'reported')),
     title       text not null, -- personal, where a person or a service wrote it
     owner       text,
     ticket_url  text,
     version     bigint not null default 1,
     opened_at   timestamptz not null,
     opened_by   text,
-    resolution  text check (resolution in ('done', 'not_done', 'not_needed', 'mended', 'overtaken')),
+    resolution  text check (resolution in ('done', 'not_done', 'not_needed', 'mended', 'overtaken', 'gone')),
     resolved_at timestamptz,
     resolved_by text,
     check ((resolution is null) = (resolved_at is null))
 );
-create unique index cases_open_once on sagadesk.cases (saga_id, step, kind) where resolution is null;
+create unique index cases_open_once on sagadesk.cases (saga_id, step, kind) where resolution is null and saga_id is not null;
 create index cases_open on sagadesk.cases (id) where resolution is null;
-create index cases_by_order on sagadesk.cases (order_id);
+create index cases_by_order on sagadesk.cases (order_id) where order_id is not null;
 create index cases_by_owner on sagadesk.cases (owner, id) where owner is not null;
 
 create table sagadesk.audit (
@@ -57,7 +59,9 @@ create table sagadesk.audit (
     order_id text collate "C",
     summary  text not null,
     -- Names one submission of a form, so that a double click acts once.
-    once     text
+    once     text,
+    -- Of what was asked for, to tell a repeat from a reused key.
+    fingerprint bigint not null
 );
 create unique index audit_once on sagadesk.audit (actor, once) where once is not null;
 create index audit_by_order on sagadesk.audit (order_id, id) where order_id is not null;

@@ -17,6 +17,7 @@ pub(crate) struct Db {
     /// Apart, so that slow pages cannot starve the engine, nor the engine the pages.
     readers: PgPool,
     writers: PgPool,
+    bulk: PgPool,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -51,7 +52,7 @@ impl Db {
                 })
                 .connect_lazy_with(options.clone())
         };
-        Ok(Self { readers: pool(6), writers: pool(6) })
+        Ok(Self { readers: pool(6), writers: pool(6), bulk: pool(1) })
     }
 
     /// One snapshot for a whole page. Plans are made afresh, since a list's filters come and go.
@@ -70,6 +71,14 @@ impl Db {
         Ok(self.writers.begin_with(BEGIN).await?)
     }
 
+    /// For work over a great many rows, which may scan and sort as it likes.
+    pub async fn bulk(&self) -> Result<Transaction> {
+        const BEGIN: &str = "begin isolation level read committed; set local synchronous_commit = on;
+            set local statement_timeout = '30min'; set local idle_in_transaction_session_timeout = '1min';
+            set local work_mem = '48MB'; set local cursor_tuple_fraction = 1; set local jit = off";
+        Ok(self.bulk.begin_with(BEGIN).await?)
+    }
+
     /// For single statements that need no transaction.
     pub fn pool(&self) -> &PgPool {
         &self.writers
@@ -80,7 +89,7 @@ impl Db {
     }
 
     pub async fn close(&self) {
-        tokio::join!(self.readers.close(), self.writers.close());
+        tokio::join!(self.readers.close(), self.writers.close(), self.bulk.close());
     }
 }
 

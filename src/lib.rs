@@ -6,10 +6,13 @@
 //! remain, and they compile to wasm.
 
 #[macro_use]
+mod serial_id;
+#[macro_use]
 mod text_enum;
 
 pub mod access;
 pub mod action;
+pub mod approval;
 pub mod audit;
 pub mod case;
 pub mod dead_letter;
@@ -22,6 +25,7 @@ pub mod outbox;
 pub mod payment;
 pub mod personal;
 pub mod problem;
+pub mod reconciliation;
 pub mod saga;
 pub mod statement;
 pub mod time;
@@ -38,7 +42,11 @@ pub mod db;
 #[cfg(feature = "db")]
 pub mod engine;
 #[cfg(feature = "db")]
+mod export;
+#[cfg(feature = "db")]
 pub mod read;
+#[cfg(feature = "db")]
+mod stripe;
 
 pub use problem::{Problem, Result};
 pub use time::DateTime;

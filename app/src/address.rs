@@ -20,6 +20,11 @@ pub enum Page {
     DeadLetters,
     Cases,
     Case(String),
+    Refunds,
+    Request(String),
+    Register,
+    Reconciliation,
+    Run(String),
     Audit,
     Settings,
     Unknown,
@@ -29,6 +34,17 @@ pub enum Page {
 pub struct Address {
     pub page: Page,
     query: Vec<(String, String)>,
+}
+
+/// An action whose confirmation is open.
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+pub struct Asked {
+    pub verb: Verb,
+    pub target: String,
+    /// As it was typed.
+    pub amount: Option<String>,
+    /// The version that the page under the dialog showed.
+    pub seen: Option<i64>,
 }
 
 impl Page {
@@ -44,6 +60,11 @@ impl Page {
             Self::DeadLetters => "Dead letters",
             Self::Cases => "Cases",
             Self::Case(id) => return format!("Case {id}"),
+            Self::Refunds => "Refunds",
+            Self::Request(id) => return format!("Request {id}"),
+            Self::Register => "Refund register",
+            Self::Reconciliation => "Reconciliation",
+            Self::Run(id) => return format!("Reconciliation {id}"),
             Self::Audit => "Audit",
             Self::Settings => "Settings",
             Self::Unknown => "Not found",
@@ -56,6 +77,8 @@ impl Page {
         match self {
             Self::Order(_) | Self::Message(_) => Self::Orders,
             Self::Case(_) => Self::Cases,
+            Self::Request(_) => Self::Refunds,
+            Self::Run(_) => Self::Reconciliation,
             page => page.clone(),
         }
     }
@@ -91,6 +114,11 @@ impl Address {
             ("dead-letters", id) => Page::Message(decoded(id)),
             ("cases", "") => Page::Cases,
             ("cases", id) => Page::Case(decoded(id)),
+            ("refunds", "") => Page::Refunds,
+            ("refunds", id) => Page::Request(decoded(id)),
+            ("refund-register", "") => Page::Register,
+            ("reconciliation", "") => Page::Reconciliation,
+            ("reconciliation", id) => Page::Run(decoded(id)),
             ("audit", "") => Page::Audit,
             ("settings", "") => Page::Settings,
             _ => Page::Unknown,
@@ -110,6 +138,8 @@ impl Address {
             Page::Order(id) => under("orders", id),
             Page::Message(id) => under("messages", id),
             Page::Case(id) => under("cases", id),
+            Page::Request(id) => under("refunds", id),
+            Page::Run(id) => under("reconciliation", id),
             Page::Overview | Page::Unknown => "/".to_owned(),
             list => format!("/{}", list.title().to_ascii_lowercase().replace(' ', "-")),
         };
@@ -139,8 +169,14 @@ impl Address {
         self.with("do", verb).with("on", target)
     }
 
-    pub fn confirmation(&self) -> Option<(Verb, String)> {
-        Some((self.get("do")?.parse().ok()?, self.get("on").unwrap_or_default()))
+    pub fn confirmation(&self) -> Option<Asked> {
+        let (verb, target) = (self.get("do")?.parse().ok()?, self.get("on").unwrap_or_default());
+        Some(Asked {
+            verb,
+            target,
+            amount: self.get("amount"),
+            seen: self.get("seen").and_then(|seen| seen.parse().ok()),
+        })
     }
 
     pub fn filter(&self) -> Filter {
@@ -166,7 +202,7 @@ impl Address {
 pub struct Here {
     /// Without any open confirmation, so that opening one redraws nothing under it.
     pub address: Memo<Address>,
-    pub confirmation: Memo<Option<(Verb, String)>>,
+    pub confirmation: Memo<Option<Asked>>,
 }
 
 impl Here {
@@ -174,7 +210,9 @@ impl Here {
         let location = leptos_router::hooks::use_location();
         let whole = Memo::new(move |_| Address::parse(&location.pathname.get(), &location.search.get()));
         let here = Self {
-            address: Memo::new(move |_| whole.get().with("do", "").with("on", "")),
+            address: Memo::new(move |_| {
+                ["do", "on", "amount", "seen"].iter().fold(whole.get(), |rest, key| rest.with(key, ""))
+            }),
             confirmation: Memo::new(move |_| whole.read().confirmation()),
         };
         provide_context(here);

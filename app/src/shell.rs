@@ -84,6 +84,6 @@ fn Frame() -> impl IntoView {
                 {move || pages::draw(page.get())}
             </main>
         </div>
-        {move || here.confirmation.get().map(|(verb, target)| view! { <Confirmation verb target /> })}
+        {move || here.confirmation.get().map(|asked| view! { <Confirmation asked /> })}
     }
 }

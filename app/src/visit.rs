@@ -32,33 +32,37 @@ pub enum Notice {
 #[cfg(feature = "ssr")]
 impl Notice {
     pub const COOKIE: &str = "sagadesk_notice";
+
+    /// For a `Set-Cookie` header.
+    pub fn cookie(&self) -> String {
+        use axum_extra::extract::cookie::{Cookie, SameSite};
+        let cookie = Cookie::build((Self::COOKIE, serde_json::to_string(self).unwrap_or_default()));
+        format!("{}; Max-Age=60", cookie.path("/").http_only(true).same_site(SameSite::Strict).build().encoded())
+    }
 }
 
 /// Answers a form that was posted without scripts: back to the page, or to the dialog if it was refused.
 #[cfg(feature = "ssr")]
 pub fn carry_over(notice: &Notice, back: &str, request: &sagadesk_core::action::Request) {
     use axum::http::{HeaderValue, header, request::Parts};
-    use axum_extra::extract::cookie::{Cookie, SameSite};
+    use sagadesk_core::action::Amount;
     const MOST_COOKIE_BYTES: usize = 4000;
 
     let accept = use_context::<Parts>().and_then(|request| request.headers.get(header::ACCEPT).cloned());
     let is_plain_form = accept.is_some_and(|accept| accept.to_str().is_ok_and(|accept| accept.contains("text/html")));
     let Some(response) = use_context::<leptos_axum::ResponseOptions>().filter(|_| is_plain_form) else { return };
 
-    let cookie = |notice: &Notice| {
-        let cookie = Cookie::build((Notice::COOKIE, serde_json::to_string(notice).unwrap_or_default()));
-        format!("{}; Max-Age=60", cookie.path("/").http_only(true).same_site(SameSite::Strict).build().encoded())
-    };
     // Built again from its parts, so that it can only be an address of ours.
     let (path, query) = back.split_once('?').unwrap_or((back, ""));
     let back = crate::address::Address::parse(path, query);
     let (next, cookie) = match notice {
-        Notice::Done { .. } => (back, cookie(notice)),
+        Notice::Done { .. } => (back, notice.cookie()),
         Notice::Refused { why, .. } => {
             let why = format!("{why} Your browser's Back button returns to what you typed.");
-            let without_text = || cookie(&Notice::Refused { why, reason: String::new(), text: String::new() });
-            let whole = Some(cookie(notice)).filter(|cookie| cookie.len() <= MOST_COOKIE_BYTES);
-            (back.confirming(request.verb, &request.target), whole.unwrap_or_else(without_text))
+            let without_text = || Notice::Refused { why, reason: String::new(), text: String::new() }.cookie();
+            let whole = Some(notice.cookie()).filter(|cookie| cookie.len() <= MOST_COOKIE_BYTES);
+            let amount = if let Some(Amount::Typed(typed)) = &request.amount { typed.as_str() } else { "" };
+            (back.confirming(request.verb, &request.target).with("amount", amount), whole.unwrap_or_else(without_text))
         }
     };
     response.set_status(axum::http::StatusCode::SEE_OTHER);

@@ -4,7 +4,7 @@ use sqlx::FromRow;
 
 use crate::database::Databases;
 
-/// One order's effects. Money is in minor units.
+/// One order's effects. Money is in minor units, and leaves out Stripe's, for which the simulator has its own books.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Books {
     /// Charges that took money, refunded or not. A pending, declined or cancelled one does not count.
@@ -64,7 +64,7 @@ impl Books {
 
 impl Totals {
     pub async fn read(databases: &Databases) -> sqlx::Result<Self> {
-        let Databases { stock, payments, shipping, orders } = databases;
+        let Databases { stock, payments, shipping, orders, .. } = databases;
         let figure = |sql: &'static str| sqlx::query_scalar::<_, i64>(sql);
         let takings = sqlx::query_as(
             "SELECT currency, sum(amount)::bigint AS charged, sum(refunded)::bigint AS refunded

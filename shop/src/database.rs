@@ -1,11 +1,11 @@
-//! A database for each service, created on first use.
+//! A database for each service and one for the Stripe simulator, created on first use.
 
 use anyhow::Context;
 use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
 use sqlx::{AssertSqlSafe, Connection, Executor, PgConnection, PgPool};
 
-use crate::idempotency;
 use crate::service::{Service, stock};
+use crate::{idempotency, stripe};
 
 const CONNECTIONS_PER_SERVICE: u32 = 6;
 
@@ -14,18 +14,20 @@ pub struct Databases {
     pub payments: PgPool,
     pub shipping: PgPool,
     pub orders: PgPool,
+    pub stripe: PgPool,
 }
 
 impl Databases {
     pub async fn open(postgres: &PgConnectOptions) -> anyhow::Result<Self> {
-        let (stock, payments, shipping, orders) = tokio::try_join!(
-            open(postgres, Service::Stock),
-            open(postgres, Service::Payments),
-            open(postgres, Service::Shipping),
-            open(postgres, Service::Orders),
+        let (stock, payments, shipping, orders, stripe) = tokio::try_join!(
+            open_service(postgres, Service::Stock),
+            open_service(postgres, Service::Payments),
+            open_service(postgres, Service::Shipping),
+            open_service(postgres, Service::Orders),
+            open(postgres, "stripe", &[stripe::SCHEMA]),
         )?;
         stock::restock(&stock).await.context("filling the shop's shelves")?;
-        Ok(Self { stock, payments, shipping, orders })
+        Ok(Self { stock, payments, shipping, orders, stripe })
     }
 
     pub fn of(&self, service: Service) -> &PgPool {
@@ -41,18 +43,23 @@ impl Databases {
         for service in Service::ALL {
             self.of(service).close().await;
         }
+        self.stripe.close().await;
     }
 }
 
-async fn open(postgres: &PgConnectOptions, service: Service) -> anyhow::Result<PgPool> {
-    let name = format!("shop_{}", service.name());
+async fn open_service(postgres: &PgConnectOptions, service: Service) -> anyhow::Result<PgPool> {
+    open(postgres, service.name(), &[idempotency::SCHEMA, service.schema()]).await
+}
+
+async fn open(postgres: &PgConnectOptions, owner: &str, schema: &[&'static str]) -> anyhow::Result<PgPool> {
+    let name = format!("shop_{owner}");
     create_if_missing(postgres, &name).await.with_context(|| format!("creating the database {name}"))?;
     let pool = PgPoolOptions::new()
         .max_connections(CONNECTIONS_PER_SERVICE)
         // Saves a round trip per call. A dead connection costs one 500, which the desk answers by asking again.
         .test_before_acquire(false)
         .connect_lazy_with(postgres.clone().database(&name));
-    apply_schema(&pool, service).await.with_context(|| format!("applying the schema of {name}"))?;
+    apply_schema(&pool, schema).await.with_context(|| format!("applying the schema of {name}"))?;
     Ok(pool)
 }
 
@@ -67,11 +74,12 @@ async fn create_if_missing(postgres: &PgConnectOptions, name: &str) -> sqlx::Res
     connection.close().await
 }
 
-async fn apply_schema(pool: &PgPool, service: Service) -> sqlx::Result<()> {
+async fn apply_schema(pool: &PgPool, schema: &[&'static str]) -> sqlx::Result<()> {
     let mut transaction = pool.begin().await?;
     // IF NOT EXISTS is not safe against a concurrent twin, and logs a notice for all that it skips.
     transaction.execute("SELECT pg_advisory_xact_lock(0); SET LOCAL client_min_messages = warning").await?;
-    transaction.execute(idempotency::SCHEMA).await?;
-    transaction.execute(service.schema()).await?;
+    for part in schema {
+        transaction.execute(*part).await?;
+    }
     transaction.commit().await
 }

@@ -2,6 +2,7 @@
 //!
 //! Its four services each have a port and a database of their own, and know the desk only by its HTTP protocol.
 //! Every endpoint has a switch that makes it fail in one of the ways that real services do.
+//! Some orders are paid through a simulator of Stripe instead, which tests can also run alone.
 
 mod basket;
 mod books;
@@ -18,6 +19,7 @@ mod listener;
 mod reply;
 mod service;
 mod shop;
+pub mod stripe;
 mod switchboard;
 mod switches;
 mod trading;

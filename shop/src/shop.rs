@@ -17,6 +17,7 @@ use crate::endpoint::Endpoint;
 use crate::listener::Loopback;
 use crate::service::orders::{self, Placed};
 use crate::service::{Service, payments, stock};
+use crate::stripe::{self, Simulator};
 use crate::switchboard::{Mode, Switchboard};
 use crate::trading::{self, Pace};
 use crate::{gateway, switches};
@@ -39,6 +40,7 @@ pub struct Parts {
     /// In the order of `Service::ALL`.
     service_urls: Vec<String>,
     switches_url: String,
+    stripe: Simulator,
 }
 
 impl Shop {
@@ -51,15 +53,19 @@ impl Shop {
         let (listeners, service_urls): (Vec<_>, _) = bound.into_iter().unzip();
         let (switches_listener, switches_origin) = Loopback::bind().await.context("binding a port for the switches")?;
         let secret_path = switches::secret_path();
+        let (databases, desk) = (Databases::open(&postgres).await?, Desk::new()?);
+        let (tasks, closing) = (TaskTracker::new(), CancellationToken::new());
+        let stripe = Simulator::open(&databases.stripe, &tasks, &closing).await?;
         let parts = Arc::new(Parts {
-            databases: Databases::open(&postgres).await?,
-            desk: Desk::new()?,
+            databases,
+            desk,
             switchboard: Switchboard::default(),
             pace: watch::Sender::default(),
-            tasks: TaskTracker::new(),
-            closing: CancellationToken::new(),
+            tasks,
+            closing,
             service_urls,
             switches_url: format!("{switches_origin}{secret_path}"),
+            stripe,
         });
         let shop = Shop { parts };
 
@@ -74,7 +80,11 @@ impl Shop {
 
     /// The text of a `sagadesk.toml` for this shop.
     pub fn desk_config(&self) -> String {
-        Service::ALL.into_iter().fold(include_str!("../sagadesk.toml").to_owned(), |config, service| {
+        let config = include_str!("../sagadesk.toml")
+            .replace("{stripe}", &self.stripe().url())
+            .replace("{stripe_api_key}", stripe::API_KEY)
+            .replace("{stripe_webhook_secret}", stripe::WEBHOOK_SECRET);
+        Service::ALL.into_iter().fold(config, |config, service| {
             config.replace(&format!("{{{}}}", service.name()), self.service_url(service))
         })
     }
@@ -83,14 +93,19 @@ impl Shop {
         format!("{}{}", self.service_url(endpoint.service()), endpoint.path())
     }
 
+    pub fn stripe(&self) -> &Simulator {
+        &self.parts.stripe
+    }
+
     /// The page of switches. Whoever knows this address can work them.
     pub fn switches_url(&self) -> String {
         self.parts.switches_url.clone()
     }
 
-    /// Says where to start sagas. May be called again with another address.
+    /// Says where to start sagas and send Stripe's webhooks. May be called again with another address.
     pub fn connect_to_desk(&self, desk_url: &str, token: &str) {
         self.parts.desk.connect(desk_url, token);
+        self.stripe().send_webhooks_to(&format!("{}/webhooks/stripe", desk_url.trim_end_matches('/')));
     }
 
     /// Records an order and starts its saga, without waiting for that to end.
@@ -112,6 +127,7 @@ impl Shop {
         for endpoint in Endpoint::ALL {
             self.set(endpoint, Mode::Healthy);
         }
+        self.stripe().mend();
     }
 
     /// Requests received so far, in any mode, repeats included.

@@ -29,11 +29,12 @@ pub struct NewCredential<'a> {
     pub person: Option<&'a str>,
     pub role: Option<Role>,
     pub created_by: &'a str,
+    pub makers: &'a [String],
 }
 
 impl<'a> NewCredential<'a> {
     pub fn for_person(kind: CredentialKind, person: &'a str, created_by: &'a str) -> Self {
-        Self { kind, name: person, person: Some(person), role: None, created_by }
+        Self { kind, name: person, person: Some(person), role: None, created_by, makers: &[] }
     }
 }
 
@@ -43,8 +44,9 @@ pub async fn issue(db: &mut Connection, new: NewCredential<'_>, now: DateTime) -
     let secret = format!("sgd_{}", BASE64_URL_SAFE_NO_PAD.encode(rand::random::<[u8; 32]>()));
     sqlx::query!(
         "with expired as (delete from sagadesk.credentials where person = $5 and expires_at < $7)
-         insert into sagadesk.credentials (id, kind, secret_hash, name, person, role, created_at, created_by, expires_at)
-         values ($1, $2, $3, $4, $5, $6, $7, $8, $9)",
+         insert into sagadesk.credentials
+             (id, kind, secret_hash, name, person, role, created_at, created_by, expires_at, makers)
+         values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)",
         id,
         new.kind as _,
         hash(&secret),
@@ -54,6 +56,7 @@ pub async fn issue(db: &mut Connection, new: NewCredential<'_>, now: DateTime) -
         now,
         new.created_by,
         new.kind.lifetime().map(|lifetime| now + lifetime),
+        new.makers,
     )
     .execute(db)
     .await?;
@@ -67,6 +70,7 @@ pub struct Credential {
     name: String,
     pub person: Option<String>,
     role: Option<Role>,
+    makers: Vec<String>,
     person_roles: Option<Vec<Role>>,
     time_zone: Option<String>,
 }
@@ -83,6 +87,7 @@ impl Credential {
         Caller {
             name: self.person.clone().unwrap_or_else(|| format!("{} (token)", self.name)),
             is_person: self.person.is_some(),
+            token_makers: self.makers.clone(),
             roles,
             permissions,
             zone: zone.unwrap_or_else(Zone::utc),
@@ -94,7 +99,7 @@ impl Credential {
 pub async fn valid(db: &mut Connection, hashes: &[Vec<u8>], now: DateTime) -> Result<Vec<Credential>> {
     Ok(sqlx::query_as!(
         Credential,
-        r#"select id, secret_hash, kind as "kind: _", credentials.name, person, role as "role: _",
+        r#"select id, secret_hash, kind as "kind: _", credentials.name, person, role as "role: _", makers,
                   people.roles as "person_roles?: _", people.time_zone as "time_zone?"
            from sagadesk.credentials left join sagadesk.people on people.name = person
            where secret_hash = any($1) and revoked_at is null and (expires_at is null or expires_at > $2)

@@ -23,6 +23,9 @@ pub enum Permission {
     Annotate,
     OpenCases,
     Reveal,
+    RequestRefunds,
+    Approve,
+    Reconcile,
     Operate,
     RunSagas,
     Manage,
@@ -37,9 +40,22 @@ impl Role {
         use Permission::*;
         match self {
             Self::Auditor => &[Read, ReadSagas],
-            Self::Support | Self::Approver => &[Read, ReadSagas, Annotate, OpenCases, Reveal],
-            Self::Oncall => &[Read, ReadSagas, Annotate, OpenCases, Reveal, Operate],
-            Self::Admin => &[Read, ReadSagas, Annotate, OpenCases, Reveal, Operate, RunSagas, Manage],
+            Self::Support => &[Read, ReadSagas, Annotate, OpenCases, Reveal, RequestRefunds],
+            Self::Approver => &[Read, ReadSagas, Annotate, OpenCases, Reveal, RequestRefunds, Reconcile, Approve],
+            Self::Oncall => &[Read, ReadSagas, Annotate, OpenCases, Reveal, RequestRefunds, Reconcile, Operate],
+            Self::Admin => &[
+                Read,
+                ReadSagas,
+                Annotate,
+                OpenCases,
+                Reveal,
+                RequestRefunds,
+                Reconcile,
+                Approve,
+                Operate,
+                RunSagas,
+                Manage,
+            ],
             Self::Service => &[ReadSagas, OpenCases, RunSagas],
         }
     }
@@ -47,9 +63,9 @@ impl Role {
     pub fn purpose(self) -> &'static str {
         match self {
             Self::Auditor => "Reads everything and changes nothing.",
-            Self::Support => "Looks up orders, writes notes and opens cases.",
-            Self::Oncall => "Also retries, archives, compensates and resolves.",
-            Self::Approver => "May do what support may.",
+            Self::Support => "Looks up orders, writes notes, opens cases and requests refunds.",
+            Self::Oncall => "Also retries, archives, compensates, resolves and reconciles.",
+            Self::Approver => "Does what support does, approves other people's requests and reconciles.",
             Self::Admin => "May do everything, and manages people and tokens.",
             Self::Service => "For programs: starts sagas, replies to steps and reports cases.",
         }
@@ -61,6 +77,8 @@ pub struct Caller {
     /// As the audit record names them.
     pub name: String,
     pub is_person: bool,
+    /// Whoever made the caller's token, and so could be using it.
+    pub token_makers: Vec<String>,
     pub roles: Vec<Role>,
     /// What the roles allow, less what a token's person may not do.
     pub permissions: Vec<Permission>,
@@ -73,6 +91,7 @@ impl Caller {
         Self {
             name: "(command line)".to_owned(),
             is_person: false,
+            token_makers: Vec::new(),
             roles: vec![Role::Admin],
             permissions: Role::Admin.permissions().to_vec(),
             zone: Zone::utc(),

@@ -2,8 +2,8 @@
 //! one transaction.
 
 use super::{Choices, Done, MOST_REASON_CHARACTERS, Offer, Request, Verb};
+use super::{approve, request_refund, tend_case, tokens};
 use super::{archive, compensate, note, open_case, people, record, resolve_case, resolve_saga, retry, reveal};
-use super::{tend_case, tokens};
 use crate::access::Caller;
 use crate::audit::store::{self as audit, NewRecord};
 use crate::case::CaseId;
@@ -21,10 +21,11 @@ use crate::timeline::store::NewEntry;
 use crate::{Problem, Result};
 
 pub(super) struct Act<'a> {
+    pub desk: &'a Desk,
     pub work: Work<'a>,
     pub caller: &'a Caller,
     pub request: &'a Request,
-    is_preview: bool,
+    pub is_preview: bool,
 }
 
 /// Why an action's function returned early.
@@ -50,12 +51,11 @@ pub(super) struct Place {
     pub case: Option<CaseId>,
 }
 
-pub async fn preview(desk: &Desk, caller: &Caller, verb: Verb, target: &str) -> Result<Offer> {
-    let request = Request::new(verb, target);
-    match Act::begin(desk, caller, &request, true).await?.run().await {
+pub async fn preview(desk: &Desk, caller: &Caller, request: &Request) -> Result<Offer> {
+    match Act::begin(desk, caller, request, true).await?.run().await {
         Err(Stop::Previewed(offer)) => Ok(*offer),
         Err(Stop::Refused(problem)) => Err(problem),
-        Ok(_) => Err(Problem::internal(format!("{verb} made no offer"))),
+        Ok(_) => Err(Problem::internal(format!("{} made no offer", request.verb))),
     }
 }
 
@@ -76,6 +76,7 @@ pub async fn perform(desk: &Desk, caller: &Caller, request: &Request) -> Result<
         summary: &done.summary,
         reason: act.reason(),
         once: request.once.as_deref(),
+        fingerprint: act.fingerprint()?,
     };
     audit::append(&mut act.work.db, record, act.work.now).await?;
     act.work.commit().await?;
@@ -88,7 +89,7 @@ pub async fn perform(desk: &Desk, caller: &Caller, request: &Request) -> Result<
 impl<'a> Act<'a> {
     async fn begin(desk: &'a Desk, caller: &'a Caller, request: &'a Request, is_preview: bool) -> Result<Self> {
         caller.require(request.verb.permission())?;
-        Ok(Self { work: Work::begin(desk).await?, caller, request, is_preview })
+        Ok(Self { desk, work: Work::begin(desk).await?, caller, request, is_preview })
     }
 
     async fn run(&mut self) -> Acted {
@@ -98,6 +99,9 @@ impl<'a> Act<'a> {
             Verb::Compensate => compensate::run(self).await,
             Verb::ResolveSaga => resolve_saga::run(self).await,
             Verb::RecordOutcome => record::run(self).await,
+            Verb::RequestRefund | Verb::RecordRefund => request_refund::run(self).await,
+            Verb::Approve | Verb::Reject | Verb::Withdraw => approve::run(self).await,
+            Verb::Reconcile => Err(Problem::wrong_state("A reconciliation is started from its own page.").into()),
             Verb::Archive | Verb::Restore => archive::run(self).await,
             Verb::OpenCase => open_case::run(self).await,
             Verb::ClaimCase | Verb::ReleaseCase | Verb::LinkTicket | Verb::NoteCase => tend_case::run(self).await,
@@ -118,13 +122,17 @@ impl<'a> Act<'a> {
         let Some(once) = &self.request.once else { return Ok(None) };
         check_line("Idempotency-Key", once, 255)?;
         let Some(earlier) = audit::earlier(&mut self.work.db, &self.caller.name, once).await? else { return Ok(None) };
-        let target = self.request.target.as_str();
-        let is_same_target =
-            [Some(""), Some(&earlier.target), earlier.order_id.as_ref().map(OrderId::as_ref)].contains(&Some(target));
-        if earlier.action != self.request.verb || !is_same_target {
+        if earlier.fingerprint != self.fingerprint()? {
             return Err(Problem::new(Code::KeyReused, "This Idempotency-Key was used for another action."));
         }
-        Ok(Some(Done { id: earlier.target, order_id: earlier.order_id, summary: earlier.summary, secret: None }))
+        let needs_approval = earlier.summary.starts_with(super::ask::ASKED);
+        let audit::Earlier { target: id, order_id, summary, .. } = earlier;
+        Ok(Some(Done { id, order_id, summary, needs_approval, secret: None }))
+    }
+
+    fn fingerprint(&self) -> Result<i64> {
+        let Request { verb, target, text, choices, amount, .. } = self.request;
+        crate::db::to_json(&(verb, target, text, choices, amount)).map(crate::db::digest)
     }
 
     /// Passes only if the request is for what is on offer now.
@@ -181,12 +189,12 @@ impl<'a> Act<'a> {
     pub fn note(&mut self, place: Place, summary: impl Into<String>) -> Done {
         let Place { order_id, saga_id, message_id, case } = place;
         let (action, actor, summary) = (self.request.verb, self.caller.name.clone(), summary.into());
-        if let Some(order_id) = order_id.clone() {
+        if let Some(order_id) = order_id.clone().or(case.map(OrderId::standing_in_for)) {
             let event = Event::Action { action, actor, summary: summary.clone(), case };
             let detail = self.reason().map(|reason| Personal::new(reason.to_owned()));
             self.work.enter(NewEntry { order_id, saga_id, message_id, event, detail });
         }
-        Done { id: self.request.target.clone(), order_id, summary, secret: None }
+        Done { id: self.request.target.clone(), order_id, summary, needs_approval: false, secret: None }
     }
 
     pub async fn apply(&mut self, saga: SagaId, input: Input) -> Result<()> {
@@ -199,6 +207,19 @@ impl<'a> Act<'a> {
 impl Place {
     pub fn of_saga(stored: &StoredSaga, message_id: Option<MessageId>) -> Self {
         Self { order_id: Some(stored.saga.order_id.clone()), saga_id: Some(stored.saga.id), message_id, case: None }
+    }
+
+    pub fn of_message(envelope: &crate::message::Envelope) -> Self {
+        Self {
+            order_id: envelope.order_id.clone(),
+            saga_id: envelope.saga_id,
+            message_id: Some(envelope.id),
+            case: None,
+        }
+    }
+
+    pub fn of_case(case: &crate::case::store::StoredCase) -> Self {
+        Self { order_id: case.order_id.clone(), saga_id: case.saga_id, message_id: None, case: Some(case.id) }
     }
 
     pub fn of_order(order: &OrderId, case: Option<CaseId>) -> Self {

@@ -11,7 +11,7 @@ pub fn offer(verb: Verb, letter: &StoredDeadLetter) -> Offer {
     let effects = match (verb, letter.state) {
         (Verb::Archive, DeadLetterState::Open) => effects([
             "Takes it off the list of open dead letters. It is kept whole, and can be restored.",
-            "Sends nothing and settles nothing: its saga still needs attention.",
+            "Sends nothing and settles nothing: whatever waits for it goes on waiting.",
         ]),
         (Verb::Archive, state) => {
             Err(Problem::wrong_state(format!("Only an open dead letter can be archived, and this one is {state}.")))
@@ -23,12 +23,12 @@ pub fn offer(verb: Verb, letter: &StoredDeadLetter) -> Offer {
 }
 
 pub(super) async fn run(act: &mut Act<'_>) -> Acted {
-    let (letter, stored) = act.lock_dead_letter().await?;
+    let (letter, envelope, _) = act.lock_dead_letter().await?;
     act.confirm(offer(act.request.verb, &letter))?;
     let (state, summary) = match act.request.verb {
         Verb::Archive => (DeadLetterState::Archived, "Archived the dead letter"),
         _ => (DeadLetterState::Open, "Restored the dead letter"),
     };
     act.work.set_dead_letter(letter.id, state);
-    Ok(act.note(Place::of_saga(&stored, Some(letter.id)), summary))
+    Ok(act.note(Place::of_message(&envelope), summary))
 }

@@ -17,7 +17,6 @@ pub fn offer(StoredSaga { saga, version, .. }: &StoredSaga, now: DateTime) -> Of
 pub(super) async fn run(act: &mut Act<'_>) -> Acted {
     let stored = act.lock_saga(act.request.target.parse()?).await?;
     act.confirm(offer(&stored, act.work.now))?;
-    let done = act.note(Place::of_saga(&stored, None), "Began to compensate the saga");
-    act.apply(stored.saga.id, Input::Compensate).await?;
-    Ok(done)
+    let summary = "Began to compensate the saga".to_owned();
+    act.apply_or_ask(&stored.saga, Place::of_saga(&stored, None), summary, Input::Compensate).await
 }

@@ -4,7 +4,11 @@
 #[cfg(feature = "db")]
 mod act;
 #[cfg(feature = "db")]
+pub(crate) mod approve;
+#[cfg(feature = "db")]
 pub(crate) mod archive;
+#[cfg(feature = "db")]
+mod ask;
 #[cfg(feature = "db")]
 pub(crate) mod compensate;
 #[cfg(feature = "db")]
@@ -18,7 +22,11 @@ pub(crate) mod open_case;
 #[cfg(feature = "db")]
 mod people;
 #[cfg(feature = "db")]
+pub mod reconcile;
+#[cfg(feature = "db")]
 pub(crate) mod record;
+#[cfg(feature = "db")]
+pub(crate) mod request_refund;
 #[cfg(feature = "db")]
 pub(crate) mod resolve_case;
 #[cfg(feature = "db")]
@@ -36,6 +44,8 @@ mod tokens;
 
 #[cfg(feature = "db")]
 pub use act::{perform, preview};
+#[cfg(feature = "db")]
+pub use request_refund::charge_to_refund;
 
 use crate::Problem;
 use crate::access::Permission;
@@ -50,6 +60,12 @@ text_enum! {
         Compensate,
         ResolveSaga,
         RecordOutcome,
+        RequestRefund,
+        RecordRefund,
+        Approve,
+        Reject,
+        Withdraw,
+        Reconcile,
         RetryDeadLetter,
         Archive,
         Restore,
@@ -79,6 +95,9 @@ impl Verb {
         match self {
             RetrySaga | Compensate | ResolveSaga | RecordOutcome | RetryDeadLetter | Archive | Restore
             | ResolveCase => Permission::Operate,
+            RequestRefund | RecordRefund | Withdraw => Permission::RequestRefunds,
+            Approve | Reject => Permission::Approve,
+            Reconcile => Permission::Reconcile,
             OpenCase => Permission::OpenCases,
             ClaimCase | ReleaseCase | LinkTicket | NoteCase | Note => Permission::Annotate,
             Reveal => Permission::Reveal,
@@ -90,7 +109,7 @@ impl Verb {
 
     pub fn needs_reason(self) -> bool {
         matches!(self.permission(), Permission::Operate | Permission::OpenCases | Permission::Reveal)
-            || matches!(self, Self::Note | Self::NoteCase)
+            || matches!(self, Self::Note | Self::NoteCase | Self::RequestRefund | Self::RecordRefund | Self::Reject)
     }
 }
 
@@ -105,9 +124,23 @@ pub struct Offer {
     pub version: Option<i64>,
     pub effects: Vec<String>,
     pub refusal: Option<Problem>,
+    /// What the person should know before going on.
+    pub warnings: Vec<String>,
+    /// An amount that has to be given before the rest can be stated.
+    pub amount: Option<AmountField>,
     /// A line of text that the action needs, such as a name.
     pub text: Option<TextField>,
     pub choices: Option<Choices>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "db", derive(utoipa::ToSchema))]
+pub struct AmountField {
+    /// What was typed or, at first, the most that it can be.
+    pub value: String,
+    pub hint: String,
+    pub is_understood: bool,
+    pub problem: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -148,14 +181,21 @@ pub struct Request {
     pub reason: String,
     pub text: String,
     pub choices: Vec<String>,
+    pub amount: Option<Amount>,
     /// Names one submission. Sent again, it is answered as before and does nothing.
     pub once: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub enum Amount {
+    MinorUnits(i64),
+    Typed(String),
 }
 
 impl Request {
     pub fn new(verb: Verb, target: impl Into<String>) -> Self {
         let (reason, text) = Default::default();
-        Self { verb, target: target.into(), version: None, reason, text, choices: Vec::new(), once: None }
+        Self { verb, target: target.into(), version: None, reason, text, choices: Vec::new(), amount: None, once: None }
     }
 
     pub fn choosing(self, choices: &[impl ToString]) -> Self {
@@ -170,6 +210,8 @@ pub struct Done {
     pub id: String,
     pub order_id: Option<OrderId>,
     pub summary: String,
+    /// Nothing is done yet, and `id` is that of the request that waits for a second person.
+    pub needs_approval: bool,
     /// A new token, or the path of a one-time link. It is given only this once.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub secret: Option<String>,

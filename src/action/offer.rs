@@ -19,6 +19,8 @@ impl Offer {
             version: None,
             effects,
             refusal,
+            warnings: Vec::new(),
+            amount: None,
             text: None,
             choices: None,
         }

@@ -3,9 +3,9 @@
 use super::act::{Act, Acted, Place};
 use super::{Choice, Offer, Verb, consequences};
 use crate::message::MessageId;
-use crate::saga::Saga;
-use crate::saga::rules::{Finding, Input};
+use crate::saga::rules::Input;
 use crate::saga::store::StoredSaga;
+use crate::saga::{Finding, Saga};
 use crate::{DateTime, Problem};
 
 pub fn offer(StoredSaga { saga, version, .. }: &StoredSaga, message: MessageId, now: DateTime) -> Offer {
@@ -24,7 +24,8 @@ pub(super) fn option(saga: &Saga, message: MessageId, value: impl ToString, find
         (Finding::NotDone, Some(payment)) => format!("The {} of {} was not made", payment.kind, payment.money),
         (Finding::Done, None) => "It is done".to_owned(),
         (Finding::NotDone, None) => "It was refused, or did not happen".to_owned(),
-        (Finding::NotNeeded, _) => "It is not needed".to_owned(),
+        (Finding::NotNeeded, Some(payment)) => format!("Write the {} of {} off", payment.kind, payment.money),
+        (Finding::NotNeeded, None) => "It is not needed".to_owned(),
     };
     Choice::new(value, label, consequences::of(saga, Input::Record(message, finding), now))
 }
@@ -35,14 +36,13 @@ fn type_of(saga: &Saga, message: MessageId) -> String {
 
 pub(super) async fn run(act: &mut Act<'_>) -> Acted {
     let message: MessageId = act.request.target.parse()?;
-    crate::message::store::get(&mut act.work.db, message).await?;
-    let stored = act.lock_saga(message.saga_id()).await?;
+    let saga = crate::message::store::get(&mut act.work.db, message).await?.envelope.saga_id;
+    let stored = act.lock_saga(saga.ok_or_else(|| Problem::wrong_state("This message is no step of a saga."))?).await?;
     act.confirm(offer(&stored, message, act.work.now))?;
     let outcome =
         act.choice().ok_or_else(|| Problem::invalid("outcome", "`outcome` must be one of: done, refused."))?;
     let summary = format!("Recorded “{}” as {outcome}", type_of(&stored.saga, message));
-    let done = act.note(Place::of_saga(&stored, Some(message)), summary);
     let finding = if outcome == "done" { Finding::Done } else { Finding::NotDone };
-    act.apply(stored.saga.id, Input::Record(message, finding)).await?;
-    Ok(done)
+    act.apply_or_ask(&stored.saga, Place::of_saga(&stored, Some(message)), summary, Input::Record(message, finding))
+        .await
 }

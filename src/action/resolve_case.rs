@@ -2,15 +2,16 @@
 
 use super::act::{Act, Acted, Place};
 use super::offer::effects;
-use super::{Choice, Offer, Verb, record};
+use super::{Choice, Offer, Verb, consequences, record};
+use crate::approval::Measure;
 use crate::case::store::{self as cases, StoredCase};
-use crate::case::{CaseKind, Resolution};
+use crate::case::{CaseId, CaseKind, Resolution};
 use crate::message::MessageId;
-use crate::saga::Saga;
-use crate::saga::rules::{Finding, Input, Refusal};
+use crate::saga::rules::Input;
+use crate::saga::{Finding, Saga};
 use crate::timeline::Event;
 use crate::timeline::store::NewEntry;
-use crate::{DateTime, Problem};
+use crate::{DateTime, Problem, Result};
 
 const FINDINGS: [Finding; 3] = [Finding::Done, Finding::NotDone, Finding::NotNeeded];
 
@@ -23,13 +24,19 @@ pub fn message_of(case: &StoredCase, saga: &Saga) -> Option<MessageId> {
 
 pub fn offer(case: &StoredCase, saga: Option<&Saga>, now: DateTime) -> Offer {
     let step = saga.and_then(|saga| Some((saga, message_of(case, saga)?)));
+    let write_off = saga.and_then(|saga| write_off(case, saga, now));
     let options = match step {
-        // An undo that did not happen is still owed, so saying so would not close its case.
+        // An undo that did not happen is still owed, so saying so helps only where a payment is in doubt.
         Some((saga, message)) => FINDINGS
             .into_iter()
-            .filter(|finding| *finding != Finding::NotDone || case.kind == CaseKind::ChargeUnknown)
+            .filter(|finding| {
+                *finding != Finding::NotDone || saga.payment(message).is_some_and(|own| saga.is_in_doubt(own))
+            })
             .map(|finding| record::option(saga, message, Resolution::from(finding), finding, now))
             .collect(),
+        None if write_off.is_some() => {
+            vec![Choice::new(Resolution::NotNeeded, "The money owed is not to be returned", effects([]))]
+        }
         None => vec![
             Choice::new(Resolution::Done, "It has been dealt with", effects([])),
             Choice::new(Resolution::NotNeeded, "Nothing needed doing", effects([])),
@@ -40,9 +47,10 @@ pub fn offer(case: &StoredCase, saga: Option<&Saga>, now: DateTime) -> Offer {
         CaseKind::HoldKeepsLapsing => {
             Err(Problem::wrong_state("Retry, compensate or resolve the saga. That closes the case."))
         }
-        CaseKind::Conflict if saga.is_some_and(|saga| saga.payments.iter().any(|payment| payment.owed > 0)) => {
-            Err(Refusal::NeedsApproval("Closing this case with money still owed").into())
+        CaseKind::HoldExpiring => {
+            Err(Problem::wrong_state("It closes when the hold is captured or the saga is compensated."))
         }
+        _ if write_off.is_some() => Ok(write_off.unwrap_or_default()),
         _ if step.is_some() => effects(["Settles the case's step on your word, and the saga goes on from there."]),
         _ => effects(["Closes the case. Nothing is sent."]),
     };
@@ -69,21 +77,39 @@ pub(super) async fn run(act: &mut Act<'_>) -> Acted {
         None => Finding::Done,
     };
     let resolution = Resolution::from(finding);
-    let place = Place { saga_id: case.saga_id, message_id: message, ..Place::of_order(&case.order_id, Some(case.id)) };
-    let done = act.note(place, format!("Resolved case {}: {}", case.id, resolution.phrase()));
-    match message {
-        Some(message) => act.apply(message.saga_id(), Input::Record(message, finding)).await?,
-        None => {
-            cases::resolve(&mut act.work.db, case.id, resolution, Some(&act.caller.name), act.work.now).await?;
-            let event = Event::CaseClosed { case: case.id, resolution };
-            act.work.enter(NewEntry {
-                order_id: case.order_id,
-                saga_id: case.saga_id,
-                message_id: None,
-                event,
-                detail: None,
-            });
+    let place = Place { message_id: message, ..Place::of_case(&case) };
+    let summary = format!("Resolved case {}: {}", case.id, resolution.phrase());
+    match (saga, message) {
+        (Some(saga), Some(message)) => act.apply_or_ask(saga, place, summary, Input::Record(message, finding)).await,
+        (Some(saga), None) if write_off(&case, saga, act.work.now).is_some() => {
+            act.ask(saga, place, Measure::WriteOff { case: case.id }).await
+        }
+        _ => {
+            let done = act.note(place, summary);
+            close(act, case.id, resolution).await?;
+            Ok(done)
         }
     }
-    Ok(done)
+}
+
+/// Where the case is all that keeps money owed in sight, closing it writes that money off.
+fn write_off(case: &StoredCase, saga: &Saga, now: DateTime) -> Option<Vec<String>> {
+    let input = Input::Approved(None, Measure::WriteOff { case: case.id });
+    (case.kind == CaseKind::Conflict).then(|| consequences::of(saga, input, now).ok())?.map(consequences::once_approved)
+}
+
+pub(super) async fn close(act: &mut Act<'_>, id: CaseId, resolution: Resolution) -> Result<()> {
+    let case = cases::get(&mut act.work.db, id).await?;
+    if case.resolution.is_none() {
+        cases::resolve(&mut act.work.db, id, resolution, Some(&act.caller.name), act.work.now).await?;
+        let event = Event::CaseClosed { case: id, resolution };
+        act.work.enter(NewEntry {
+            order_id: case.timeline(),
+            saga_id: case.saga_id,
+            message_id: None,
+            event,
+            detail: None,
+        });
+    }
+    Ok(())
 }

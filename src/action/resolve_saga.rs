@@ -36,7 +36,6 @@ pub(super) async fn run(act: &mut Act<'_>) -> Acted {
     let stored = act.lock_saga(act.request.target.parse()?).await?;
     act.confirm(offer(&stored, act.work.now))?;
     let outcome = act.choice().map(|outcome| format!(" as {outcome}")).unwrap_or_default();
-    let done = act.note(Place::of_saga(&stored, None), format!("Resolved the saga{outcome}"));
-    act.apply(stored.saga.id, Input::Resolve { fulfilled: act.choice().map(|outcome| outcome == FULFILLED) }).await?;
-    Ok(done)
+    let input = Input::Resolve { fulfilled: act.choice().map(|outcome| outcome == FULFILLED) };
+    act.apply_or_ask(&stored.saga, Place::of_saga(&stored, None), format!("Resolved the saga{outcome}"), input).await
 }

@@ -4,9 +4,11 @@ use super::act::{Act, Acted, Place};
 use super::{Offer, Verb, consequences};
 use crate::dead_letter::DeadLetterState;
 use crate::dead_letter::store::{self as dead_letters, StoredDeadLetter};
+use crate::message::{self, Envelope};
+use crate::outbox::Queued;
 use crate::saga::rules::Input;
 use crate::saga::store::StoredSaga;
-use crate::{DateTime, Problem, words};
+use crate::{DateTime, Problem, Result, words};
 
 pub fn offer_for_saga(stored: &StoredSaga, now: DateTime) -> Offer {
     let StoredSaga { saga, version, .. } = stored;
@@ -17,7 +19,7 @@ pub fn offer_for_saga(stored: &StoredSaga, now: DateTime) -> Offer {
     Offer::new(Verb::RetrySaga, saga.id, label, consequences::of(saga, Input::Retry(None), now)).at(*version)
 }
 
-pub fn offer_for_dead_letter(letter: &StoredDeadLetter, stored: &StoredSaga, now: DateTime) -> Offer {
+pub fn offer_for_dead_letter(letter: &StoredDeadLetter, stored: Option<&StoredSaga>, now: DateTime) -> Offer {
     let refusal = match letter.state {
         DeadLetterState::Open => None,
         DeadLetterState::Retrying => Some("It is being retried already."),
@@ -25,9 +27,10 @@ pub fn offer_for_dead_letter(letter: &StoredDeadLetter, stored: &StoredSaga, now
         DeadLetterState::Settled => Some("It has been settled."),
         DeadLetterState::Withdrawn => Some("Its saga has withdrawn it, so it must not be sent."),
     };
-    let effects = match refusal {
-        Some(refusal) => Err(Problem::wrong_state(refusal)),
-        None => consequences::of(&stored.saga, Input::Retry(Some(letter.id)), now),
+    let effects = match (refusal, stored) {
+        (Some(refusal), _) => Err(Problem::wrong_state(refusal)),
+        (None, Some(stored)) => consequences::of(&stored.saga, Input::Retry(Some(letter.id)), now),
+        (None, None) => super::offer::effects(["Puts it back in the outbox, with the same id."]),
     };
     Offer::new(Verb::RetryDeadLetter, letter.id, "Retry", effects).at(letter.version)
 }
@@ -47,19 +50,27 @@ pub(super) async fn saga(act: &mut Act<'_>) -> Acted {
 }
 
 pub(super) async fn dead_letter(act: &mut Act<'_>) -> Acted {
-    let (letter, stored) = act.lock_dead_letter().await?;
-    act.confirm(offer_for_dead_letter(&letter, &stored, act.work.now))?;
-    let name = stored.saga.call_of(letter.id).map(|(slot, _)| stored.saga.message_type(slot)).unwrap_or_default();
-    let done = act.note(Place::of_saga(&stored, Some(letter.id)), format!("Sent a retry of “{name}”"));
-    act.apply(stored.saga.id, Input::Retry(Some(letter.id))).await?;
+    let (letter, envelope, stored) = act.lock_dead_letter().await?;
+    act.confirm(offer_for_dead_letter(&letter, stored.as_ref(), act.work.now))?;
+    let done = act.note(Place::of_message(&envelope), format!("Sent a retry of “{}”", envelope.message_type));
+    match stored {
+        Some(stored) => act.apply(stored.saga.id, Input::Retry(Some(letter.id))).await?,
+        None => {
+            act.work.set_queued(letter.id, Some(Queued::new(letter.id, envelope.route, act.work.now)));
+            act.work.set_dead_letter(letter.id, DeadLetterState::Retrying);
+        }
+    }
     Ok(done)
 }
 
 impl Act<'_> {
-    pub(super) async fn lock_dead_letter(&mut self) -> crate::Result<(StoredDeadLetter, StoredSaga)> {
-        let id = &self.request.target;
-        let saga = dead_letters::get(&mut self.work.db, id).await?.id.saga_id();
-        let stored = self.lock_saga(saga).await?;
-        Ok((dead_letters::get(&mut self.work.db, id).await?, stored))
+    pub(super) async fn lock_dead_letter(&mut self) -> Result<(StoredDeadLetter, Envelope, Option<StoredSaga>)> {
+        let id = dead_letters::get(&mut self.work.db, &self.request.target).await?.id;
+        let envelope = message::store::get(&mut self.work.db, id).await?.envelope;
+        let stored = match envelope.saga_id {
+            Some(saga) => Some(self.lock_saga(saga).await?),
+            None => dead_letters::lock(&mut self.work.db, id).await.map(|()| None)?,
+        };
+        Ok((dead_letters::get(&mut self.work.db, &self.request.target).await?, envelope, stored))
     }
 }

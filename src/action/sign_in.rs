@@ -43,7 +43,7 @@ pub async fn first_admin_link(desk: &Desk) -> Result<Option<String>> {
         return Ok(None);
     }
     let name = "(first start)";
-    let link = NewCredential { kind: CredentialKind::FirstAdminLink, name, person: None, role: None, created_by: name };
+    let link = NewCredential { person: None, ..NewCredential::for_person(CredentialKind::FirstAdminLink, name, name) };
     Ok(Some(link_path(&credentials::issue(&mut db, link, desk.clock.now()).await?.1)))
 }
 
@@ -70,7 +70,16 @@ pub async fn redeem_link(desk: &Desk, secret: &str, name: &str, password: String
     people::set_password(&mut db, name, &hash).await?;
     credentials::revoke_all(&mut db, Some(name), &[CredentialKind::PasswordLink, CredentialKind::SignIn], now).await?;
     let action = Verb::SetPassword;
-    let record = NewRecord { actor: name, action, target: name, order_id: None, summary, reason: None, once: None };
+    let record = NewRecord {
+        actor: name,
+        action,
+        target: name,
+        order_id: None,
+        summary,
+        reason: None,
+        once: None,
+        fingerprint: 0,
+    };
     audit::append(&mut db, record, now).await?;
     db.commit().await?;
     vouched_for(desk, name).await

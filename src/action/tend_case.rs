@@ -53,7 +53,7 @@ pub(super) async fn run(act: &mut Act<'_>) -> Acted {
     if let Some((owner, ticket)) = assignment {
         cases::assign(&mut act.work.db, case.id, owner, ticket).await?;
     }
-    Ok(act.note(Place::of_order(&case.order_id, Some(case.id)), format!("{did} case {}", case.id)))
+    Ok(act.note(Place::of_case(&case), format!("{did} case {}", case.id)))
 }
 
 /// It becomes a link, so it must not be a `javascript:` address.

@@ -17,8 +17,9 @@ pub(super) async fn create(act: &mut Act<'_>) -> Acted {
     people::check_name(name)?;
     let everyone = people::all(&mut act.work.db).await?;
     let person = people::named(&everyone, name).map(|person| person.id.as_str());
-    let token =
-        NewCredential { kind: CredentialKind::Token, name, person, role: Some(role), created_by: &act.caller.name };
+    let created_by = &act.caller.name;
+    let makers = &[&act.caller.token_makers[..], std::slice::from_ref(created_by)].concat();
+    let token = NewCredential { kind: CredentialKind::Token, name, person, role: Some(role), created_by, makers };
     let (id, secret) = credentials::issue(&mut act.work.db, token, act.work.now).await?;
     let acting = person.map(|person| format!(", acting as {person}")).unwrap_or_default();
     let done = act.note(Place::default(), format!("Created the {role} token “{name}”{acting}"));

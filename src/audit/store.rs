@@ -14,13 +14,14 @@ pub struct NewRecord<'a> {
     pub summary: &'a str,
     pub reason: Option<&'a str>,
     pub once: Option<&'a str>,
+    pub fingerprint: i64,
 }
 
 pub async fn append(db: &mut Connection, record: NewRecord<'_>, now: DateTime) -> Result<()> {
     sqlx::query!(
         "with record as (
-             insert into sagadesk.audit (at, actor, action, target, order_id, summary, once)
-             values ($1, $2, $3, $4, $5, $6, $7) returning id
+             insert into sagadesk.audit (at, actor, action, target, order_id, summary, once, fingerprint)
+             values ($1, $2, $3, $4, $5, $6, $7, $9) returning id
          )
          insert into sagadesk.audit_reasons (audit_id, reason) select id, $8::text from record where $8 is not null",
         now,
@@ -31,6 +32,7 @@ pub async fn append(db: &mut Connection, record: NewRecord<'_>, now: DateTime) -
         record.summary,
         record.once,
         record.reason,
+        record.fingerprint,
     )
     .execute(db)
     .await?;
@@ -38,7 +40,7 @@ pub async fn append(db: &mut Connection, record: NewRecord<'_>, now: DateTime) -
 }
 
 pub struct Earlier {
-    pub action: Verb,
+    pub fingerprint: i64,
     pub target: String,
     pub order_id: Option<OrderId>,
     pub summary: String,
@@ -51,7 +53,7 @@ pub async fn earlier(db: &mut Connection, actor: &str, once: &str) -> Result<Opt
         .await?;
     Ok(sqlx::query_as!(
         Earlier,
-        r#"select action as "action: _", target, order_id as "order_id: _", summary
+        r#"select fingerprint, target, order_id as "order_id: _", summary
            from sagadesk.audit where actor = $1 and once = $2"#,
         actor,
         once,

@@ -3,12 +3,7 @@
 #[cfg(feature = "db")]
 pub(crate) mod store;
 
-use serde::{Deserialize, Serialize};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "db", derive(sqlx::Type, utoipa::ToSchema), sqlx(transparent), schema(value_type = String))]
-#[serde(try_from = "String", into = "String")]
-pub struct CaseId(i64);
+serial_id!(CaseId, "case");
 
 text_enum! {
     pub enum CaseKind {
@@ -17,8 +12,14 @@ text_enum! {
         RefusedPastNoReturn,
         ChargeUnknown,
         HoldKeepsLapsing,
+        /// The hold on the customer's card ends soon, or has ended, and is not captured.
+        HoldExpiring,
+        /// More has gone back to the customer than was charged.
+        OverRefunded,
         /// A service's answer contradicts the record.
         Conflict,
+        /// Reconciliation found that the provider's record differs from ours.
+        Difference,
         /// A person or a service opened it.
         Reported,
     }
@@ -35,6 +36,8 @@ text_enum! {
         Mended,
         /// The saga took another course.
         Overtaken,
+        /// What it was about is no longer so.
+        Gone,
     }
 }
 
@@ -53,34 +56,7 @@ impl Resolution {
             Self::NotNeeded => "not needed",
             Self::Mended => "the service answered",
             Self::Overtaken => "the saga took another course",
+            Self::Gone => "it is no longer so",
         }
-    }
-}
-
-impl std::fmt::Display for CaseId {
-    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        self.0.fmt(out)
-    }
-}
-
-impl std::str::FromStr for CaseId {
-    type Err = crate::Problem;
-
-    fn from_str(id: &str) -> crate::Result<Self> {
-        id.parse().map(Self).map_err(|_| crate::Problem::not_found("case", id))
-    }
-}
-
-impl TryFrom<String> for CaseId {
-    type Error = crate::Problem;
-
-    fn try_from(id: String) -> crate::Result<Self> {
-        id.parse()
-    }
-}
-
-impl From<CaseId> for String {
-    fn from(id: CaseId) -> Self {
-        id.to_string()
     }
 }

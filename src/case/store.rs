@@ -9,7 +9,7 @@ use crate::{DateTime, Problem, Result};
 #[derive(Clone, Debug)]
 pub struct StoredCase {
     pub id: CaseId,
-    pub order_id: OrderId,
+    pub order_id: Option<OrderId>,
     pub saga_id: Option<SagaId>,
     pub step: Option<i16>,
     pub kind: CaseKind,
@@ -22,6 +22,13 @@ pub struct StoredCase {
     pub resolution: Option<Resolution>,
     pub resolved_at: Option<DateTime>,
     pub resolved_by: Option<String>,
+}
+
+impl StoredCase {
+    /// The timeline that holds its notes.
+    pub fn timeline(&self) -> OrderId {
+        self.order_id.clone().unwrap_or_else(|| OrderId::standing_in_for(self.id))
+    }
 }
 
 /// What a case is about. A saga has at most one open case of each kind for each step.

@@ -16,6 +16,7 @@ pub struct File {
     pub services: Named<Service>,
     pub sagas: Named<Saga>,
     pub payments: Named<Provider>,
+    pub subscribers: Named<Subscriber>,
 }
 
 #[derive(Deserialize)]
@@ -65,4 +66,20 @@ pub struct Provider {
     pub check: Option<Text>,
     pub capture: Option<Text>,
     pub cancel: Option<Text>,
+    pub statement: Option<Text>,
+    pub api_key: Option<Text>,
+    /// One, or a list while it is being changed.
+    pub webhook_secret: Option<Spanned<toml::Value>>,
+    pub api_url: Option<Text>,
+    pub requests_per_second: Option<Spanned<i64>>,
+    pub hold_lasts: Option<DurationText>,
+    pub reconcile_every: Option<DurationText>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Subscriber {
+    pub url: Text,
+    pub secret: Text,
+    pub events: Option<Vec<Text>>,
 }

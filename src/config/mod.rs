@@ -5,22 +5,33 @@ mod payments;
 mod sagas;
 mod services;
 mod source;
+mod subscribers;
 #[cfg(test)]
 mod tests;
 
+pub(crate) use payments::Provider;
 pub use source::{ConfigError, Source};
+pub(crate) use subscribers::EventType;
 
 use crate::outbox::Pacing;
 use crate::saga::Definition;
+use crate::stripe::Account;
 use reqwest::header::HeaderMap;
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Duration;
 use url::Url;
+
+/// A card's bank can take many seconds to answer.
+const STRIPE_TIMEOUT: Duration = Duration::from_secs(30);
+/// The waits reach an hour, so this goes on for three days.
+const LONE_PACING: Pacing = Pacing { timeout: Duration::from_secs(30), attempts: 84, backoff: Duration::from_secs(1) };
 
 #[derive(Default)]
 pub struct Config {
     pub(crate) sagas: BTreeMap<String, SagaConfig>,
-    providers: BTreeMap<String, Addresses>,
+    pub(crate) providers: BTreeMap<String, Provider>,
+    subscribers: BTreeMap<String, subscribers::Subscriber>,
 }
 
 pub(crate) struct SagaConfig {
@@ -60,6 +71,8 @@ pub(crate) struct Route {
     pub target: Arc<Target>,
     pub check: Option<Arc<Target>>,
     pub pacing: Pacing,
+    /// Where the target is Stripe and not one of the team's services.
+    pub stripe: Option<Arc<Account>>,
 }
 
 /// The parts of a name made by [`Definition::route`].
@@ -71,6 +84,19 @@ pub(crate) struct RouteName<'a> {
 }
 
 impl<'a> RouteName<'a> {
+    // These have one slash, and a step's route has at least two.
+    pub fn of_subscriber(name: &str) -> String {
+        format!("subscribers/{name}")
+    }
+
+    pub fn of_webhooks(provider: &str) -> String {
+        format!("webhooks/{provider}")
+    }
+
+    pub fn is_of_webhooks(name: &str) -> bool {
+        name.strip_prefix("webhooks/").is_some_and(|provider| !provider.contains('/'))
+    }
+
     pub fn parse(name: &'a str) -> Option<Self> {
         let (saga, rest) = name.split_once('/')?;
         let (operation, step) = rest.split_once('/')?;
@@ -86,25 +112,49 @@ impl Config {
     }
 
     pub(crate) fn route(&self, name: &str) -> Option<Route> {
-        let name = RouteName::parse(name)?;
+        let Some(name) = RouteName::parse(name) else { return self.lone_route(name) };
         let step = self.sagas.get(name.saga).and_then(|saga| saga.steps.get(name.step));
-        let addresses = match name.provider {
-            Some(provider) => self.providers.get(provider)?,
-            None => &step?.addresses,
+        let (provider, addresses) = match name.provider {
+            Some(provider) => self.providers.get(provider).map(|provider| (Some(provider), &provider.addresses))?,
+            None => (None, &step?.addresses),
         };
+        let stripe = provider.and_then(|provider| provider.stripe.clone());
         // A cancel is safe to repeat, and what needs checking is its charge.
         let check = step.and_then(|step| step.addresses.get("check")).or(addresses.get("check"));
         Some(Route {
             target: addresses.get(name.operation)?.clone(),
-            check: check.filter(|_| name.operation != "cancel").cloned(),
-            pacing: step.map(|step| step.pacing).unwrap_or_default(),
+            check: check.filter(|_| name.operation != "cancel" || stripe.is_some()).cloned(),
+            pacing: step.map_or(usual_pacing(provider), |step| step.pacing),
+            stripe,
         })
+    }
+
+    fn lone_route(&self, name: &str) -> Option<Route> {
+        let (target, stripe) = match name.split_once('/')? {
+            ("subscribers", name) => (self.subscribers.get(name)?.target.clone(), None),
+            ("webhooks", name) => self.stripe(name).map(|account| (account.target.clone(), Some(account.clone())))?,
+            _ => return None,
+        };
+        Some(Route { check: stripe.as_ref().map(|_| target.clone()), target, pacing: LONE_PACING, stripe })
+    }
+
+    pub(crate) fn stripe(&self, provider: &str) -> Option<&Arc<Account>> {
+        self.providers.get(provider)?.stripe.as_ref()
+    }
+
+    pub(crate) fn has_subscribers(&self) -> bool {
+        !self.subscribers.is_empty()
+    }
+
+    pub(crate) fn subscribers_to(&self, event: EventType) -> impl Iterator<Item = &String> {
+        self.subscribers.iter().filter(move |(_, subscriber)| subscriber.events.contains(&event)).map(|(name, _)| name)
     }
 
     pub(crate) fn targets(&self) -> impl Iterator<Item = &Arc<Target>> {
         let steps = self.sagas.values().flat_map(|saga| saga.steps.values()).map(|step| &step.addresses);
-        let addresses = steps.chain(self.providers.values()).flatten();
-        addresses.filter(|(key, _)| **key != "check").map(|(_, target)| target)
+        let addresses = steps.chain(self.providers.values().map(|provider| &provider.addresses)).flatten();
+        let called = addresses.filter(|(key, _)| **key != "check").map(|(_, target)| target);
+        called.chain(self.subscribers.values().map(|subscriber| &subscriber.target))
     }
 
     fn read(reader: &mut source::Reader) -> Result<Self, ConfigError> {
@@ -112,6 +162,13 @@ impl Config {
         let services = services::Services::read(reader, &file.services)?;
         let providers = payments::read(reader, &services, &file.payments)?;
         let sagas = sagas::read(reader, &services, &providers, &file.sagas)?;
-        Ok(Self { sagas, providers })
+        Ok(Self { sagas, providers, subscribers: subscribers::read(reader, &services, &file.subscribers)? })
+    }
+}
+
+fn usual_pacing(provider: Option<&Provider>) -> Pacing {
+    match provider {
+        Some(Provider { stripe: Some(_), .. }) => Pacing { timeout: STRIPE_TIMEOUT, ..Pacing::default() },
+        _ => Pacing::default(),
     }
 }

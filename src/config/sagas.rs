@@ -1,7 +1,7 @@
 //! `[sagas.*]` and their steps.
 
 use super::file::{self, Named, Text};
-use super::payments::Providers;
+use super::payments::{Provider, Providers};
 use super::services::Services;
 use super::source::Reader;
 use super::{ConfigError, SagaConfig, StepConfig};
@@ -41,7 +41,8 @@ pub fn read(
             });
             let keys = [("action", &step.action), ("undo", &step.undo), ("check", &step.check)];
             let addresses = services.addresses(reader, None, &keys)?;
-            steps.insert(name, StepConfig { addresses, pacing: pacing(reader, step)? });
+            let provider = definition.steps.last().and_then(|step| providers.get(step.provider()?));
+            steps.insert(name, StepConfig { addresses, pacing: pacing(reader, step, super::usual_pacing(provider))? });
         }
         let definition_id =
             Definitions::id_of(&definition).map_err(|problem| reader.error(key.span(), problem.detail))?;
@@ -60,8 +61,7 @@ fn step_name(reader: &mut Reader, text: &Text, earlier: &Definition) -> Result<S
     Ok(name)
 }
 
-fn pacing(reader: &mut Reader, step: &file::Step) -> Result<Pacing, ConfigError> {
-    let usual = Pacing::default();
+fn pacing(reader: &mut Reader, step: &file::Step, usual: Pacing) -> Result<Pacing, ConfigError> {
     Ok(Pacing {
         timeout: reader.duration("timeout", &step.timeout)?.unwrap_or(usual.timeout),
         attempts: reader.number("attempts", &step.attempts, 1..=100_000)?.unwrap_or(usual.attempts),
@@ -104,7 +104,7 @@ fn kind(
         Some(provider) => provider.to_owned(),
         None => reader.text(text)?,
     };
-    let Some(addresses) = providers.get(&provider) else {
+    let Some(Provider { addresses, hold_lasts, .. }) = providers.get(&provider) else {
         return Err(
             reader.error(text.span(), format!("there is no provider “{provider}”. Add `[payments.{provider}]`."))
         );
@@ -116,7 +116,7 @@ fn kind(
         );
     }
     Ok(match hold {
-        Some(_) => StepKind::Hold { provider },
+        Some(_) => StepKind::Hold { provider, lasts: *hold_lasts },
         None => StepKind::Charge { provider, can_cancel: addresses.contains_key("cancel"), captures },
     })
 }

@@ -54,23 +54,32 @@ impl Services {
     ) -> Result<Addresses, ConfigError> {
         let mut addresses = Addresses::new();
         for (key, text) in keys.iter().filter_map(|(key, text)| Some((*key, text.as_ref()?))) {
-            let url = url(reader, key, text)?;
-            let owners = self.named.iter().filter(|(_, base, _)| lies_under(&url, base));
-            let owner = owners.max_by_key(|(_, base, _)| base.path().len());
-            let host = &url[Position::BeforeHost..Position::AfterPort];
-            let is_literal = !text.get_ref().contains("${");
-            let target = Target {
-                address: match is_literal {
-                    true => format!("{}://{host}{}", url.scheme(), url.path()),
-                    false => text.get_ref().clone(),
-                },
-                service_name: provider.or(owner.map(|(name, ..)| name.as_str())).unwrap_or(host).to_owned(),
-                service: owner.map_or(&self.unnamed, |(.., service)| service).clone(),
-                url,
-            };
-            addresses.insert(key, Arc::new(target));
+            addresses.insert(key, Arc::new(self.target(reader, provider, key, text)?));
         }
         Ok(addresses)
+    }
+
+    pub fn target(
+        &self,
+        reader: &mut Reader,
+        name: Option<&str>,
+        key: &str,
+        text: &Text,
+    ) -> Result<Target, ConfigError> {
+        let url = url(reader, key, text)?;
+        let owners = self.named.iter().filter(|(_, base, _)| lies_under(&url, base));
+        let owner = owners.max_by_key(|(_, base, _)| base.path().len());
+        let host = &url[Position::BeforeHost..Position::AfterPort];
+        let is_literal = !text.get_ref().contains("${");
+        Ok(Target {
+            address: match is_literal {
+                true => format!("{}://{host}{}", url.scheme(), url.path()),
+                false => text.get_ref().clone(),
+            },
+            service_name: name.or(owner.map(|(name, ..)| name.as_str())).unwrap_or(host).to_owned(),
+            service: owner.map_or(&self.unnamed, |(.., service)| service).clone(),
+            url,
+        })
     }
 }
 
@@ -107,7 +116,7 @@ fn headers(reader: &mut Reader, headers: &Named<Text>) -> Result<HeaderMap, Conf
     Ok(map)
 }
 
-fn signing_key(reader: &mut Reader, text: &Text) -> Result<Vec<u8>, ConfigError> {
+pub fn signing_key(reader: &mut Reader, text: &Text) -> Result<Vec<u8>, ConfigError> {
     let secret = reader.text(text)?;
     let key =
         BASE64_STANDARD.decode(secret.strip_prefix("whsec_").unwrap_or(&secret)).ok().filter(|key| key.len() >= 16);

@@ -21,7 +21,7 @@ pub struct StoredDeadLetter {
 /// Why a message died.
 #[derive(Clone, Debug)]
 pub struct Death {
-    pub order_id: OrderId,
+    pub order_id: Option<OrderId>,
     /// In our own words, so that it holds no personal data and like failures read alike.
     pub cause: String,
     pub attempts: i32,
@@ -66,7 +66,12 @@ pub async fn set_states(db: &mut Connection, changes: &[(MessageId, DeadLetterSt
     Ok(())
 }
 
-/// A dead letter changes only under its saga's lock, so there is no need to lock it too.
+/// For one that belongs to no saga. The others change only under their saga's lock.
+pub async fn lock(db: &mut Connection, id: MessageId) -> Result<()> {
+    sqlx::query!("select from sagadesk.dead_letters where message_id = $1 for update", id as _).execute(db).await?;
+    Ok(())
+}
+
 pub async fn find(db: &mut Connection, ids: &[MessageId]) -> Result<Vec<StoredDeadLetter>> {
     Ok(sqlx::query_as!(
         StoredDeadLetter,

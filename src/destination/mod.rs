@@ -3,7 +3,12 @@
 #[cfg(feature = "db")]
 pub(crate) mod health;
 #[cfg(feature = "db")]
+mod http;
+#[cfg(feature = "db")]
 pub(crate) mod store;
+
+#[cfg(feature = "db")]
+pub(crate) use http::*;
 
 use crate::DateTime;
 use serde::{Deserialize, Serialize};

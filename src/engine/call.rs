@@ -2,9 +2,11 @@
 
 use crate::DateTime;
 use crate::config::{Route, RouteName, Target};
+use crate::destination::{describe_loss, describe_status, read_at_most};
 use crate::message::Envelope;
 use crate::message::store::Message;
 use crate::outbox::{Errand, Outcome};
+use crate::payment::Observation;
 use crate::personal::Personal;
 use crate::timeline::{Attempt, Via};
 use base64::prelude::*;
@@ -13,8 +15,7 @@ use hmac::{KeyInit, Mac};
 use reqwest::StatusCode;
 use serde::Deserialize;
 use serde_json::value::RawValue;
-use std::error::Error;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 /// Of a longer reply this much is kept, and it gives the step no result.
 pub const MOST_REPLY_BYTES: usize = 256 * 1024;
@@ -28,14 +29,17 @@ pub struct Response {
     pub retry_after: Option<Duration>,
     /// It counts towards the destination being down.
     pub is_silence: bool,
+    /// What else a provider has told of the saga's payments.
+    pub observations: Vec<Observation>,
 }
 
 impl Response {
     pub fn new(outcome: Outcome, via: Via) -> Self {
-        Self { attempt: Attempt::new(outcome, via), body: None, result: None, retry_after: None, is_silence: false }
+        let (attempt, observations) = (Attempt::new(outcome, via), Vec::new());
+        Self { attempt, body: None, result: None, retry_after: None, is_silence: false, observations }
     }
 
-    fn failure(outcome: Outcome, via: Via, cause: impl Into<String>) -> Self {
+    pub fn failure(outcome: Outcome, via: Via, cause: impl Into<String>) -> Self {
         let mut response = Self::new(outcome, via);
         response.attempt.cause =
             Some(if via == Via::Check { format!("check: {}", cause.into()) } else { cause.into() });
@@ -75,41 +79,35 @@ pub async fn make(route: &Route, errand: Errand, message: &Message, now: DateTim
             (Via::Check, route.check.as_ref()?, key, question.to_string().into())
         }
     };
-    let began = Instant::now();
     let request = request(target, envelope, key.to_string(), body, now).timeout(route.pacing.timeout);
-    let mut response = exchange(request, via, now).await.unwrap_or_else(|error| Response {
+    Some(exchange(request, via, now).await.unwrap_or_else(|error| Response {
         is_silence: true,
-        ..Response::failure(Outcome::Unknown, via, describe(&error, route.pacing.timeout))
-    });
-    response.attempt.took_ms = Some(began.elapsed().as_millis() as i64);
-    Some(response)
+        ..Response::failure(Outcome::Unknown, via, describe_loss(&error, route.pacing.timeout))
+    }))
 }
 
 fn request(target: &Target, envelope: &Envelope, key: String, body: Bytes, now: DateTime) -> reqwest::RequestBuilder {
+    let request = signed_post(target, &key, body, now);
+    own_headers(envelope, key).into_iter().fold(request, |request, (name, value)| request.header(name, value))
+}
+
+pub fn signed_post(target: &Target, key: &str, body: Bytes, now: DateTime) -> reqwest::RequestBuilder {
     let mut request = target.service.client.post(target.url.clone()).headers(target.service.headers.clone());
     // Standard Webhooks.
     if let Some(Ok(mut mac)) = target.service.signing_key.as_deref().map(hmac::Hmac::<sha2::Sha256>::new_from_slice) {
         mac.update(format!("{key}.{}.", now.timestamp()).as_bytes());
         mac.update(&body);
         request = request
-            .header("webhook-id", &key)
+            .header("webhook-id", key)
             .header("webhook-timestamp", now.timestamp())
             .header("webhook-signature", format!("v1,{}", BASE64_STANDARD.encode(mac.finalize().into_bytes())));
     }
-    own_headers(envelope, key)
-        .into_iter()
-        .fold(request, |request, (name, value)| request.header(name, value))
-        .body(body)
+    request.body(body)
 }
 
 async fn exchange(request: reqwest::RequestBuilder, via: Via, now: DateTime) -> reqwest::Result<Response> {
     let mut reply = request.send().await?;
-    let mut body = Vec::new();
-    while body.len() <= MOST_REPLY_BYTES
-        && let Some(chunk) = reply.chunk().await?
-    {
-        body.extend_from_slice(&chunk);
-    }
+    let mut body = read_at_most(&mut reply, MOST_REPLY_BYTES).await?;
     let mut response = interpret(reply.status(), &body, via);
     let kept = if response.attempt.has_failed() { MOST_ERROR_BYTES } else { MOST_REPLY_BYTES };
     response.attempt.was_cut = body.len() > kept;
@@ -131,7 +129,7 @@ struct Stated<'a> {
 
 fn interpret(status: StatusCode, body: &[u8], via: Via) -> Response {
     let stated = || serde_json::from_slice::<Stated>(body).unwrap_or_default();
-    let cause = || format!("{} {}", status.as_u16(), status.canonical_reason().unwrap_or_default()).trim().to_owned();
+    let cause = || describe_status(status);
     match (status.as_u16(), via) {
         (202, _) => Response::new(Outcome::Accepted, via),
         (200..300, Via::Check) => {
@@ -152,21 +150,9 @@ fn interpret(status: StatusCode, body: &[u8], via: Via) -> Response {
     }
 }
 
-fn retry_after(header: &str, now: DateTime) -> Option<Duration> {
+pub fn retry_after(header: &str, now: DateTime) -> Option<Duration> {
     let as_date = || (chrono::DateTime::parse_from_rfc2822(header).ok()?.to_utc() - now).to_std().ok();
     header.trim().parse().ok().map(Duration::from_secs).or_else(as_date)
-}
-
-/// From the innermost cause, since the outer ones quote the address, which may hold a secret.
-fn describe(error: &reqwest::Error, timeout: Duration) -> String {
-    let innermost = std::iter::successors(error.source(), |cause| (*cause).source()).last();
-    match innermost.map(ToString::to_string) {
-        _ if error.is_timeout() => format!("timed out after {}", humantime::format_duration(timeout)),
-        Some(cause) if error.is_connect() => {
-            format!("could not connect: {}", cause.split(" (os error").next().unwrap_or_default())
-        }
-        _ => "the connection was lost".to_owned(),
-    }
 }
 
 #[cfg(test)]

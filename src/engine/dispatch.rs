@@ -4,14 +4,14 @@ use super::Desk;
 use super::call::{self, Response};
 use super::lanes::{CallSlot, Room};
 use super::settle::{Job, Report};
-use crate::config::Route;
+use crate::config::{Route, RouteName};
 use crate::destination::health::Sign;
 use crate::message::store::{self as messages, Message};
 use crate::outbox::{self, Errand, Outcome, Queued};
 use crate::problem::Code;
 use crate::{DateTime, Result};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 /// How soon work that another instance left is noticed.
 const POLL: Duration = Duration::from_millis(250);
@@ -25,7 +25,8 @@ pub struct Delivery {
     message: Message,
     lease: i64,
     errand: Errand,
-    follows_lost_lease: bool,
+    /// As it was before this lease.
+    row: Queued,
     /// `None` where the config has no address for it.
     way: Option<(Route, CallSlot)>,
 }
@@ -34,7 +35,7 @@ impl Delivery {
     pub fn lease(row: &mut Queued, message: Message, way: Option<(Route, CallSlot)>, now: DateTime) -> Self {
         let route = way.as_ref().map(|(route, _)| route);
         let until = now + route.map(|route| route.pacing.timeout).unwrap_or_default() + LEASE_MARGIN;
-        let (lease, follows_lost_lease) = (rand::random(), row.lease.is_some());
+        let (lease, before) = (rand::random(), row.clone());
         let errand = match route {
             Some(route) => row.lease(lease, until, route.check.is_some(), now),
             // With no address nothing is sent, so no send is noted.
@@ -43,7 +44,7 @@ impl Delivery {
                 Errand::Send
             }
         };
-        Self { message, lease, errand, follows_lost_lease, way }
+        Self { message, lease, errand, row: before, way }
     }
 }
 
@@ -113,10 +114,16 @@ pub fn set_off(desk: &Desk, delivery: Delivery) {
 }
 
 async fn deliver(desk: Desk, delivery: Delivery) {
-    let Delivery { message, lease, errand, follows_lost_lease, mut way } = delivery;
+    let Delivery { message, lease, errand, row, mut way } = delivery;
     let (response, is_spared) = match &mut way {
         Some((route, slot)) => {
-            let response = call::make(route, errand, &message, desk.clock.now()).await;
+            let began = Instant::now();
+            let mut response = match &route.stripe {
+                // Boxed, so that its large state is not part of every other delivery.
+                Some(account) => Box::pin(super::stripe::make(&desk, account, route, errand, &message, &row)).await,
+                None => call::make(route, errand, &message, desk.clock.now()).await,
+            };
+            response.iter_mut().for_each(|made| made.attempt.took_ms = Some(began.elapsed().as_millis() as i64));
             let is_down = response.as_ref().is_some_and(|response| watch_health(&desk, slot, &message, response));
             slot.release();
             (response, is_down)
@@ -128,7 +135,8 @@ async fn deliver(desk: Desk, delivery: Delivery) {
         message: message.envelope.id,
         lease,
         errand,
-        follows_lost_lease,
+        follows_lost_lease: row.lease.is_some(),
+        order_id: message.envelope.order_id.clone().filter(|_| !RouteName::is_of_webhooks(&row.route)),
         response,
         pacing: route.as_ref().map(|route| route.pacing).unwrap_or_default(),
         has_check: route.is_some_and(|route| route.check.is_some()),
@@ -152,8 +160,13 @@ fn watch_health(desk: &Desk, slot: &CallSlot, message: &Message, response: &Resp
         slot.lane.probe_soon(now);
         return false;
     }
+    if RouteName::is_of_webhooks(&message.envelope.route) && !response.attempt.has_failed() {
+        // It may have needed no call.
+        return false;
+    }
     let order = message.envelope.order_id.as_ref().map_or(0, |order| order.hint());
     let sign = if response.is_silence { Sign::Silent(order) } else { Sign::Alive };
     let took = Duration::from_millis(response.attempt.took_ms.unwrap_or_default().unsigned_abs());
-    slot.lane.observe(sign, response.attempt.cause.as_deref(), took, now)
+    let failure = response.attempt.cause.as_deref().filter(|_| response.is_silence || response.attempt.has_failed());
+    slot.lane.observe(sign, failure, took, now)
 }

@@ -49,6 +49,10 @@ impl Live {
         self.has_news.notify_one();
     }
 
+    pub(crate) fn note_all(&self) {
+        self.note(0..=MOST_HINTS as u32);
+    }
+
     /// Counts the announcements. What was read at the current generation can be shared.
     pub(crate) fn generation(&self) -> u64 {
         self.generation.load(Relaxed)

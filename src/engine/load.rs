@@ -38,7 +38,7 @@ impl Loaded {
 
         let mut sagas: BTreeMap<_, _> = sagas.into_iter().map(|stored| (stored.saga.id, stored)).collect();
         for payment in payments {
-            if let Some(stored) = sagas.get_mut(&payment.parent_id.unwrap_or(payment.id).saga_id()) {
+            if let Some(stored) = sagas.get_mut(&payment.saga_id) {
                 stored.saga.payments.push(payment);
             }
         }
@@ -48,6 +48,10 @@ impl Loaded {
             }
         }
         Ok(Self { sagas, queue: queue.into_iter().map(|row| (row.message_id, row)).collect() })
+    }
+
+    pub fn of_order(&self, order: &OrderId) -> Vec<&crate::saga::Saga> {
+        self.sagas.values().map(|stored| &stored.saga).filter(|saga| saga.order_id == *order).collect()
     }
 
     pub fn saga(&self, id: SagaId) -> Result<&StoredSaga> {

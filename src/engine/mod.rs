@@ -7,8 +7,14 @@ mod identify;
 mod lanes;
 mod live;
 pub(crate) mod load;
+mod lone;
+pub(crate) mod observe;
+pub(crate) mod reconcile;
+mod reply;
+mod results;
 mod settle;
 mod start;
+mod stripe;
 mod upkeep;
 mod waiters;
 pub(crate) mod work;
@@ -16,7 +22,8 @@ pub(crate) mod work;
 pub use call::MOST_REPLY_BYTES;
 pub(crate) use call::own_headers;
 pub use live::{Changes, Live};
-pub use settle::Reply;
+pub use reconcile::{Picking, Upload};
+pub use reply::Reply;
 pub use start::{Start, StartOptions, Started};
 
 use crate::clock::Clock;
@@ -50,6 +57,7 @@ pub struct Parts {
     starts: Batcher<start::CheckedStart>,
     inputs: Batcher<settle::Job>,
     lookups: Batcher<identify::Lookup>,
+    reconciling: tokio::sync::Mutex<()>,
     tasks: TaskTracker,
     stopping: CancellationToken,
 }
@@ -78,6 +86,7 @@ impl Desk {
             starts: Batcher::default(),
             inputs: Batcher::default(),
             lookups: Batcher::default(),
+            reconciling: Default::default(),
             tasks: TaskTracker::new(),
             stopping: CancellationToken::new(),
         }));
@@ -89,6 +98,7 @@ impl Desk {
     pub fn run_engine(&self, source: Source) {
         self.tasks.spawn(dispatch::run(self.clone()));
         self.spawn_until_stopped(upkeep::run(self.clone(), source));
+        self.spawn_until_stopped(reconcile::run_schedule(self.clone()));
         self.spawn_until_stopped(live::announce(self.clone()));
         self.spawn_until_stopped(live::listen(self.clone()));
     }

@@ -13,7 +13,7 @@ use crate::saga::contents::{Contents, is_same_json, is_traceparent};
 use crate::saga::rules::{self, Input};
 use crate::saga::store::{self as sagas, NewSaga, Original, StoredSaga};
 use crate::saga::{Definition, Saga, SagaId, SagaState};
-use crate::{DateTime, Problem, Result, words};
+use crate::{DateTime, Problem, Result, payment, stripe, words};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use std::collections::HashSet;
@@ -123,9 +123,13 @@ impl Desk {
         options.idempotency_key.iter().try_for_each(|key| check_line("Idempotency-Key", key, 255))?;
 
         let id = SagaId::new(self.clock.now(), rand::random());
+        let mut saga = Saga::new(id, start.order_id.clone(), Arc::clone(&configured.definition), total);
+        if provider_of(&saga).is_some_and(|provider| config.stripe(provider).is_some()) {
+            saga.progress.adopts = check_for_stripe(total, payment_method.as_deref())?;
+        }
         Ok(CheckedStart {
             fingerprint: digest(to_json(&(&start.saga, &start.order_id, total, &customer, &payment_method))?),
-            saga: Saga::new(id, start.order_id, Arc::clone(&configured.definition), total),
+            saga,
             definition_id: configured.definition_id,
             contents: Contents {
                 traceparent: options.traceparent.filter(|header| is_traceparent(header)),
@@ -136,6 +140,24 @@ impl Desk {
             customer,
             idempotency_key: options.idempotency_key,
         })
+    }
+}
+
+fn provider_of(saga: &Saga) -> Option<&str> {
+    saga.definition.steps[saga.definition.first_payment()?].provider()
+}
+
+/// Gives the intent that the saga is to adopt, if it is not to make its own.
+fn check_for_stripe(total: Option<Money>, payment_method: Option<&str>) -> Result<Option<String>> {
+    let Some(total) = total.filter(|total| total.amount > 0) else { return Ok(None) };
+    stripe::amount::to_wire(total)?;
+    match payment_method {
+        Some(id) if !id.contains("_secret_") => Ok(stripe::is_intent(id).then(|| id.to_owned())),
+        _ => Err(Problem::invalid(
+            "payment_method",
+            "This saga pays through Stripe, so `payment_method` must be the id of a payment method (pm_…) to \
+             charge or of an intent (pi_…) to wait for.",
+        )),
     }
 }
 
@@ -160,7 +182,12 @@ impl batch::Job for CheckedStart {
     async fn run(desk: &Desk, starts: &[Self]) -> Result<Vec<Result<Started>>> {
         let mut work = Work::begin(desk).await?;
         let begun = starts.iter().map(|start| start.begin(work.now)).collect::<Result<Vec<_>>>()?;
-        let rows: Vec<_> = starts.iter().zip(&begun).map(|(start, (stored, _))| start.row(stored)).collect();
+        let mut rows = Vec::with_capacity(starts.len());
+        for (start, (stored, _)) in starts.iter().zip(&begun) {
+            if start.holder_of_adopted(&mut work).await?.is_none() {
+                rows.push(start.row(stored));
+            }
+        }
         let inserted: HashSet<_> = sagas::insert(&mut work.db, &rows, work.now).await?.into_iter().collect();
 
         let (mut results, mut placed) = (Vec::new(), Vec::new());
@@ -170,7 +197,13 @@ impl batch::Job for CheckedStart {
                 placed.push(start.placed());
                 work.absorb_start(stored, effects).await?;
             } else {
-                results.push(start.repeat_of(sagas::with_key(&mut work.db, &start.row(&stored)).await?));
+                let original = sagas::with_key(&mut work.db, &start.row(&stored)).await?;
+                results.push(match start.holder_of_adopted(&mut work).await?.filter(|_| original.is_none()) {
+                    Some(order) => {
+                        Err(Problem::invalid("payment_method", format!("This intent pays for order {order}.")))
+                    }
+                    None => start.repeat_of(original),
+                });
             }
         }
         orders::place(&mut work.db, &placed, work.now).await?;
@@ -184,6 +217,14 @@ impl CheckedStart {
         let rules::Decision { saga, effects, .. } = rules::decide(&self.saga, Input::Start, now)?;
         let (state, wake_at, contents) = (saga.state(), saga.next_deadline(), self.contents.clone());
         Ok((StoredSaga { saga, version: 1, state, started_at: now, state_since: now, wake_at, contents }, effects))
+    }
+
+    /// One payment must not pay for two orders.
+    async fn holder_of_adopted(&self, work: &mut Work<'_>) -> Result<Option<OrderId>> {
+        let Some((intent, provider)) = self.saga.progress.adopts.as_ref().zip(provider_of(&self.saga)) else {
+            return Ok(None);
+        };
+        Ok(payment::store::owner(&mut work.db, provider, None, intent).await?.map(|(_, order)| order))
     }
 
     fn row<'a>(&'a self, stored: &'a StoredSaga) -> NewSaga<'a> {

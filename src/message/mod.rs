@@ -11,7 +11,20 @@ use uuid::Uuid;
 #[cfg_attr(feature = "db", derive(sqlx::Type, utoipa::ToSchema), sqlx(transparent))]
 pub struct MessageId(pub(crate) Uuid);
 
+/// The last digit of the id of a message that belongs to no saga.
+const LONE: u128 = 0xf;
+
 impl MessageId {
+    /// For a message that belongs to no saga, such as an event or a webhook.
+    pub fn lone(at: crate::DateTime, random: [u8; 10]) -> Self {
+        let id = uuid::Builder::from_unix_timestamp_millis(at.timestamp_millis().unsigned_abs(), &random).into_uuid();
+        Self(Uuid::from_u128(id.as_u128() | LONE))
+    }
+
+    pub fn is_lone(self) -> bool {
+        self.0.as_u128() & LONE == LONE
+    }
+
     pub fn saga_id(self) -> SagaId {
         SagaId::within(self.0)
     }

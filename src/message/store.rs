@@ -69,9 +69,14 @@ pub async fn get(db: &mut Connection, id: MessageId) -> Result<Message> {
     find(db, &[id], true).await?.remove(&id).ok_or_else(|| Problem::not_found("message", id))
 }
 
+/// A webhook's order is known only once it has been followed up.
+pub async fn assign(db: &mut Connection, id: MessageId, order: &crate::order::OrderId) -> Result<()> {
+    sqlx::query!("update sagadesk.messages set order_id = $2 where id = $1", id as _, order as _).execute(db).await?;
+    Ok(())
+}
+
 /// A saga's messages lie together in the primary key, so this needs no index of its own.
-pub async fn caused_by(db: &mut Connection, cause: MessageId) -> Result<Vec<MessageId>> {
-    let saga = cause.saga_id();
+pub async fn caused_by(db: &mut Connection, saga: crate::saga::SagaId, cause: MessageId) -> Result<Vec<MessageId>> {
     Ok(sqlx::query_scalar!(
         r#"select id as "id: MessageId" from sagadesk.messages
            where id between $1 and $2 and caused_by = $3 order by created_at"#,

@@ -17,6 +17,11 @@ pub struct OrderId(String);
 stored_as_text!(OrderId);
 
 impl OrderId {
+    /// Names the timeline of a case that has no order. No order's id can hold this control character.
+    pub fn standing_in_for(case: crate::case::CaseId) -> Self {
+        Self(format!("\u{1}case {case}"))
+    }
+
     /// Stands for the order in live updates. A collision costs one needless refresh.
     pub fn hint(&self) -> u32 {
         self.0.bytes().fold(0x811c_9dc5, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193))

@@ -11,7 +11,7 @@ pub async fn lock(db: &mut Connection, ids: &[MessageId]) -> Result<Vec<Queued>>
     Ok(sqlx::query_as!(
         Queued,
         r#"select message_id as "message_id: _", route, state as "state: _", due_at, lease, queued_at, first_sent_at,
-                  sends, failures, send_before
+                  last_sent_at, sends, failures, send_before
            from sagadesk.outbox where message_id = any($1) for update"#,
         ids as _,
     )
@@ -23,7 +23,7 @@ pub async fn find(db: &mut Connection, ids: &[MessageId]) -> Result<Vec<Queued>>
     Ok(sqlx::query_as!(
         Queued,
         r#"select message_id as "message_id: _", route, state as "state: _", due_at, lease, queued_at, first_sent_at,
-                  sends, failures, send_before
+                  last_sent_at, sends, failures, send_before
            from sagadesk.outbox where message_id = any($1) order by message_id"#,
         ids as _,
     )
@@ -36,7 +36,7 @@ pub async fn lock_due(db: &mut Connection, route: &str, now: DateTime, most: usi
     Ok(sqlx::query_as!(
         Queued,
         r#"select message_id as "message_id: _", route, state as "state: _", due_at, lease, queued_at, first_sent_at,
-                  sends, failures, send_before
+                  last_sent_at, sends, failures, send_before
            from sagadesk.outbox where route = $1 and due_at <= $2
            order by due_at limit $3 for update skip locked"#,
         route,
@@ -69,12 +69,14 @@ pub async fn write(db: &mut Connection, rows: &[&Queued], removed: &[MessageId])
     sqlx::query!(
         "with removed as (delete from sagadesk.outbox where message_id = any($11))
          insert into sagadesk.outbox
-             (message_id, route, state, due_at, lease, queued_at, first_sent_at, sends, failures, send_before)
+             (message_id, route, state, due_at, lease, queued_at, first_sent_at, sends, failures, send_before,
+              last_sent_at)
          select * from unnest($1::uuid[], $2::text[], $3::text[], $4::timestamptz[], $5::bigint[], $6::timestamptz[],
-                              $7::timestamptz[], $8::integer[], $9::integer[], $10::timestamptz[])
+                              $7::timestamptz[], $8::integer[], $9::integer[], $10::timestamptz[], $12::timestamptz[])
          on conflict (message_id) do update
          set state = excluded.state, due_at = excluded.due_at, lease = excluded.lease, sends = excluded.sends,
-             first_sent_at = excluded.first_sent_at, failures = excluded.failures, send_before = excluded.send_before",
+             first_sent_at = excluded.first_sent_at, failures = excluded.failures, send_before = excluded.send_before,
+             last_sent_at = excluded.last_sent_at",
         column(rows, |row| row.message_id) as _,
         column(rows, |row| &row.route) as _,
         column(rows, |row| row.state) as _,
@@ -86,6 +88,7 @@ pub async fn write(db: &mut Connection, rows: &[&Queued], removed: &[MessageId])
         column(rows, |row| row.failures) as _,
         column(rows, |row| row.send_before) as _,
         removed as _,
+        column(rows, |row| row.last_sent_at) as _,
     )
     .execute(db)
     .await?;
@@ -122,7 +125,9 @@ pub async fn list(db: &mut Connection, filter: &Filter) -> Result<Page<Queued>> 
              and ($4::text is null or message_id in (
                  select own.message_id from sagadesk.sagas, sagadesk.outbox own
                  where sagas.order_id = $4
-                   and own.message_id between sagas.id and (left(sagas.id::text, 30) || 'ffffff')::uuid))
+                   and own.message_id between sagas.id and (left(sagas.id::text, 30) || 'ffffff')::uuid
+                 union all
+                 select id from sagadesk.messages where order_id = $4 and saga_id is null))
            order by message_id limit $5"#,
         listing::one_of("state", &filter.state, OutboxState::ALL)? as _,
         listing::text("route", &filter.route)?,

@@ -1,10 +1,11 @@
-use super::{Payment, PaymentKind, PaymentState};
-use crate::Result;
+use super::{Origin, Particulars, Payment, PaymentKind, PaymentState};
+use crate::approval::RequestId;
 use crate::db::{Connection, column};
 use crate::message::MessageId;
 use crate::money::{Currency, Money, Totals};
 use crate::order::OrderId;
 use crate::saga::SagaId;
+use crate::{DateTime, Result};
 
 /// Oldest first.
 pub async fn of_orders(db: &mut Connection, orders: &[&OrderId]) -> Result<Vec<Payment>> {
@@ -13,8 +14,10 @@ pub async fn of_orders(db: &mut Connection, orders: &[&OrderId]) -> Result<Vec<P
     }
     let rows = sqlx::query!(
         r#"select id as "id: MessageId", order_id as "order_id: OrderId", saga_id as "saga_id: SagaId",
-                  kind as "kind: PaymentKind", parent_id as "parent_id: MessageId", state as "state: PaymentState",
-                  provider, reference, amount, currency as "currency: Currency", owed, created_at
+                  kind as "kind: PaymentKind", parent_id as "parent_id: MessageId", origin as "origin: Origin",
+                  state as "state: PaymentState", is_final, provider, reference, alias, card_last4, bank_reference,
+                  expires_at, amount, currency as "currency: Currency", owed, written_off,
+                  request_id as "request_id: RequestId", rule, evidence, created_at, settled_at
            from sagadesk.payments where order_id = any($1) order by created_at, id"#,
         orders as _,
     )
@@ -26,43 +29,148 @@ pub async fn of_orders(db: &mut Connection, orders: &[&OrderId]) -> Result<Vec<P
         saga_id: row.saga_id,
         kind: row.kind,
         parent_id: row.parent_id,
+        origin: row.origin,
         state: row.state,
+        is_final: row.is_final,
         provider: row.provider,
         reference: row.reference,
+        particulars: Particulars {
+            alias: row.alias,
+            card_last4: row.card_last4,
+            bank_reference: row.bank_reference,
+            expires_at: row.expires_at,
+        },
         money: Money { amount: row.amount, currency: row.currency },
         owed: row.owed,
+        written_off: row.written_off,
+        request_id: row.request_id,
+        rule: row.rule,
+        evidence: row.evidence,
         created_at: row.created_at,
+        settled_at: row.settled_at,
     });
     Ok(payments.collect())
 }
 
-/// The database refuses a new refund that would pass its charge's ceiling.
-pub async fn write(db: &mut Connection, payments: &[&Payment]) -> Result<()> {
+/// The database refuses a new refund of ours that would pass its charge's ceiling.
+pub async fn write(db: &mut Connection, payments: &[&Payment], now: DateTime) -> Result<()> {
+    // What was observed may pass the ceiling, so it goes in after our own refunds have been checked.
+    let (observed, own): (Vec<_>, Vec<_>) = payments.iter().partition(|payment: &&&Payment| {
+        payment.origin == Origin::Observed && payment.kind.returns_money() && payment.state.may_have_moved_money()
+    });
+    upsert(db, &own, now).await?;
+    upsert(db, &observed, now).await
+}
+
+async fn upsert(db: &mut Connection, payments: &[&Payment], now: DateTime) -> Result<()> {
     if payments.is_empty() {
         return Ok(());
     }
     sqlx::query!(
-        "insert into sagadesk.payments
-             (id, order_id, saga_id, kind, parent_id, state, provider, reference, amount, currency, owed, created_at)
-         select * from unnest($1::uuid[], $2::text[], $3::uuid[], $4::text[], $5::uuid[], $6::text[], $7::text[],
-                              $8::text[], $9::bigint[], $10::text[], $11::bigint[], $12::timestamptz[])
-         on conflict (id) do update set state = excluded.state, reference = excluded.reference, owed = excluded.owed",
+        "insert into sagadesk.payments as known (
+             id, order_id, saga_id, kind, parent_id, origin, state, is_final, provider, reference, alias, card_last4,
+             bank_reference, expires_at, amount, currency, owed, written_off, request_id, rule, evidence, created_at,
+             settled_at, changed_at)
+         select *, $24 from unnest(
+             $1::uuid[], $2::text[], $3::uuid[], $4::text[], $5::uuid[], $6::text[], $7::text[], $8::boolean[],
+             $9::text[], $10::text[], $11::text[], $12::text[], $13::text[], $14::timestamptz[], $15::bigint[],
+             $16::text[], $17::bigint[], $18::bigint[], $19::bigint[], $20::text[], $21::text[], $22::timestamptz[],
+             $23::timestamptz[])
+         on conflict (id) do update
+         set state = excluded.state, is_final = excluded.is_final, reference = excluded.reference,
+             alias = excluded.alias, card_last4 = excluded.card_last4, bank_reference = excluded.bank_reference,
+             expires_at = excluded.expires_at, amount = excluded.amount, owed = excluded.owed,
+             written_off = excluded.written_off, settled_at = excluded.settled_at, changed_at = excluded.changed_at,
+             revision = case when (known.state, known.amount, known.written_off)
+                                  = (excluded.state, excluded.amount, excluded.written_off)
+                             then known.revision else excluded.revision end",
         column(payments, |payment| payment.id) as _,
         column(payments, |payment| &payment.order_id) as _,
         column(payments, |payment| payment.saga_id) as _,
         column(payments, |payment| payment.kind) as _,
         column(payments, |payment| payment.parent_id) as _,
+        column(payments, |payment| payment.origin) as _,
         column(payments, |payment| payment.state) as _,
+        column(payments, |payment| payment.is_final) as _,
         column(payments, |payment| &payment.provider) as _,
         column(payments, |payment| &payment.reference) as _,
+        column(payments, |payment| &payment.particulars.alias) as _,
+        column(payments, |payment| &payment.particulars.card_last4) as _,
+        column(payments, |payment| &payment.particulars.bank_reference) as _,
+        column(payments, |payment| payment.particulars.expires_at) as _,
         column(payments, |payment| payment.money.amount) as _,
         column(payments, |payment| payment.money.currency) as _,
         column(payments, |payment| payment.owed) as _,
+        column(payments, |payment| payment.written_off) as _,
+        column(payments, |payment| payment.request_id) as _,
+        column(payments, |payment| &payment.rule) as _,
+        column(payments, |payment| &payment.evidence) as _,
         column(payments, |payment| payment.created_at) as _,
+        column(payments, |payment| payment.settled_at) as _,
+        now,
     )
     .execute(db)
     .await?;
     Ok(())
+}
+
+pub struct Revision {
+    pub id: MessageId,
+    pub order_id: OrderId,
+    pub revision: i64,
+}
+
+/// Earliest change first.
+pub async fn revisions(db: &mut Connection, orders: &[OrderId]) -> Result<Vec<Revision>> {
+    Ok(sqlx::query_as!(
+        Revision,
+        r#"select id as "id: _", order_id as "order_id: _", revision from sagadesk.payments
+           where order_id = any($1) order by revision"#,
+        orders as _,
+    )
+    .fetch_all(db)
+    .await?)
+}
+
+pub async fn first_made_at(db: &mut Connection) -> Result<Option<DateTime>> {
+    let query = sqlx::query_scalar!(
+        "select least((select min(created_at) from sagadesk.payments where kind = 'charge'),
+                      (select min(created_at) from sagadesk.payments where kind = 'hold'))"
+    );
+    Ok(query.fetch_one(db).await?)
+}
+
+/// Those of the latest charges, which is quick and finds every provider in use.
+pub async fn recent_providers(db: &mut Connection) -> Result<Vec<String>> {
+    let query = sqlx::query_scalar!(
+        "select distinct provider
+         from (select provider from sagadesk.payments where kind = 'charge' order by created_at desc limit 10000) recent"
+    );
+    Ok(query.fetch_all(db).await?)
+}
+
+/// The saga that has this payment, by the message noted on it or by its reference, or that is to adopt it.
+pub async fn owner(
+    db: &mut Connection,
+    provider: &str,
+    message: Option<MessageId>,
+    reference: &str,
+) -> Result<Option<(SagaId, OrderId)>> {
+    let row = sqlx::query!(
+        r#"select saga_id as "saga_id!: SagaId", order_id as "order_id!: OrderId" from (
+               select saga_id, order_id from sagadesk.payments where id = $2 and provider = $1
+               union all
+               select saga_id, order_id from sagadesk.payments where reference = $3 and provider = $1
+               union all
+               select id, order_id from sagadesk.sagas where adopts = $3
+           ) owners limit 1"#,
+        provider,
+        message as _,
+        reference,
+    )
+    .fetch_optional(db)
+    .await?;
+    Ok(row.map(|row| (row.saga_id, row.order_id)))
 }
 
 /// Of these payments, the ones whose new reference another payment of the same provider and kind already has.

@@ -15,7 +15,13 @@ pub struct Sums {
     pub hold_unknown: Totals,
     pub charge_unknown: Totals,
     pub refund_unknown: Totals,
+    /// Unknown ones, and those not sent yet.
+    pub refund_in_flight: Totals,
+    pub disputed: Totals,
+    /// Lost in disputes.
+    pub charged_back: Totals,
     pub owed: Totals,
+    pub written_off: Totals,
 }
 
 impl Sums {
@@ -25,16 +31,22 @@ impl Sums {
             let currency =
                 saga.total.map(|total| total.currency).filter(|currency| !sums.currencies.contains(currency));
             sums.currencies.extend(currency);
+            saga.unread_adoption().and(saga.total).into_iter().for_each(|total| sums.charge_unknown.add(total));
             for payment in &saga.payments {
+                sums.written_off.add(payment.money.with_amount(payment.written_off));
+                if payment.kind == PaymentKind::Refund && payment.state.is_open() {
+                    sums.refund_in_flight.add(payment.money);
+                }
                 sums.owed.add(payment.money.with_amount(payment.owed));
                 let (succeeded, unknown) = match payment.kind {
                     PaymentKind::Hold => (&mut sums.held, &mut sums.hold_unknown),
                     PaymentKind::Charge => (&mut sums.captured, &mut sums.charge_unknown),
                     PaymentKind::Refund => (&mut sums.refunded, &mut sums.refund_unknown),
+                    PaymentKind::Dispute => (&mut sums.charged_back, &mut sums.disputed),
                 };
                 if payment.state == PaymentState::Succeeded {
                     succeeded.add(payment.money);
-                } else if saga.is_in_doubt(payment) {
+                } else if saga.is_in_doubt(payment) || payment.kind == PaymentKind::Dispute && payment.state.is_open() {
                     unknown.add(payment.money);
                 }
             }
@@ -59,7 +71,10 @@ impl Sums {
                 hold_unknown: Some(self.hold_unknown.of(currency)),
                 charge_unknown: Some(self.charge_unknown.of(currency)),
                 refund_unknown: Some(self.refund_unknown.of(currency)),
+                disputed: Some(self.disputed.of(currency)),
+                charged_back: Some(self.charged_back.of(currency)),
                 owed: Some(self.owed.of(currency)),
+                written_off: Some(self.written_off.of(currency)),
             }
         })
     }

@@ -1,5 +1,6 @@
 use super::timeline::Fold;
 use super::{Snapshot, narration};
+use crate::Result;
 use crate::access::{Caller, Permission};
 use crate::action::{self, Verb};
 use crate::case::CaseState;
@@ -9,7 +10,6 @@ use crate::engine::load::Loaded;
 use crate::listing::{Filter, Page};
 use crate::personal::Sight;
 use crate::view::{CaseDetail, CaseView};
-use crate::{Problem, Result};
 
 pub async fn cases(desk: &Desk, caller: &Caller, filter: &Filter) -> Result<Page<CaseView>> {
     let mut at = Snapshot::take(desk, caller, Permission::Read).await?;
@@ -19,11 +19,11 @@ pub async fn cases(desk: &Desk, caller: &Caller, filter: &Filter) -> Result<Page
 pub async fn case(desk: &Desk, caller: &Caller, id: &str) -> Result<CaseDetail> {
     let mut at = Snapshot::take(desk, caller, Permission::Read).await?;
     let case = store::get(&mut at.db, id.parse()?).await?;
-    let order = at.order_views(std::slice::from_ref(&case.order_id)).await?.pop();
-    let loaded = Loaded::find(desk, &mut at.db, case.saga_id.as_slice(), &[]).await?;
-    let stored = loaded.sagas.values().next();
+    let order = at.order_views(case.order_id.as_slice()).await?.pop();
+    let loaded = Loaded::find(desk, &mut at.db, &[], case.order_id.as_slice()).await?;
+    let stored = case.saga_id.and_then(|saga| loaded.sagas.get(&saga));
     let saga = stored.map(|stored| &stored.saga);
-    let history = at.history(&case.order_id).await?;
+    let history = at.history(&case.timeline()).await?;
     let about_it = history.entries.iter().filter(|entry| narration::case_of(&entry.event) == Some(case.id));
     let folds: Vec<_> = about_it.map(Fold::of).collect();
 
@@ -33,11 +33,13 @@ pub async fn case(desk: &Desk, caller: &Caller, id: &str) -> Result<CaseDetail> 
     let tending =
         [owning, Verb::NoteCase, Verb::LinkTicket].map(|verb| action::tend_case::offer(verb, &case, &caller.name));
     let resolve = action::resolve_case::offer(&case, saga, at.now);
+    let refunds = case.order_id.iter().flat_map(|order| super::orders::refund_offers(order, &loaded.of_order(order)));
+    let refunds: Vec<_> = refunds.filter(|offer| offer.amount.is_some()).collect();
     Ok(CaseDetail {
-        order: order.ok_or_else(|| Problem::not_found("order", &case.order_id))?,
+        order,
         message_id: saga.and_then(|saga| action::resolve_case::message_of(&case, saga)),
         history: history.narrate(&mut at.db, &folds, false).await?,
-        offers: at.as_offered(retry.into_iter().chain([resolve]).chain(tending)),
+        offers: at.as_offered(retry.into_iter().chain([resolve]).chain(refunds).chain(tending)),
         case: view(&case, history.sight),
     })
 }

@@ -23,6 +23,8 @@ pub struct Heard {
     pub cause: Option<String>,
     pub failures: i64,
     pub refusal: Option<Shown>,
+    /// Why its outcome comes later.
+    pub waits_for: Option<String>,
 }
 
 impl Outlook {
@@ -82,7 +84,16 @@ impl Explainer<'_> {
                 self.subject(Direction::Action.of(step))
             ));
         }
-        if saga.state() == SagaState::NeedsAttention {
+        for slot in saga.expiring_holds() {
+            let expires_at = saga.payment(saga.message_id(slot)).and_then(|hold| hold.particulars.expires_at);
+            sentences.push(match expires_at.filter(|_| !saga.progress.steps[slot.step].has_expired) {
+                Some(at) => {
+                    format!("The hold is not captured, and its end is {}.", words::relative(at, self.outlook.now))
+                }
+                None => "The provider has released the hold, so it cannot be captured.".to_owned(),
+            });
+        }
+        if saga.state() == SagaState::NeedsAttention || saga.stalled().next().is_some() {
             sentences.push("On-call needs to act.".to_owned());
         }
         sentences
@@ -117,7 +128,11 @@ impl Explainer<'_> {
                     self.reason(slot)
                 )
             }
+            CallState::Refused if self.saga.payment(id).is_some() => format!("{subject} failed{}.", self.reason(slot)),
             CallState::Refused => format!("{subject} was refused{}.", self.reason(slot)),
+            CallState::Accepted if let Some(why) = heard.and_then(|heard| heard.waits_for.as_ref()) => {
+                format!("{subject} is pending: {why}.")
+            }
             CallState::Accepted => format!("{subject} was accepted, and its outcome comes later."),
             CallState::Parked { .. } => format!("{subject} waits while an earlier step's hold is renewed."),
             CallState::Watching | CallState::Unanswered => {

@@ -4,7 +4,7 @@ use super::timeline::Fold;
 use super::{Snapshot, steps};
 use crate::access::{Caller, Permission};
 use crate::action::{self, Offer, Verb};
-use crate::config::Route;
+use crate::config::{Route, RouteName};
 use crate::dead_letter::DeadLetterState;
 use crate::dead_letter::store::{self as dead_letters, StoredDeadLetter};
 use crate::engine::load::Loaded;
@@ -25,37 +25,65 @@ pub async fn message(desk: &Desk, caller: &Caller, id: &str) -> Result<MessageDe
     let mut at = Snapshot::take(desk, caller, Permission::Read).await?;
     let Message { envelope, body } = messages::get(&mut at.db, id.parse()?).await?;
     let id = envelope.id;
-    let loaded = Loaded::find(desk, &mut at.db, &[id.saga_id()], &[]).await?;
-    let stored = loaded.saga(id.saga_id())?;
-    let (status, tone) = match stored.saga.call_of(id) {
-        Some((slot, call)) => steps::status(&stored.saga, slot, call),
-        None => ("sent again under a new key".to_owned(), Tone::Plain),
+    let history = match &envelope.order_id {
+        Some(order) => Some(at.history(order).await?),
+        None => None,
     };
-
-    let history = at.history(&stored.saga.order_id).await?;
-    let own: Vec<_> = history.entries.iter().filter(|entry| entry.message_id == Some(id)).map(Fold::of).collect();
-    let attempts = history.narrate(&mut at.db, &own[own.len().saturating_sub(MOST_ATTEMPTS_SHOWN)..], true).await?;
-    let caused = messages::caused_by(&mut at.db, id).await?;
+    let sight = history.as_ref().map_or(Sight::Masked, |history| history.sight);
+    let entries = history.iter().flat_map(|history| &history.entries);
+    let own: Vec<_> = entries.filter(|entry| entry.message_id == Some(id)).map(Fold::of).collect();
+    let attempts = match &history {
+        Some(history) => {
+            history.narrate(&mut at.db, &own[own.len().saturating_sub(MOST_ATTEMPTS_SHOWN)..], true).await?
+        }
+        None => Vec::new(),
+    };
+    // A webhook has no saga of its own, but its entry names the one that it moved.
+    let caused = match envelope.saga_id.or(own.iter().find_map(|fold| fold.first.saga_id)) {
+        Some(saga) => messages::caused_by(&mut at.db, saga, id).await?,
+        None => Vec::new(),
+    };
+    let loaded = Loaded::find(desk, &mut at.db, envelope.saga_id.as_slice(), &[]).await?;
+    let (stored, row) = (loaded.sagas.values().next(), crate::outbox::store::find(&mut at.db, &[id]).await?.pop());
     let mut relatives = messages::find(&mut at.db, &[&caused, envelope.caused_by.as_slice()].concat(), false).await?;
     let mut relative = |id: MessageId| relatives.remove(&id).map(|message| message.envelope);
     let letter = dead_letters::find(&mut at.db, &[id]).await?.pop();
+    let (status, tone) = status(&envelope, stored, row.is_some(), letter.as_ref());
     let outlook = at.outlook().await?;
-    let route = outlook.config.route(&envelope.route);
+    let is_received = RouteName::is_of_webhooks(&envelope.route);
+    let route = outlook.config.route(&envelope.route).filter(|_| !is_received);
     Ok(MessageDetail {
         status: words::capitalised(&status),
         tone,
-        outlook: loaded.queue.get(&id).map(|row| outlook.of(row)),
-        headers: headers(&envelope, route.as_ref()),
+        outlook: row.map(|row| outlook.of(&row)),
+        headers: if is_received { Vec::new() } else { headers(&envelope, route.as_ref()) },
         address: route.map(|route| route.target.address.clone()),
-        payload: body.map(|body| body.show(history.sight)),
-        is_revealed: history.sight == Sight::Revealed,
+        payload: body.map(|body| body.show(sight)),
+        is_revealed: sight == Sight::Revealed,
         attempts,
         cause: envelope.caused_by.and_then(&mut relative),
         caused: caused.into_iter().filter_map(relative).collect(),
-        offers: at.message_offers(stored, id, letter.as_ref()),
+        offers: at.message_offers(stored, &envelope, letter.as_ref()),
         dead_letter: letter.map(|letter| letter.state),
         envelope,
     })
+}
+
+fn status(
+    envelope: &Envelope,
+    stored: Option<&StoredSaga>,
+    is_queued: bool,
+    letter: Option<&StoredDeadLetter>,
+) -> (String, Tone) {
+    let (status, tone) = match stored.map(|stored| (&stored.saga, stored.saga.call_of(envelope.id))) {
+        Some((saga, Some((slot, call)))) => return steps::status(saga, slot, call),
+        Some(_) => ("sent again under a new key", Tone::Plain),
+        None if is_queued => ("in the outbox", Tone::Waiting),
+        None if letter.is_some_and(|letter| letter.state != DeadLetterState::Settled) => ("given up on", Tone::Bad),
+        None if RouteName::is_of_webhooks(&envelope.route) => ("received", Tone::Good),
+        None => ("delivered", Tone::Good),
+    };
+    (status.to_owned(), tone)
 }
 
 /// Those from the config go by name alone, since their values are secrets.
@@ -63,6 +91,8 @@ fn headers(envelope: &Envelope, route: Option<&Route>) -> Vec<Header> {
     let header = |name: &str, value: &str| Header { name: name.to_owned(), value: value.to_owned() };
     let mut headers: Vec<_> =
         own_headers(envelope, envelope.id.to_string()).iter().map(|(name, value)| header(name, value)).collect();
+    // Stripe gets the payload's fields as a form of its own.
+    headers.retain(|own| own.name == "idempotency-key" || route.is_none_or(|route| route.stripe.is_none()));
     if let Some(service) = route.map(|route| &route.target.service) {
         headers.extend(service.headers.keys().map(|name| header(name.as_str(), "(from the config)")));
         headers.extend(service.signing_key.as_ref().map(|_| header("webhook-signature", "(made for each attempt)")));
@@ -99,18 +129,21 @@ pub async fn dead_letter(desk: &Desk, caller: &Caller, id: &str) -> Result<DeadL
 }
 
 impl Snapshot<'_> {
-    fn message_offers(&self, stored: &StoredSaga, id: MessageId, letter: Option<&StoredDeadLetter>) -> Vec<Offer> {
+    fn message_offers(
+        &self,
+        stored: Option<&StoredSaga>,
+        envelope: &Envelope,
+        letter: Option<&StoredDeadLetter>,
+    ) -> Vec<Offer> {
         let mut offers = Vec::new();
         if let Some(letter) = letter {
             let shelving = if letter.state == DeadLetterState::Archived { Verb::Restore } else { Verb::Archive };
             offers.push(action::retry::offer_for_dead_letter(letter, stored, self.now));
             offers.push(action::archive::offer(shelving, letter));
         }
-        let record = action::record::offer(stored, id, self.now);
-        offers.extend([
-            Offer { label: "Record outcome".to_owned(), ..record },
-            action::reveal::offer(&stored.saga.order_id),
-        ]);
+        let record = stored.map(|stored| action::record::offer(stored, envelope.id, self.now));
+        offers.extend(record.map(|record| Offer { label: "Record outcome".to_owned(), ..record }));
+        offers.extend(envelope.order_id.as_ref().map(action::reveal::offer));
         self.as_offered(offers)
     }
 

@@ -2,12 +2,16 @@
 
 mod balance;
 mod cases;
+pub(crate) mod evidence;
 mod explanation;
 mod messages;
 mod narration;
 mod orders;
 mod overview;
+mod reconciliations;
 mod records;
+mod register;
+mod requests;
 mod sagas;
 mod search;
 mod steps;
@@ -19,7 +23,10 @@ pub use messages::{dead_letter, dead_letters, message, outbox, outbox_item};
 pub use orders::{order, order_page, orders};
 pub(crate) use overview::Shared;
 pub use overview::{open_counts, overview, shared_overview};
+pub use reconciliations::{differences, providers, reconciliation, reconciliations};
 pub use records::{audit, audit_record, people, tokens};
+pub use register::{register, register_csv};
+pub use requests::{request, requests};
 pub use sagas::{saga, sagas};
 pub use search::search;
 pub use timeline::timeline;

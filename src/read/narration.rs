@@ -1,15 +1,16 @@
 //! Puts a timeline's entries into words.
 
 use super::timeline::Fold;
+use crate::access::Permission;
 use crate::case::CaseId;
 use crate::message::Envelope;
 use crate::outbox::Outcome;
-use crate::payment::{Payment, PaymentKind};
+use crate::payment::{Origin, Payment, PaymentKind, PaymentState};
 use crate::personal::Shown;
 use crate::saga::SagaState;
 use crate::saga::rules::Reception;
 use crate::timeline::store::StoredEntry;
-use crate::timeline::{Attempt, Event, Topic, Via};
+use crate::timeline::{Attempt, Bearing, Event, Topic, Via};
 use crate::view::{Entry, Tone};
 use crate::words::{self, capitalised};
 use chrono::TimeDelta;
@@ -18,13 +19,22 @@ pub fn entry(fold: &Fold, envelope: Option<&Envelope>, payment: Option<&Payment>
     let event = &fold.spokesman.event;
     let subject = match (payment, envelope) {
         (Some(payment), _) => format!("{} of {}", capitalised(payment.kind.as_ref()), payment.money),
+        (None, Some(envelope)) if envelope.saga_id.is_none() => envelope.message_type.clone(),
         (None, envelope) => capitalised(envelope.map_or("", |envelope| &envelope.message_type)),
     };
     let (text, tone) = match event {
+        Event::Attempt(Attempt { outcome: Outcome::Done, .. }) if fold.first.saga_id.is_none() => {
+            (format!("Event {subject} delivered"), Tone::Plain)
+        }
         Event::Attempt(attempt) => attempt_text(attempt, &subject, payment),
+        Event::Observed { state } if let Some(payment) = payment => observed_text(payment, *state, &subject),
         _ => text(event, &subject),
     };
-    let is_the_services = matches!(event, Event::Attempt(_) | Event::Interrupted | Event::NeverCharged);
+    let is_the_services = matches!(
+        event,
+        Event::Attempt(_) | Event::Interrupted | Event::NeverCharged | Event::Webhook { .. } | Event::Observed { .. }
+    );
+    let service = envelope.map(|envelope| &envelope.service).or(payment.map(|payment| &payment.provider));
     let remarks = remarks(fold, payment);
     Entry {
         id: fold.first.id.to_string(),
@@ -36,10 +46,10 @@ pub fn entry(fold: &Fold, envelope: Option<&Envelope>, payment: Option<&Payment>
         detail,
         tone: if fold.ended_as_dead_letter { Tone::Bad } else { tone },
         topics: topics(fold.spokesman, payment),
-        service: envelope.filter(|_| is_the_services).map(|envelope| envelope.service.clone()),
+        service: service.filter(|_| is_the_services).cloned(),
         saga_id: fold.first.saga_id,
         case_id: case_of(event),
-        message_id: fold.first.message_id,
+        message_id: envelope.map(|envelope| envelope.id),
         message_type: envelope.map(|envelope| envelope.message_type.clone()),
         caused_by: envelope.and_then(|envelope| envelope.caused_by),
         repeats: fold.repeats,
@@ -65,11 +75,18 @@ pub fn topics(entry: &StoredEntry, payment: Option<&Payment>) -> Vec<Topic> {
         | Event::DeadLettered
         | Event::Overdue { .. }
         | Event::HoldLapsed
+        | Event::HoldExpiring
+        | Event::Observed { state: PaymentState::Failed }
         | Event::CaseOpened { .. } => true,
         _ => false,
     };
+    let is_about_money = match entry.event {
+        Event::Webhook { .. } => true,
+        Event::Action { action, .. } => matches!(action.permission(), Permission::RequestRefunds | Permission::Approve),
+        _ => payment.is_some(),
+    };
     let is_a_persons = matches!(entry.event, Event::Action { .. });
-    let topics = [(Topic::Problems, is_problem), (Topic::Money, payment.is_some()), (Topic::People, is_a_persons)];
+    let topics = [(Topic::Problems, is_problem), (Topic::Money, is_about_money), (Topic::People, is_a_persons)];
     topics.into_iter().filter_map(|(topic, applies)| applies.then_some(topic)).collect()
 }
 
@@ -88,6 +105,9 @@ fn text(event: &Event, subject: &str) -> (String, Tone) {
             (format!("{subject} has waited more than {}", words::span(TimeDelta::milliseconds(*after_ms))), Tone::Bad)
         }
         Event::HoldLapsed => (format!("{subject} lapsed, so it runs again"), Tone::Waiting),
+        Event::HoldExpiring => (format!("{subject} nears its end, and is not captured"), Tone::Bad),
+        Event::Observed { state } => (format!("{subject} {state}"), Tone::Plain),
+        Event::Webhook { .. } => (format!("Webhook {subject}"), Tone::Plain),
         Event::Compensating => ("Began undoing the order".to_owned(), Tone::Waiting),
         Event::Withdrawn { was_sent: true } => (format!("{subject} withdrawn, and not sent again"), Tone::Plain),
         Event::Withdrawn { was_sent: false } => (format!("{subject} withdrawn before it was sent"), Tone::Plain),
@@ -98,19 +118,38 @@ fn text(event: &Event, subject: &str) -> (String, Tone) {
     }
 }
 
+fn observed_text(payment: &Payment, state: PaymentState, subject: &str) -> (String, Tone) {
+    let status = Payment { state, ..payment.clone() }.status();
+    match (payment.kind, state) {
+        (PaymentKind::Dispute, PaymentState::Cancelled) => (format!("{subject} {status}"), Tone::Good),
+        (PaymentKind::Dispute, _) => (format!("{subject}: {status}"), Tone::Bad),
+        (_, PaymentState::Succeeded) => success_text(payment),
+        _ => (format!("{subject} {status}"), state.tone()),
+    }
+}
+
+fn success_text(Payment { kind, money, .. }: &Payment) -> (String, Tone) {
+    let did = match kind {
+        PaymentKind::Hold => "Placed a hold of",
+        PaymentKind::Charge => "Charged",
+        PaymentKind::Refund | PaymentKind::Dispute => "Refunded",
+    };
+    (format!("{did} {money}"), Tone::Good)
+}
+
 fn attempt_text(attempt: &Attempt, subject: &str, payment: Option<&Payment>) -> (String, Tone) {
     let cause = attempt.cause.as_deref().unwrap_or_default();
     match (attempt.outcome, payment) {
         (outcome, _) if attempt.ignored_as == Some(Reception::Contradiction) => {
             (format!("{subject} was reported as {outcome}, against the record"), Tone::Bad)
         }
-        (Outcome::Done, Some(Payment { kind, money, .. })) => match kind {
-            PaymentKind::Hold => (format!("Placed a hold of {money}"), Tone::Good),
-            PaymentKind::Charge => (format!("Charged {money}"), Tone::Good),
-            PaymentKind::Refund => (format!("Refunded {money}"), Tone::Good),
-        },
+        (outcome, _) if attempt.ignored_as.is_some() && payment.is_some_and(|own| own.is_final) => {
+            (format!("{subject} was answered as {outcome}"), Tone::Plain)
+        }
+        (Outcome::Done, Some(payment)) => success_text(payment),
         (Outcome::Done, None) => (format!("{subject} done"), Tone::Good),
         (Outcome::Refused, _) => (format!("{subject} refused"), Tone::Waiting),
+        (Outcome::Accepted, _) if !cause.is_empty() => (format!("{subject} is pending: {cause}"), Tone::Waiting),
         (Outcome::Accepted, _) => (format!("{subject} accepted; its outcome comes later"), Tone::Waiting),
         (Outcome::NotFound, _) => (format!("{subject}: a check found no trace of it"), Tone::Waiting),
         (Outcome::Unknown | Outcome::Mistake, _) => (format!("{subject} got no clear answer: {cause}"), Tone::Waiting),
@@ -118,7 +157,28 @@ fn attempt_text(attempt: &Attempt, subject: &str, payment: Option<&Payment>) -> 
 }
 
 fn remarks(fold: &Fold, payment: Option<&Payment>) -> Vec<String> {
-    let Event::Attempt(attempt) = &fold.spokesman.event else { return Vec::new() };
+    match &fold.spokesman.event {
+        Event::Attempt(attempt) => attempt_remarks(fold, attempt, payment),
+        Event::Observed { .. }
+            if payment.is_some_and(|own| own.origin == Origin::Observed && own.kind != PaymentKind::Dispute) =>
+        {
+            vec!["made outside the desk".to_owned()]
+        }
+        Event::Observed { .. } => vec!["as the provider's record shows".to_owned()],
+        Event::Webhook { bearing, .. } => {
+            let bearing = match bearing {
+                Bearing::News => None,
+                Bearing::NothingNew => Some("nothing new".to_owned()),
+                Bearing::Outdated => Some("out of date, so ignored".to_owned()),
+            };
+            let repeats = (fold.repeats > 0).then(|| format!("{} ignored", words::count(fold.repeats, "repeat")));
+            bearing.into_iter().chain(repeats).collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
+fn attempt_remarks(fold: &Fold, attempt: &Attempt, payment: Option<&Payment>) -> Vec<String> {
     let may_have_moved = payment
         .filter(|_| attempt.has_failed() && fold.stands_for_its_run)
         .map(|payment| format!("the {} may have gone through", payment.kind));

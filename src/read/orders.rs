@@ -3,6 +3,8 @@ use super::explanation::{Explainer, Outlook};
 use super::timeline::History;
 use super::{Snapshot, cases, sagas, verdict};
 use crate::access::{Caller, Permission};
+use crate::action::{Offer, Verb, request_refund};
+use crate::approval::RequestState;
 use crate::engine::Desk;
 use crate::engine::load::Loaded;
 use crate::listing::{self, Filter, Page};
@@ -43,6 +45,20 @@ pub async fn order_page(
     let mut at = Snapshot::take(desk, caller, Permission::Read).await?;
     let (detail, history) = at.order_detail(id).await?;
     Ok(OrderPage { detail, timeline: history.page(&mut at.db, filter, topic).await? })
+}
+
+pub(super) fn refund_offers(order: &OrderId, sagas: &[&saga::Saga]) -> Vec<Offer> {
+    let charges: Vec<_> =
+        sagas.iter().flat_map(|saga| saga.paid_charges().map(move |charge| (*saga, charge))).collect();
+    let offers = charges.iter().enumerate().flat_map(|(place, (saga, charge))| {
+        let which =
+            if charges.len() > 1 { format!(" (charge {}, {})", place + 1, charge.money) } else { String::new() };
+        [Verb::RequestRefund, Verb::RecordRefund].map(|verb| {
+            let offer = request_refund::offer(verb, saga, charge);
+            Offer { label: format!("{}{which}", offer.label), ..offer }
+        })
+    });
+    offers.chain(charges.is_empty().then(|| request_refund::refusal(order))).collect()
 }
 
 fn view(order: &StoredOrder, loaded: &Loaded) -> OrderView {
@@ -89,16 +105,20 @@ impl Snapshot<'_> {
         let explain = |saga| Explainer { saga, queue: &loaded.queue, heard: &heard, outlook: &outlook }.sentences();
         let mut explanation = verdict::lead(&sagas).map(explain).unwrap_or_default();
         let cases = case::store::of_order(&mut self.db, &stored.id).await?;
+        let requests = self.requests_of(std::slice::from_ref(&stored.id), &loaded, sight).await?;
         let is_calm = sagas.iter().all(|saga| saga.state() != saga::SagaState::NeedsAttention);
-        if is_calm && cases.iter().all(|case| case.resolution.is_some()) {
+        if requests.iter().any(|request| request.state == RequestState::Requested) {
+            explanation.push("An approver needs to decide a request.".to_owned());
+        } else if is_calm && cases.iter().all(|case| case.resolution.is_some()) {
             explanation.push("Nobody needs to act.".to_owned());
         }
-        let offers =
-            [action::note::offer(&stored.id), action::open_case::offer(&stored.id), action::reveal::offer(&stored.id)];
+        let mut offers = refund_offers(&stored.id, &sagas);
+        offers.extend([action::note::offer, action::open_case::offer, action::reveal::offer].map(|of| of(&stored.id)));
         let detail = OrderDetail {
             order,
             explanation,
             payments: sagas.iter().flat_map(|saga| saga.payments.clone()).collect(),
+            requests,
             cases: cases.iter().map(|case| cases::view(case, sight)).collect(),
             customer: CustomerView {
                 id: stored.customer_id.map(|id| Personal::new(id).show(sight)),

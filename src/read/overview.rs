@@ -93,7 +93,9 @@ pub async fn overview(desk: &Desk, caller: &Caller, period: Period) -> Result<Ov
 impl Snapshot<'_> {
     async fn open_counts(&mut self) -> Result<OpenCounts> {
         let open_cases = case::store::count_open(&mut self.db).await?;
-        Ok(OpenCounts { open_cases, open_dead_letters: dead_letter::store::count_open(&mut self.db).await? })
+        let open_dead_letters = dead_letter::store::count_open(&mut self.db).await?;
+        let (count, worth) = crate::approval::store::waiting(&mut self.db).await?;
+        Ok(OpenCounts { open_cases, open_dead_letters, requested: Amounts { count, worth } })
     }
 
     async fn series(&mut self, period: Period) -> Result<Vec<Bar>> {
@@ -146,6 +148,8 @@ fn summary(overview: &Overview) -> (String, Tone) {
         (format!("Orders are waiting for {service}, which is down."), Tone::Bad)
     } else if overview.open.open_cases > 0 {
         (format!("No order is stuck. {}.", needs(overview.open.open_cases, "case")), Tone::Waiting)
+    } else if overview.open.requested.count > 0 {
+        (format!("No order is stuck. {}.", needs(overview.open.requested.count, "refund request")), Tone::Waiting)
     } else {
         ("Nothing needs a person.".to_owned(), Tone::Good)
     }

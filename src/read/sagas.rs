@@ -27,7 +27,8 @@ pub async fn saga(desk: &Desk, caller: &Caller, id: &str) -> Result<SagaView> {
 pub(super) fn view(stored: &StoredSaga) -> SagaView {
     let saga = &stored.saga;
     let open = saga.calls().filter(|(_, call)| call.state.is_open());
-    let standing_at = saga.stalled().chain(open).next().map(|(slot, _)| saga.message_type(slot));
+    let standing_at =
+        saga.stalled().chain(open).find(|(slot, _)| !slot.is_refund()).map(|(slot, _)| saga.message_type(slot));
     SagaView {
         id: saga.id,
         order_id: saga.order_id.clone(),
@@ -48,7 +49,9 @@ impl Snapshot<'_> {
     pub(super) fn saga_offers(&self, stored: &StoredSaga) -> Vec<Offer> {
         let (saga, now) = (&stored.saga, self.now);
         let mut offers = vec![action::retry::offer_for_saga(stored, now)];
-        let unknown = saga.stalled().filter(|(_, call)| call.state.is_open());
+        let is_ours =
+            |slot| saga.payment(saga.message_id(slot)).is_none_or(|own| own.origin == crate::payment::Origin::Desk);
+        let unknown = saga.stalled().filter(|(slot, call)| call.state.is_open() && is_ours(*slot));
         offers.extend(unknown.map(|(slot, _)| action::record::offer(stored, saga.message_id(slot), now)));
         offers.extend([action::compensate::offer(stored, now), action::resolve_saga::offer(stored, now)]);
         self.as_offered(offers)

@@ -69,7 +69,10 @@ impl Snapshot<'_> {
                     where substr(traceparent, 4, 32) = $3 and traceparent is not null limit $4)
                    union all
                    (select order_id, 'payment_reference', null from sagadesk.payments
-                    where lower(reference) = $1 and reference is not null limit $4)
+                    where lower(reference) = $1 and reference is not null or lower(alias) = $1 and alias is not null
+                    limit $4)
+                   union all
+                   (select order_id, 'payment_reference', null from sagadesk.payments where id = $2)
                    union all
                    (select id, 'email', null from sagadesk.orders where email = $1 order by placed_at desc limit $4)
                    union all

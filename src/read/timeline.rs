@@ -110,6 +110,8 @@ impl History {
             if attempt.has_failed() {
                 let heard = heard.entry(message).or_default();
                 (heard.cause, heard.failures) = (attempt.cause.clone(), heard.failures + 1);
+            } else if attempt.outcome == Outcome::Accepted {
+                heard.entry(message).or_default().waits_for = attempt.cause.clone();
             } else if attempt.outcome == Outcome::Refused && attempt.ignored_as.is_none() {
                 refusals.insert(entry.id, message);
             }
@@ -128,10 +130,10 @@ impl History {
     }
 }
 
-/// A run of failures becomes one entry, and so does an answer that came more than once.
+/// A run of failures becomes one entry, and so does an answer or a webhook that came more than once.
 fn fold(entries: &[StoredEntry]) -> Vec<Fold<'_>> {
     let mut folds: Vec<Fold> = Vec::new();
-    let (mut failing, mut answered) = (HashMap::new(), HashMap::new());
+    let (mut failing, mut answered, mut webhooks) = (HashMap::new(), HashMap::new(), HashMap::new());
     for entry in entries {
         let message = entry.message_id;
         let joined = match &entry.event {
@@ -146,6 +148,7 @@ fn fold(entries: &[StoredEntry]) -> Vec<Fold<'_>> {
                 answered.insert(message, folds.len());
                 None
             }
+            Event::Webhook { event, .. } => Some(*webhooks.entry(event).or_insert(folds.len())),
             Event::DeadLettered => failing.remove(&message).or(answered.get(&message).copied()),
             _ => None,
         };
@@ -156,6 +159,7 @@ fn fold(entries: &[StoredEntry]) -> Vec<Fold<'_>> {
                     fold.spokesman = entry;
                 }
             }
+            (Some(fold), Event::Webhook { .. }) => (fold.repeats, fold.last_at) = (fold.repeats + 1, entry.at),
             (Some(fold), _) => fold.ended_as_dead_letter = true,
             (None, _) => folds.push(Fold { stands_for_its_run: true, ..Fold::of(entry) }),
         }

@@ -2,6 +2,7 @@
 //! record does not hold.
 
 use super::balance::Sums;
+use crate::money::Totals;
 use crate::payment::{PaymentKind, PaymentState};
 use crate::saga::{Course, Saga, SagaState};
 
@@ -25,15 +26,14 @@ pub fn summary(sagas: &[&Saga]) -> String {
     if !sums.has_evidence() {
         return format!("{standing} The desk has no record of whether it was paid.");
     }
-    if sums.owed.is_empty() {
-        let may_yet_pay = sagas.iter().any(|saga| saga.progress.course == Course::Forward && !saga.state().has_ended());
-        return format!("{} {standing}", money(&sums, may_yet_pay));
+    let may_yet_pay = sagas.iter().any(|saga| saga.progress.course == Course::Forward && !saga.state().has_ended());
+    match sagas {
+        _ if sums.owed.is_empty() => format!("{} {standing}", money(&sums, may_yet_pay)),
+        [only] if only.is_backward() && sums.owed == sums.captured && sums.disputed.is_empty() => {
+            format!("The customer paid {} for a cancelled order. {}", sums.captured, refund(sagas, &sums))
+        }
+        _ => format!("{} {} {standing}", money(&sums, may_yet_pay), refund(sagas, &sums)),
     }
-    let paid = match sagas {
-        [only] if only.is_backward() => format!("The customer paid {} for a cancelled order.", sums.captured),
-        _ => format!("The customer paid {}, of which {} is due back.", sums.captured, sums.owed),
-    };
-    format!("{paid} {}", refund(sagas, &sums))
 }
 
 fn standing(saga: &Saga) -> String {
@@ -68,6 +68,13 @@ fn money(sums: &Sums, may_yet_pay: bool) -> String {
     if sentences.is_empty() {
         sentences.push(format!("The customer {} charged.", if may_yet_pay { "has not been" } else { "was not" }));
     }
+    let notes = [
+        (&sums.disputed, "They have disputed", "with their bank"),
+        (&sums.charged_back, "Their bank has taken", "back in a dispute"),
+        (&sums.written_off, "A refund of", "was written off"),
+    ];
+    let notes = notes.into_iter().filter(|(sum, ..)| !sum.is_empty());
+    sentences.extend(notes.map(|(sum, before, after)| format!("{before} {sum} {after}.")));
     if !held.is_empty() {
         sentences.push(format!("Their bank shows a hold of {held}."));
     } else if !hold_unknown.is_empty() {
@@ -79,13 +86,20 @@ fn money(sums: &Sums, may_yet_pay: bool) -> String {
 fn refund(sagas: &[&Saga], sums: &Sums) -> String {
     let refunds = sagas.iter().flat_map(|saga| &saga.payments).filter(|payment| payment.kind == PaymentKind::Refund);
     let states: Vec<_> = refunds.map(|refund| refund.state).collect();
+    let Sums { owed, captured, refund_unknown, refund_in_flight, .. } = sums;
+    let refund_of = |sum: &Totals| if sum == captured { "refund".to_owned() } else { format!("refund of {sum}") };
+    let in_all = if owed == refund_in_flight { String::new() } else { format!(" In all, {owed} is still owed.") };
     if states.contains(&PaymentState::Unknown) {
-        "It is not known whether the refund went through.".to_owned()
-    } else if !sums.refund_unknown.is_empty() {
-        "The refund has been sent and is not confirmed yet.".to_owned()
-    } else if states.last() == Some(&PaymentState::Failed) {
-        format!("The refund was refused, so {} is still owed.", sums.owed)
+        format!("It is not known whether the {} went through.{in_all}", refund_of(refund_unknown))
+    } else if !refund_unknown.is_empty() {
+        format!("The {} has been sent and is not confirmed yet.{in_all}", refund_of(refund_unknown))
+    } else if !refund_in_flight.is_empty() {
+        format!("The {} has not been sent yet.{in_all}", refund_of(refund_in_flight))
+    } else if states.contains(&PaymentState::Failed) {
+        format!("A refund has failed, so {owed} is still owed.")
+    } else if sums.disputed.is_empty() {
+        format!("The {} has not been sent yet.", refund_of(owed))
     } else {
-        "The refund has not been sent yet.".to_owned()
+        "Nothing more can be refunded while the dispute is open.".to_owned()
     }
 }

@@ -46,12 +46,14 @@ struct PaymentFields<'a> {
     hold: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     charge_reference: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    adopts: Option<&'a str>,
 }
 
 impl Contents {
     pub fn body(&self, saga: &Saga, slot: Slot) -> Result<Personal> {
-        let undone_round =
-            saga.progress.steps[slot.step].effect_round().filter(|_| slot.direction != Direction::Action);
+        let is_undo = matches!(slot.direction, Direction::Undo | Direction::Cancel);
+        let undone_round = is_undo.then(|| saga.progress.steps[slot.step].effect_round()).flatten();
         let undoes = undone_round.map(|round| Direction::Action.of(slot.step).message_id(saga.id, round));
         let body = Body {
             saga_id: saga.id,
@@ -82,6 +84,7 @@ impl Contents {
             payment_method: method.and_then(|method| str::from_utf8(method.bytes()).ok()),
             hold: matches!(saga.step(slot).kind, StepKind::Hold { .. }),
             charge_reference: referred_to.and_then(|payment| payment.reference.as_deref()),
+            adopts: saga.progress.adopts.as_deref().filter(|_| saga.definition.first_payment() == Some(slot.step)),
         })
     }
 

@@ -4,7 +4,6 @@ use super::Direction;
 use serde::{Deserialize, Serialize};
 use std::time::Duration;
 
-/// A step's number must fit its place in a MessageId.
 pub const MOST_STEPS: usize = 256;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -36,12 +35,19 @@ pub enum StepKind {
     },
     Hold {
         provider: String,
+        /// Unless the provider says otherwise.
+        lasts: Duration,
     },
 }
 
 impl Definition {
     pub fn moves_money(&self) -> bool {
         self.steps.iter().any(Step::moves_money)
+    }
+
+    /// The step that would adopt a payment begun elsewhere.
+    pub fn first_payment(&self) -> Option<usize> {
+        self.steps.iter().position(Step::moves_money)
     }
 
     pub fn capture_of(&self, hold: usize) -> Option<usize> {
@@ -52,8 +58,8 @@ impl Definition {
 
     /// The name under which the config is asked for a message's address. It holds the provider, so that a
     /// refund goes where its charge went even after the step has been given another.
-    pub fn route(&self, step: usize, direction: Direction) -> String {
-        let (saga, step) = (&self.name, &self.steps[step]);
+    pub fn route(&self, step: &Step, direction: Direction) -> String {
+        let saga = &self.name;
         match step.provider() {
             Some(provider) => format!("{saga}/{provider}.{}/{}", step.operation(direction), step.name),
             None => format!("{saga}/{}/{}", step.operation(direction), step.name),
@@ -65,7 +71,7 @@ impl Step {
     pub fn provider(&self) -> Option<&str> {
         match &self.kind {
             StepKind::Call { .. } => None,
-            StepKind::Charge { provider, .. } | StepKind::Hold { provider } => Some(provider),
+            StepKind::Charge { provider, .. } | StepKind::Hold { provider, .. } => Some(provider),
         }
     }
 
@@ -84,7 +90,7 @@ impl Step {
             (StepKind::Call { .. }, _) => "undo",
             (StepKind::Charge { captures: Some(_), .. }, Direction::Action) => "capture",
             (_, Direction::Action) => "charge",
-            (StepKind::Charge { .. }, Direction::Undo) => "refund",
+            (StepKind::Charge { .. }, Direction::Undo | Direction::Refund) => "refund",
             _ => "cancel",
         }
     }

@@ -26,6 +26,11 @@ impl SagaId {
         crate::message::MessageId(Uuid::from_u128(self.0.as_u128() | MESSAGE_BITS))
     }
 
+    /// A dispute has no message, so its id ends in a digit that is no direction's.
+    pub fn dispute(self, number: usize) -> crate::message::MessageId {
+        crate::message::MessageId(Uuid::from_u128(self.0.as_u128() | ((number as u128) << 4 | 0xd) & MESSAGE_BITS))
+    }
+
     /// The saga that an id of one of its messages belongs to.
     pub(crate) fn within(id: Uuid) -> Self {
         Self(Uuid::from_u128(id.as_u128() & !MESSAGE_BITS))

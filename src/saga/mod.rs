@@ -7,6 +7,8 @@ pub(crate) mod contents;
 #[cfg(feature = "db")]
 mod definition;
 #[cfg(feature = "db")]
+mod ledger;
+#[cfg(feature = "db")]
 mod progress;
 #[cfg(feature = "db")]
 pub mod rules;
@@ -33,6 +35,11 @@ text_enum! {
         /// Closed by a person.
         Resolved,
     }
+}
+
+text_enum! {
+    /// What a person has found out about a message.
+    pub enum Finding { Done, NotDone, NotNeeded }
 }
 
 impl SagaState {

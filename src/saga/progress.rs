@@ -1,14 +1,17 @@
 //! How far a saga has come: the state that its rules work on, stored as one JSON value.
 
-use super::SagaId;
 use super::id::MESSAGE_BITS;
+use super::{MOST_STEPS, SagaId};
 use crate::DateTime;
+use crate::approval::RequestId;
 use crate::message::MessageId;
 use serde::{Deserialize, Serialize};
 use std::ops::Not;
 
 /// A round must fit its place in a MessageId.
-pub const LAST_ROUND: u16 = 0xfff;
+pub const LAST_ROUND: u16 = 0xff;
+/// Refunds are numbered on from the last possible step, and must fit the same place.
+pub const MOST_REFUNDS: usize = 0x1000 - MOST_STEPS;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Progress {
@@ -17,6 +20,24 @@ pub struct Progress {
     /// Set only where a completed saga is reopened, since its steps then no longer show it.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub was_completed: bool,
+    /// The reference of a payment that the shop's own checkout began, which the first payment step waits for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub adopts: Option<String>,
+    /// The approved request by which it is compensated.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub compensation_request: Option<RequestId>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub refunds: Vec<Refund>,
+}
+
+/// A refund that is not a step's undo. It goes its own way, whatever the saga's course and state.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Refund {
+    pub charge: MessageId,
+    /// After a failure, it shrinks by what goes back to the customer in other ways.
+    pub amount: i64,
+    pub request: Option<RequestId>,
+    pub call: Option<Call>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -47,6 +68,12 @@ pub struct StepProgress {
     /// How often its hold was renewed with no later step sent in between.
     #[serde(skip_serializing_if = "is_zero")]
     pub renewals: u8,
+    /// For a hold: how much of it is to be captured, if not all.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub capture_amount: Option<i64>,
+    /// For a hold: the provider has released it unasked.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub has_expired: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,6 +82,8 @@ pub enum Direction {
     Undo = 2,
     /// Stops a charge whose outcome is not known, where a refund could be one too many.
     Cancel = 3,
+    /// One of [`Progress::refunds`].
+    Refund = 4,
 }
 
 /// Names one of a saga's calls.
@@ -78,7 +107,7 @@ pub struct Call {
     /// Its outcome was unknown at some time, so it is undone even if it was then refused.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub doubted: bool,
-    /// It has waited past `stuck_after`.
+    /// It has waited past `stuck_after` or, for a hold that is in place, nears its expiry.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub overdue: bool,
     #[serde(default, skip_serializing_if = "Not::not")]
@@ -165,23 +194,39 @@ impl Call {
     }
 }
 
+impl Progress {
+    pub fn call(&self, slot: Slot) -> Option<Call> {
+        match slot.direction {
+            Direction::Action => self.steps.get(slot.step)?.action,
+            Direction::Undo => self.steps.get(slot.step)?.undo,
+            Direction::Cancel => self.steps.get(slot.step)?.cancel,
+            Direction::Refund => self.refund(slot)?.call,
+        }
+    }
+
+    pub fn call_mut(&mut self, slot: Slot) -> &mut Option<Call> {
+        match slot.direction {
+            Direction::Action => &mut self.steps[slot.step].action,
+            Direction::Undo => &mut self.steps[slot.step].undo,
+            Direction::Cancel => &mut self.steps[slot.step].cancel,
+            Direction::Refund => &mut self.refund_mut(slot).call,
+        }
+    }
+
+    pub fn refund(&self, slot: Slot) -> Option<&Refund> {
+        self.refunds.get(slot.step.checked_sub(MOST_STEPS)?)
+    }
+
+    pub fn refund_mut(&mut self, slot: Slot) -> &mut Refund {
+        &mut self.refunds[slot.step - MOST_STEPS]
+    }
+
+    pub fn refund_slots(&self) -> impl DoubleEndedIterator<Item = Slot> + use<> {
+        (0..self.refunds.len()).map(|number| Direction::Refund.of(MOST_STEPS + number))
+    }
+}
+
 impl StepProgress {
-    pub fn call(&self, direction: Direction) -> &Option<Call> {
-        match direction {
-            Direction::Action => &self.action,
-            Direction::Undo => &self.undo,
-            Direction::Cancel => &self.cancel,
-        }
-    }
-
-    pub fn call_mut(&mut self, direction: Direction) -> &mut Option<Call> {
-        match direction {
-            Direction::Action => &mut self.action,
-            Direction::Undo => &mut self.undo,
-            Direction::Cancel => &mut self.cancel,
-        }
-    }
-
     /// The round of the action that an undo takes back.
     pub fn effect_round(&self) -> Option<u16> {
         self.action.filter(Call::may_have_taken_effect).map(|action| action.round).or(self.earlier_effect)
@@ -193,7 +238,7 @@ impl StepProgress {
 }
 
 impl Direction {
-    pub const ALL: [Self; 3] = [Self::Action, Self::Undo, Self::Cancel];
+    pub const OF_STEPS: [Self; 3] = [Self::Action, Self::Undo, Self::Cancel];
 
     pub fn of(self, step: usize) -> Slot {
         Slot { step, direction: self }
@@ -201,16 +246,21 @@ impl Direction {
 }
 
 impl Slot {
-    /// The saga's id with its last six hex digits replaced: three for the round, two for the step, one for
+    pub fn is_refund(self) -> bool {
+        self.direction == Direction::Refund
+    }
+
+    /// The saga's id with its last six hex digits replaced: two for the round, three for the step, one for
     /// the direction.
     pub fn message_id(self, saga: SagaId, round: u16) -> MessageId {
-        let place = u128::from(round) << 12 | (self.step as u128) << 4 | self.direction as u128;
+        let place = u128::from(round) << 16 | (self.step as u128) << 4 | self.direction as u128;
         MessageId(uuid::Uuid::from_u128(saga.0.as_u128() | place))
     }
 
     pub fn and_round_of(message: MessageId) -> Option<(Self, u16)> {
         let place = message.0.as_u128() & MESSAGE_BITS;
-        let direction = Direction::ALL.into_iter().find(|direction| *direction as u128 == place & 0xf)?;
-        Some((direction.of((place >> 4 & 0xff) as usize), (place >> 12) as u16))
+        let mut directions = Direction::OF_STEPS.into_iter().chain([Direction::Refund]);
+        let direction = directions.find(|direction| *direction as u128 == place & 0xf)?;
+        Some((direction.of((place >> 4 & 0xfff) as usize), (place >> 16) as u16))
     }
 }

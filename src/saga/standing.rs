@@ -6,7 +6,7 @@ use crate::case::CaseKind;
 use crate::message::MessageId;
 use crate::money::Money;
 use crate::order::OrderId;
-use crate::payment::{Payment, PaymentKind, PaymentState};
+use crate::payment::Payment;
 use std::sync::Arc;
 
 /// Renewals of one hold, with nothing else sent in between, after which a person must look.
@@ -19,7 +19,7 @@ pub struct Saga {
     pub definition: Arc<Definition>,
     pub total: Option<Money>,
     pub progress: Progress,
-    /// Its holds and charges, and every refund of those.
+    /// Its holds and charges, and every refund and dispute of those.
     pub payments: Vec<Payment>,
 }
 
@@ -39,12 +39,17 @@ impl Saga {
             course: Course::Forward,
             steps: vec![Default::default(); definition.steps.len()],
             was_completed: false,
+            adopts: None,
+            compensation_request: None,
+            refunds: Vec::new(),
         };
         Self { id, order_id, definition, total, progress, payments: Vec::new() }
     }
 
+    /// A refund's step is that of its charge.
     pub fn step(&self, slot: Slot) -> &Step {
-        &self.definition.steps[slot.step]
+        let charge = self.progress.refund(slot).and_then(|refund| Slot::and_round_of(refund.charge));
+        &self.definition.steps[charge.map_or(slot.step, |(charge, _)| charge.step)]
     }
 
     pub fn steps(&self) -> std::ops::Range<usize> {
@@ -52,12 +57,12 @@ impl Saga {
     }
 
     pub fn call(&self, slot: Slot) -> Option<Call> {
-        *self.progress.steps.get(slot.step)?.call(slot.direction)
+        self.progress.call(slot)
     }
 
     pub fn calls(&self) -> impl Iterator<Item = (Slot, Call)> {
-        let slots = self.steps().flat_map(|step| Direction::ALL.map(|direction| direction.of(step)));
-        slots.filter_map(|slot| Some((slot, self.call(slot)?)))
+        let slots = self.steps().flat_map(|step| Direction::OF_STEPS.map(|direction| direction.of(step)));
+        slots.chain(self.progress.refund_slots()).filter_map(|slot| Some((slot, self.call(slot)?)))
     }
 
     /// Of the slot's current round.
@@ -82,7 +87,7 @@ impl Saga {
     /// The outbox, not the saga, sees each send. This brings the saga up to date with it.
     pub fn note_sends(&mut self, message: MessageId, first_sent_at: Option<DateTime>, sends: i32) {
         if let Some((slot, _)) = self.call_of(message)
-            && let Some(call) = self.progress.steps[slot.step].call_mut(slot.direction)
+            && let Some(call) = self.progress.call_mut(slot)
         {
             call.sent_at = call.sent_at.or(first_sent_at);
             call.doubted |= sends > 1;
@@ -127,6 +132,7 @@ impl Saga {
         let slot = match self.definition.steps[step].kind {
             _ if progress.effect_round().is_none() => None,
             StepKind::Call { has_undo } => has_undo.then_some(undo),
+            StepKind::Hold { .. } if progress.has_expired => None,
             StepKind::Hold { .. } => match self.definition.capture_of(step).map(|at| &self.progress.steps[at]) {
                 Some(capture) if capture.action_is(CallState::is_awaited) => return Debt::Outcome,
                 Some(capture) if capture.action_is(|state| state == CallState::Done) => None,
@@ -155,6 +161,7 @@ impl Saga {
                 let cancel = self.progress.steps[slot.step].cancel;
                 call.overdue || !cancel.is_some_and(|cancel| cancel.state.is_underway())
             }
+            CallState::Refused if slot.is_refund() => true,
             CallState::Refused => match self.progress.course {
                 Course::Forward => true,
                 Course::Backward { .. } => self.debt(slot.step) == Debt::Call(slot),
@@ -169,9 +176,10 @@ impl Saga {
     }
 
     pub fn state(&self) -> SagaState {
+        let is_stuck = || self.stalled().any(|(slot, _)| !slot.is_refund()) || self.holds_in_trouble().next().is_some();
         match self.progress.course {
             Course::Resolved { .. } => SagaState::Resolved,
-            _ if self.stalled().next().is_some() || self.lapsing_step().is_some() => SagaState::NeedsAttention,
+            _ if is_stuck() => SagaState::NeedsAttention,
             Course::Forward => match self.next_step().map(|step| &self.progress.steps[step]) {
                 None => SagaState::Completed,
                 Some(step) if step.action_is(|state| state == CallState::Accepted) => SagaState::Waiting,
@@ -187,7 +195,8 @@ impl Saga {
     /// When the call becomes overdue, if it is waiting for anything.
     pub fn deadline(&self, slot: Slot) -> Option<DateTime> {
         let call = self.call(slot).filter(|call| !call.overdue)?;
-        (call.state.is_underway() || call.state.is_awaited()).then(|| call.since + self.step(slot).stuck_after)
+        let is_waiting = call.state.is_underway() || call.state.is_awaited();
+        is_waiting.then(|| call.since + self.step(slot).stuck_after).or_else(|| self.expiry_warning(slot))
     }
 
     pub fn next_deadline(&self) -> Option<DateTime> {
@@ -198,6 +207,7 @@ impl Saga {
     pub fn case_kind(&self, slot: Slot) -> Option<CaseKind> {
         let call = self.call(slot)?;
         match (self.progress.course, slot.direction) {
+            (_, Direction::Refund) => (!call.state.is_complete()).then_some(CaseKind::RefundFailed),
             (Course::Resolved { .. }, _) => None,
             (Course::Forward, _) => {
                 let is_refused = call.state == CallState::Refused || call.has_case && call.state.is_open();
@@ -213,24 +223,11 @@ impl Saga {
     /// The cases that should be open.
     pub fn cases(&self) -> Vec<(Slot, CaseKind)> {
         let troubled = self.calls().filter(|(_, call)| call.has_case);
+        troubled.filter_map(|(slot, _)| Some((slot, self.case_kind(slot)?))).chain(self.holds_in_trouble()).collect()
+    }
+
+    fn holds_in_trouble(&self) -> impl Iterator<Item = (Slot, CaseKind)> {
         let lapsing = self.lapsing_step().map(|step| (Direction::Action.of(step), CaseKind::HoldKeepsLapsing));
-        troubled.filter_map(|(slot, _)| Some((slot, self.case_kind(slot)?))).chain(lapsing).collect()
-    }
-
-    pub fn charges(&self) -> impl Iterator<Item = &Payment> {
-        self.payments.iter().filter(|payment| payment.kind == PaymentKind::Charge)
-    }
-
-    pub fn refunds_of(&self, charge: MessageId, counts: impl Fn(PaymentState) -> bool) -> i64 {
-        let refunds = self.payments.iter().filter(|refund| refund.parent_id == Some(charge) && counts(refund.state));
-        refunds.map(|refund| refund.money.amount).sum()
-    }
-
-    /// Whether a payment may have reached its provider with no outcome known.
-    pub fn is_in_doubt(&self, payment: &Payment) -> bool {
-        match payment.state {
-            PaymentState::Pending => self.call_of(payment.id).is_none_or(|(_, call)| call.sent_at.is_some()),
-            state => state == PaymentState::Unknown,
-        }
+        lapsing.into_iter().chain(self.expiring_holds().map(|slot| (slot, CaseKind::HoldExpiring)))
     }
 }

@@ -143,13 +143,15 @@ pub async fn insert(db: &mut Connection, sagas: &[NewSaga<'_>], now: DateTime) -
     Ok(sqlx::query_scalar!(
         r#"insert into sagadesk.sagas (
                id, order_id, name, definition_id, state, progress, version, amount, currency, started_at, state_since,
-               wake_at, idempotency_key, fingerprint, traceparent, payment_method, input)
+               wake_at, idempotency_key, fingerprint, traceparent, payment_method, input, adopts)
            select id, order_id, name, definition_id, state, progress::json, 1, amount, currency, $15, $15,
-                  wake_at, key, fingerprint, traceparent, convert_from(payment_method, 'utf8'), input
+                  wake_at, key, fingerprint, traceparent, convert_from(payment_method, 'utf8'), input,
+                  adopts
            from unnest($1::uuid[], $2::text[], $3::text[], $4::bigint[], $5::text[], $6::text[], $7::bigint[],
-                       $8::text[], $9::timestamptz[], $10::text[], $11::bigint[], $12::text[], $13::bytea[], $14::bytea[])
+                       $8::text[], $9::timestamptz[], $10::text[], $11::bigint[], $12::text[], $13::bytea[], $14::bytea[],
+                       $16::text[])
                 as new (id, order_id, name, definition_id, state, progress, amount,
-                        currency, wake_at, key, fingerprint, traceparent, payment_method, input)
+                        currency, wake_at, key, fingerprint, traceparent, payment_method, input, adopts)
            order by order_id
            on conflict do nothing
            returning id as "id: SagaId""#,
@@ -168,6 +170,7 @@ pub async fn insert(db: &mut Connection, sagas: &[NewSaga<'_>], now: DateTime) -
         column(sagas, |new| new.stored.contents.payment_method.as_ref()) as _,
         column(sagas, |new| new.stored.contents.input.as_ref()) as _,
         now,
+        column(sagas, |new| new.stored.saga.progress.adopts.as_deref()) as _,
     )
     .fetch_all(db)
     .await?)

@@ -25,6 +25,15 @@ pub enum Event {
         after_ms: i64,
     },
     HoldLapsed,
+    HoldExpiring,
+    /// The provider's own record shows the entry's payment in a new state.
+    Observed {
+        state: crate::payment::PaymentState,
+    },
+    Webhook {
+        event: String,
+        bearing: Bearing,
+    },
     Compensating,
     Withdrawn {
         was_sent: bool,
@@ -63,6 +72,16 @@ pub struct Attempt {
     /// The reply was longer than we keep.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub was_cut: bool,
+}
+
+/// What a webhook did to the record.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Bearing {
+    News,
+    NothingNew,
+    /// The provider now says otherwise.
+    Outdated,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

@@ -12,7 +12,8 @@ use serde::{Deserialize, Serialize};
 #[cfg_attr(feature = "db", derive(utoipa::ToSchema))]
 pub struct CaseView {
     pub id: CaseId,
-    pub order_id: OrderId,
+    /// `None` for a provider's payment that belongs to no order.
+    pub order_id: Option<OrderId>,
     pub saga_id: Option<SagaId>,
     pub kind: CaseKind,
     pub state: CaseState,
@@ -33,7 +34,7 @@ pub struct CaseView {
 pub struct CaseDetail {
     #[serde(flatten)]
     pub case: CaseView,
-    pub order: OrderView,
+    pub order: Option<OrderView>,
     /// The message whose outcome it is waiting for.
     pub message_id: Option<MessageId>,
     /// Its notes, and all else that was done to it.

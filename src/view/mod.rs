@@ -4,10 +4,11 @@ mod case;
 mod message;
 mod order;
 mod overview;
+mod refund;
 mod saga;
 mod search;
 
-pub use {case::*, message::*, order::*, overview::*, saga::*, search::*};
+pub use {case::*, message::*, order::*, overview::*, refund::*, saga::*, search::*};
 
 text_enum! {
     /// How worried to be.

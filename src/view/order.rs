@@ -1,4 +1,4 @@
-use super::{CaseView, SagaView, Tone};
+use super::{CaseView, RequestView, SagaView, Tone};
 use crate::DateTime;
 use crate::action::Offer;
 use crate::case::CaseId;
@@ -41,8 +41,12 @@ pub struct Balance {
     pub hold_unknown: Option<i64>,
     pub charge_unknown: Option<i64>,
     pub refund_unknown: Option<i64>,
+    /// In disputes that are open, and in those that were lost.
+    pub disputed: Option<i64>,
+    pub charged_back: Option<i64>,
     /// Due back to the customer and not known to have been refunded.
     pub owed: Option<i64>,
+    pub written_off: Option<i64>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -53,6 +57,7 @@ pub struct OrderDetail {
     /// What is done, what happens next and whether anyone must act.
     pub explanation: Vec<String>,
     pub payments: Vec<Payment>,
+    pub requests: Vec<RequestView>,
     pub cases: Vec<CaseView>,
     pub customer: CustomerView,
     pub is_revealed: bool,

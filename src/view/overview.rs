@@ -66,6 +66,8 @@ pub struct OutboxBacklog {
 pub struct OpenCounts {
     pub open_cases: i64,
     pub open_dead_letters: i64,
+    /// Requests that wait for an approver, and what they would pay out.
+    pub requested: Amounts,
 }
 
 /// How many sagas reached each state in one stretch of time.

@@ -18,6 +18,10 @@ pub fn case_link(id: CaseId) -> AnyView {
     view! { <a href=Page::Case(id.to_string()).href()>{format!("Case {id}")}</a> }.into_any()
 }
 
+pub fn request_link(id: sagadesk_core::approval::RequestId) -> AnyView {
+    view! { <a href=Page::Request(id.to_string()).href()>{format!("Request {id}")}</a> }.into_any()
+}
+
 pub fn message_href(id: MessageId) -> String {
     Page::Message(id.to_string()).href()
 }
@@ -36,6 +40,10 @@ pub fn message_link(id: MessageId) -> AnyView {
 
 pub fn money_or_dash(money: Option<Money>) -> String {
     money.map_or_else(|| "–".to_owned(), |money| money.to_string())
+}
+
+pub fn sums_or(sums: &sagadesk_core::money::Totals, otherwise: &str) -> String {
+    if sums.is_empty() { otherwise.to_owned() } else { sums.to_string() }
 }
 
 /// One line of a `<dl class="facts">`.

@@ -16,6 +16,10 @@ pub trait Row: Clone + PartialEq + Serialize + DeserializeOwned + Send + Sync + 
 
     fn id(&self) -> String;
     fn cells(self) -> AnyView;
+
+    fn draw_all(rows: Vec<Self>) -> AnyView {
+        table(rows)
+    }
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -56,7 +60,7 @@ where
                                 "The list has changed. Show it"
                             </button>
                         }
-                    })} {if page.items.is_empty() { nothing(R::WHEN_EMPTY) } else { table(page.items) }}
+                    })} {if page.items.is_empty() { nothing(R::WHEN_EMPTY) } else { R::draw_all(page.items) }}
                 <Paging next=page.next />
             </section>
         }

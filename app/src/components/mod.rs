@@ -1,6 +1,7 @@
 mod banners;
 mod confirmation;
 mod filters;
+mod keyboard;
 mod links;
 mod list;
 mod navigation;
@@ -10,7 +11,7 @@ mod tags;
 mod time;
 mod top_bar;
 
-pub use {banners::*, confirmation::*, filters::*, links::*, list::*, navigation::*};
+pub use {banners::*, confirmation::*, filters::*, keyboard::*, links::*, list::*, navigation::*};
 pub use {offers::*, states::*, tags::*, time::*, top_bar::*};
 
 /// For the `inner_html` of a `<textarea>`, whose text Leptos does not escape, or a `<title>`, where its markers would show.

@@ -5,7 +5,7 @@ use sagadesk_core::view::OpenCounts;
 use sagadesk_core::words::grouped;
 
 #[server(prefix = "/fn", endpoint = "open-counts")]
-async fn read_open_counts() -> Answer<OpenCounts> {
+pub async fn read_open_counts() -> Answer<OpenCounts> {
     crate::loading::answer(|desk, caller| async move { sagadesk_core::read::open_counts(&desk, &caller).await }).await
 }
 
@@ -29,8 +29,11 @@ pub fn Navigation() -> impl IntoView {
             <Item page=Page::Sagas />
             <span class="heading">"Needs a person"</span>
             <Item page=Page::Cases>{count(|open| open.open_cases)}</Item>
+            <Item page=Page::Refunds>{count(|open| open.requested.count)}</Item>
             <Item page=Page::DeadLetters>{count(|open| open.open_dead_letters)}</Item>
             <span class="heading">"Records"</span>
+            <Item page=Page::Register />
+            <Item page=Page::Reconciliation />
             <Item page=Page::Outbox />
             <Item page=Page::Audit />
             <Item page=Page::Settings />

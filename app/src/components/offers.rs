@@ -1,15 +1,21 @@
 //! Buttons that open an action's confirmation. One that cannot be used stays, disabled, and says why.
 
-use crate::address::here;
+use crate::address::{Address, here};
 use crate::visit::visit;
 use leptos::prelude::*;
 use sagadesk_core::action::{Offer, Verb};
 
 #[component]
 pub fn Offers(offers: Vec<Offer>) -> impl IntoView {
-    let is_remedy = |verb| matches!(verb, Verb::RetrySaga | Verb::RetryDeadLetter);
-    let buttons = offers.into_iter().map(|Offer { action: verb, target, label, refusal, .. }| {
-        button(verb, &target, label, refusal.map(|refusal| refusal.detail), is_remedy(verb))
+    let is_remedy = |verb| matches!(verb, Verb::RetrySaga | Verb::RetryDeadLetter | Verb::Approve);
+    let buttons = offers.into_iter().map(|Offer { action: verb, target, label, refusal, version, .. }| {
+        let seen = version.filter(|_| verb == Verb::Approve).map(|version| version.to_string()).unwrap_or_default();
+        button(
+            here().confirming(verb, &target).with("seen", seen),
+            label,
+            refusal.map(|refusal| refusal.detail),
+            is_remedy(verb),
+        )
     });
     view! { <div class="buttons">{buttons.collect_view()}</div> }
 }
@@ -18,15 +24,15 @@ pub fn Offers(offers: Vec<Offer>) -> impl IntoView {
 #[component]
 pub fn ActionButton(verb: Verb, #[prop(optional, into)] target: String, label: &'static str) -> impl IntoView {
     let refusal = visit().caller.require(verb.permission()).err();
-    button(verb, &target, label.to_owned(), refusal.map(|refusal| refusal.detail), false)
+    button(here().confirming(verb, &target), label.to_owned(), refusal.map(|refusal| refusal.detail), false)
 }
 
-fn button(verb: Verb, target: &str, label: String, refusal: Option<String>, is_main: bool) -> AnyView {
+fn button(dialog: Address, label: String, refusal: Option<String>, is_main: bool) -> AnyView {
     let label = format!("{label}…");
     let Some(why) = refusal else {
-        let (class, href) = (if is_main { "button main" } else { "button" }, here().confirming(verb, target).href());
+        let (class, href) = (if is_main { "button main" } else { "button" }, dialog.href());
         return view! {
-            <a class=class href=href data-noscroll="">
+            <a class=class href=href data-noscroll="" data-action=dialog.get("do")>
                 {label}
             </a>
         }

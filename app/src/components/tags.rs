@@ -31,6 +31,11 @@ pub fn CaseTag(state: CaseState) -> impl IntoView {
     view! { <Tag tone=if state == CaseState::Open { Tone::Bad } else { Tone::Plain } text=label(state) /> }
 }
 
+#[component]
+pub fn RequestTag(state: sagadesk_core::approval::RequestState) -> impl IntoView {
+    view! { <Tag tone=state.tone() text=label(state) /> }
+}
+
 pub fn dead_letter_tone(state: DeadLetterState) -> Tone {
     match state {
         DeadLetterState::Open => Tone::Bad,

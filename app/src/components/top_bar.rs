@@ -1,8 +1,8 @@
 use crate::address::{Here, Page};
 use crate::live::{Connection, Live};
 use crate::visit::visit;
+use leptos::html;
 use leptos::prelude::*;
-use leptos::{ev, html};
 
 #[component]
 pub fn TopBar() -> impl IntoView {
@@ -33,18 +33,13 @@ pub fn TopBar() -> impl IntoView {
 fn SearchBox() -> impl IntoView {
     let searched = expect_context::<Here>().address.read_untracked().get("q");
     let input = NodeRef::<html::Input>::new();
-    let focus_on_slash = move |key: ev::KeyboardEvent| {
-        let is_typing =
-            document().active_element().is_some_and(|field| field.matches("input, textarea, select") == Ok(true));
-        if let Some(input) =
-            input.get_untracked().filter(|_| key.key() == "/" && !is_typing && !key.ctrl_key() && !key.meta_key())
-        {
+    super::on_shortcut(move |key| {
+        if let Some(input) = input.get_untracked().filter(|_| key.key() == "/") {
             key.prevent_default();
             let _ = input.focus();
             input.select();
         }
-    };
-    Effect::new(move || drop(window_event_listener(ev::keydown, focus_on_slash)));
+    });
     view! {
         <form class="search" role="search" action="/search">
             <input

@@ -13,7 +13,7 @@ async fn read_case(id: String) -> Answer<CaseDetail> {
 
 impl Content for CaseDetail {
     fn order_hint(&self) -> Option<u32> {
-        Some(self.case.order_id.hint())
+        self.case.order_id.as_ref().map(|order| order.hint())
     }
 }
 
@@ -35,6 +35,18 @@ fn case(CaseDetail { case, order, message_id, history, offers }: CaseDetail) -> 
             </li>
         }
     });
+    let order = order.map(|order| {
+        view! {
+            <section class="card">
+                <div class="card-heading">
+                    <h2>"Order " {order_link(&order.id)}</h2>
+                    {order.state.map(|state| view! { <SagaTag state /> })}
+                </div>
+                <p>{order.summary}</p>
+            </section>
+        }
+    });
+    let has_history = history.len() > 0;
     view! {
         <div class="page-heading">
             <h1>{format!("Case {}", case.id)}</h1>
@@ -49,16 +61,11 @@ fn case(CaseDetail { case, order, message_id, history, offers }: CaseDetail) -> 
         </section>
         <div class="split">
             <div class="stack">
-                <section class="card">
-                    <div class="card-heading">
-                        <h2>"Order " {order_link(&order.id)}</h2>
-                        {order.state.map(|state| view! { <SagaTag state /> })}
-                    </div>
-                    <p>{order.summary}</p>
-                </section>
+                {order}
                 <section class="card">
                     <h2>"Notes and history"</h2>
                     <ol class="history">{history.collect_view()}</ol>
+                    {(!has_history).then(|| view! { <p class="dim">"Nobody has written a note yet."</p> })}
                 </section>
             </div>
             <Details case message_id />
@@ -73,7 +80,7 @@ fn advice(kind: CaseKind) -> &'static str {
             "Mend the service and retry, or undo it by hand and resolve the case. A retry that succeeds closes it."
         }
         CaseKind::RefundFailed => {
-            "Mend the provider and retry. If its own record shows that the refund went through, resolve the case."
+            "Retry once the cause is gone. If the money has to go back another way, such as a bank transfer, record that refund."
         }
         CaseKind::RefusedPastNoReturn => {
             "Nothing was undone. Remove the cause and retry, or do the step by hand and resolve the case."
@@ -83,6 +90,14 @@ fn advice(kind: CaseKind) -> &'static str {
         }
         CaseKind::HoldKeepsLapsing => {
             "The step takes longer than its `holds_for`. Retry once the service is faster, or compensate the saga."
+        }
+        CaseKind::HoldExpiring => "Get the order to its capture in time, or compensate the saga to release the hold.",
+        CaseKind::OverRefunded => {
+            "Look at the order's refunds and disputes, and decide whether to claim the excess back."
+        }
+        CaseKind::Difference => {
+            "Look the payment up at the provider, and put right whichever record is wrong. The run that finds the \
+             difference gone closes this case."
         }
         CaseKind::Conflict => {
             "Compare the order's timeline with the service's own record, and put right whichever is wrong."

@@ -44,7 +44,7 @@ impl Row for CaseView {
                 <bdi>{self.title.to_string()}</bdi>
                 {self.resolution.map(|resolution| view! { <p class="dim">{label(resolution.phrase())}</p> })}
             </td>
-            <td>{order_link(&self.order_id)}</td>
+            <td>{self.order_id.as_ref().map(order_link)}</td>
             <td class="tight" class:dim=self.owner.is_none()>
                 <bdi>{self.owner.clone().unwrap_or_else(|| "No owner".to_owned())}</bdi>
             </td>

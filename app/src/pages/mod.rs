@@ -7,6 +7,9 @@ mod order;
 mod orders;
 mod outbox;
 mod overview;
+mod reconciliation;
+mod refunds;
+mod register;
 mod sagas;
 mod search;
 mod settings;
@@ -30,6 +33,11 @@ pub fn draw(page: Page) -> AnyView {
         Page::DeadLetters => dead_letters::page(),
         Page::Cases => cases::page(),
         Page::Case(id) => case::page(id),
+        Page::Refunds => refunds::page(),
+        Page::Request(id) => refunds::request_page(id),
+        Page::Register => register::page(),
+        Page::Reconciliation => reconciliation::page(),
+        Page::Run(id) => reconciliation::run_page(id),
         Page::Audit => audit::page(),
         Page::Settings => settings::page(),
         Page::Unknown => {

@@ -34,10 +34,14 @@ macro_rules! action {
         $(#[$doc])*
         #[utoipa::path(
             post, path = $path, params(("id" = String, Path), Once), request_body = $body,
-            responses((status = 200, description = "Carried out", body = Done)),
+            responses(
+                (status = 200, description = "Carried out", body = Done),
+                (status = 202, description = "It needs a second person, and now waits among the refunds", body = Done),
+            ),
         )]
-        async fn $name(client: Client, Path(id): Path<String>, body: Bytes) -> Answer<Json<Done>> {
-            client.perform::<$body>(Request::new(Verb::$verb, id), &body).await
+        async fn $name(client: Client, Path(id): Path<String>, body: Bytes) -> Answer<(StatusCode, Json<Done>)> {
+            let done = client.perform::<$body>(Request::new(Verb::$verb, id), &body).await?;
+            Ok((if done.needs_approval { StatusCode::ACCEPTED } else { StatusCode::OK }, done))
         }
     };
 }

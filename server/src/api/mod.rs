@@ -9,6 +9,8 @@ mod dead_letters;
 mod messages;
 mod orders;
 mod overview;
+mod reconciliations;
+mod refunds;
 mod request;
 mod sagas;
 
@@ -36,6 +38,8 @@ pub fn routes() -> Router<Site> {
         messages::routes(),
         dead_letters::routes(),
         cases::routes(),
+        refunds::routes(),
+        reconciliations::routes(),
         overview::routes(),
         access::routes(),
     ];

@@ -54,5 +54,6 @@ struct Proposal {
     responses((status = 200, description = "Nothing was changed", body = Offer)),
 )]
 async fn preview_action(client: Client, Query(proposal): Query<Proposal>) -> Answer<Json<Offer>> {
-    Ok(Json(action::preview(&client.desk, &client.caller, proposal.action, &proposal.target).await?))
+    let request = Request::new(proposal.action, proposal.target);
+    Ok(Json(action::preview(&client.desk, &client.caller, &request).await?))
 }

@@ -2,13 +2,15 @@ pub(crate) mod access;
 mod check;
 pub(crate) mod database;
 mod logging;
+mod reconcile;
 pub(crate) mod serve;
 
 use anyhow::Result;
 use clap::{Args, Parser, Subcommand};
 use sagadesk_core::access::Role;
+use sagadesk_core::config::Source;
 use std::net::SocketAddr;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// An operator dashboard and durable engine for order sagas.
 #[derive(Parser)]
@@ -56,6 +58,9 @@ enum Command {
     /// Check a config file
     #[command(after_help = "Example: sagadesk check --config shop.toml")]
     Check(ConfigFile),
+    /// Check a provider's CSV export against the payments on record
+    #[command(after_help = "Example: sagadesk reconcile payments.csv --provider stripe")]
+    Reconcile(reconcile::Arguments),
     /// Manage people
     #[command(subcommand)]
     User(UserCommand),
@@ -90,6 +95,16 @@ enum TokenCommand {
     },
 }
 
+impl ConfigFile {
+    /// The usual file may be absent, and one that was asked for may not.
+    fn source(&self) -> Result<Source> {
+        match self.config.as_deref().or(Some(Path::new(check::USUAL_FILE)).filter(|usual| usual.exists())) {
+            Some(file) => Ok(Source::read(file)?),
+            None => Ok(Source::default()),
+        }
+    }
+}
+
 impl Options {
     pub fn public_origin(&self) -> Option<String> {
         self.public_url.as_ref().map(|url| url.origin().ascii_serialization())
@@ -114,7 +129,8 @@ pub async fn run() -> Result<()> {
     logging::start(if matches!(command, Command::Serve(_)) { "warn,sagadesk=info" } else { "error" });
     match command {
         Command::Demo { orders } => crate::demo::run(&options, orders).await,
-        Command::Serve(file) => serve::run(&options, file.config.as_deref()).await,
+        Command::Serve(file) => serve::run(&options, file.source()?).await,
+        Command::Reconcile(arguments) => reconcile::run(&options, arguments).await,
         Command::Check(file) => check::run(file.config.as_deref()),
         Command::User(UserCommand::Add { name, role }) => access::add_person(&options, name, &role).await,
         Command::User(UserCommand::Reset { name }) => access::reset_password(&options, name).await,

@@ -1,5 +1,4 @@
 use super::Options;
-use super::check::USUAL_FILE;
 use super::database::Database;
 use crate::web::{self, Site};
 use anyhow::{Context, Result};
@@ -8,7 +7,6 @@ use sagadesk_core::action::sign_in;
 use sagadesk_core::config::Source;
 use sagadesk_core::engine::Desk;
 use std::net::SocketAddr;
-use std::path::Path;
 use std::time::Duration;
 use tokio::net::TcpListener;
 use tokio::signal::unix::{Signal, SignalKind, signal};
@@ -16,11 +14,7 @@ use tokio::signal::unix::{Signal, SignalKind, signal};
 /// For requests under way at shutdown.
 const LONGEST_FAREWELL: Duration = Duration::from_secs(10);
 
-pub async fn run(options: &Options, file: Option<&Path>) -> Result<()> {
-    let mut source = match file.or(Some(Path::new(USUAL_FILE)).filter(|usual| usual.exists())) {
-        Some(file) => Source::read(file)?,
-        None => Source::default(),
-    };
+pub async fn run(options: &Options, mut source: Source) -> Result<()> {
     let config = source.load()?;
     let server = Server::bind(options).await?;
     let database = Database::open(options.data_dir.as_deref())?;

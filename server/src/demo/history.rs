@@ -1,6 +1,7 @@
 //! The demo's past. Every order in it really runs through the shop and the engine, with the desk's clock set
 //! back and then moved on in leaps, so the shop's books and the timelines agree.
 
+use super::refunds::{self, Sequel};
 use anyhow::{Context, Result};
 use chrono::TimeDelta;
 use futures::{StreamExt, TryStreamExt};
@@ -35,6 +36,25 @@ const INCIDENTS: [Incident; 7] = [
     Incident { minutes_ago: 3, fault: None, baskets: &[Basket::PendingCard] },
 ];
 
+/// Each is an order placed this many minutes ago, and what then became of it.
+const SEQUELS: [(i64, Basket, &[Sequel]); 8] = [
+    (240, Basket::Stripe, &[Sequel::Refund(4, "Returned unopened.")]),
+    (180, Basket::StripeDisputed, &[]),
+    (120, Basket::Stripe, &[Sequel::SecondCharge]),
+    (90, Basket::StripeRefundFails, &[Sequel::Refund(2, "Half of the parcel arrived broken.")]),
+    (48, Basket::Stripe, &[Sequel::Request(4, "The parcel never arrived, and the carrier has confirmed the loss.")]),
+    (33, Basket::Stripe, &[Sequel::RefundAtStripe, Sequel::Request(1, "Goodwill for the late delivery.")]),
+    (
+        18,
+        Basket::Stripe,
+        &[
+            Sequel::Request(2, "Wrong colour. The customer keeps it at half price."),
+            Sequel::Request(2, "The customer called again about the colour."),
+        ],
+    ),
+    (2, Basket::StripeThreeDSecure, &[]),
+];
+
 /// Gives the id of the order whose refund has failed.
 pub async fn make(desk: &Desk, shop: &Shop, orders: u32) -> Result<String> {
     let style = ProgressStyle::with_template("Making the shop's history {bar:30} {pos}/{len} orders")?;
@@ -52,11 +72,22 @@ pub async fn make(desk: &Desk, shop: &Shop, orders: u32) -> Result<String> {
         // One failed refund or release makes a clearer story than several.
         let is_calm = repairs.is_empty() && minutes_ago > REFUNDS_FAIL_MINUTES_AGO;
         let basket = |_| match Basket::random() {
-            Basket::UnservedPostcode | Basket::DeclinedCard if !is_calm => Basket::SoldOut,
+            Basket::UnservedPostcode | Basket::DeclinedCard | Basket::StripeDeclined | Basket::StripeThreeDSecure
+                if !is_calm =>
+            {
+                Basket::SoldOut
+            }
             basket => basket,
         };
         past.place((0..count).map(basket).collect()).await?;
         progress.inc(count.into());
+        for (_, basket, sequels) in SEQUELS.iter().filter(|(at, ..)| *at == minutes_ago) {
+            let order = past.place(vec![*basket]).await?.pop().context("no order was placed")?;
+            for sequel in *sequels {
+                sequel.play(desk, shop, &order).await?;
+                past.catch_up().await?;
+            }
+        }
 
         for Incident { fault, baskets, .. } in INCIDENTS.iter().filter(|incident| incident.minutes_ago == minutes_ago) {
             fault.iter().for_each(|(endpoint, mode)| shop.set(*endpoint, *mode));
@@ -72,6 +103,7 @@ pub async fn make(desk: &Desk, shop: &Shop, orders: u32) -> Result<String> {
     }
     past.run_until(0).await?;
     desk.clock.shift(TimeDelta::zero());
+    refunds::reconcile(desk).await?;
     progress.finish_and_clear();
     stuck_order.context("no refund failed")
 }
@@ -105,15 +137,23 @@ impl Past<'_> {
     async fn place(&self, baskets: Vec<Basket>) -> Result<Vec<String>> {
         let placing = futures::stream::iter(baskets).map(|basket| self.shop.place(basket)).buffer_unordered(32);
         let order_ids = placing.map_ok(|placed| placed.order_id).try_collect().await?;
-        self.desk.catch_up().await?;
+        self.catch_up().await?;
         Ok(order_ids)
+    }
+
+    /// Says when a message is next due.
+    async fn catch_up(&self) -> Result<Option<DateTime>> {
+        self.shop.stripe().catch_up();
+        self.desk.catch_up().await?;
+        self.shop.stripe().flush_webhooks().await;
+        Ok(self.desk.catch_up().await?)
     }
 
     /// Stops at each retry that falls due on the way.
     async fn run_until(&self, minutes_ago: i64) -> Result<()> {
         let end = self.present - TimeDelta::minutes(minutes_ago);
         while self.desk.clock.now() < end {
-            let next_due = self.desk.catch_up().await?;
+            let next_due = self.catch_up().await?;
             self.desk.clock.advance_to(next_due.unwrap_or(end).min(end));
         }
         Ok(())

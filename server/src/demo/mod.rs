@@ -1,6 +1,7 @@
 //! `sagadesk demo`: the desk, with the shop trading through it.
 
 mod history;
+mod refunds;
 
 use crate::cli::database::Database;
 use crate::cli::serve::Server;
@@ -57,6 +58,8 @@ pub async fn run(options: &Options, orders: u32) -> Result<()> {
         perform(&desk, &Caller::command_line(), &with_roles(Verb::CreateToken, "shop".to_owned(), &[Role::Service]))
             .await?;
     shop.connect_to_desk(&local_origin(server.address), &token.secret.context("no token was made")?);
+    let timekeeper = desk.clone();
+    shop.stripe().set_clock(move || timekeeper.clock.now().timestamp());
     desk.run_engine(source);
 
     let invitation =
@@ -101,7 +104,8 @@ fn greet(origin: &str, invitation: &Invitation, stuck_order: Option<&str>) {
     println!("  The shop's switches:    {}\n", invitation.switches_url);
     if let Some(order) = stuck_order {
         println!("As support, search for order {order}: it was paid and cancelled, and its refund has failed.");
-        println!("As on-call, set “refund” to healthy among the switches, retry, and watch the case close.\n");
+        println!("As on-call, set “refund” to healthy among the switches, retry, and watch the case close.");
+        println!("As approver, open Refunds and pay the requests that are waiting.\n");
     }
     println!("Ctrl-C stops the demo.");
 }

@@ -7,6 +7,8 @@ mod headers;
 mod live;
 mod pages;
 pub mod problem;
+mod reconcile;
+mod webhooks;
 
 use crate::api;
 use crate::demo::Invitation;
@@ -49,12 +51,14 @@ pub fn router(site: Site) -> Router {
     let open = Router::new()
         .route("/healthz", get("ok"))
         .route("/readyz", get(ready))
+        .route("/webhooks/{provider}", post(webhooks::take))
         .merge(assets::routes())
         .merge(entrance::routes());
     Router::new()
         .nest("/api", api::routes())
         .route("/live", get(live::stream))
         .route("/fn/{name}", post(pages::server_function))
+        .merge(reconcile::routes())
         .fallback(get(pages::page))
         .layer(from_fn_with_state(site.clone(), authentication::require))
         .merge(open)

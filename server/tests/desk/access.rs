@@ -40,6 +40,9 @@ async fn every_api_operation_answers_only_the_roles_that_may_use_it() {
             (_, "preview", _) | ("POST", _, "notes" | "reveal" | "claim" | "release" | "ticket") => {
                 "support approver oncall admin"
             }
+            ("POST", "refunds", "refunds" | "withdraw") => "support approver oncall admin",
+            ("POST", "refunds", "approve" | "reject") => "approver admin",
+            ("POST", "reconciliations" | "statements", _) => "approver oncall admin",
             ("GET", ..) | (_, "me", _) => "auditor support approver oncall admin",
             (_, _, "sagas" | "reply") => "admin service",
             (_, _, "cases") => "support approver oncall admin service",

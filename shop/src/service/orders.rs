@@ -28,7 +28,7 @@ struct Confirmation {
 }
 
 pub async fn place(pool: &PgPool, desk: &Desk, purchase: Purchase) -> anyhow::Result<Placed> {
-    let Purchase { customer, address, sku, quantity, amount, currency, payment_method } = purchase;
+    let Purchase { saga, customer, address, sku, quantity, amount, currency, payment_method } = purchase;
     let turn = desk.wait_for_turn().await?;
     let order_id: String = sqlx::query_scalar(
         "INSERT INTO orders (customer_id, sku, quantity, amount, currency)
@@ -44,7 +44,7 @@ pub async fn place(pool: &PgPool, desk: &Desk, purchase: Purchase) -> anyhow::Re
     .await
     .context("recording the order")?;
     let checkout = json!({
-        "saga": "checkout",
+        "saga": saga,
         "order_id": order_id,
         "amount": amount,
         "currency": currency.code(),

@@ -4,6 +4,7 @@ mod board;
 mod html;
 mod page;
 mod sidebar;
+mod stripe;
 
 use axum::extract::{Form, Query, State};
 use axum::http::{StatusCode, header};
@@ -33,6 +34,14 @@ enum Command {
     Settle,
     Pause,
     Resume,
+    SetStripe {
+        row: String,
+        position: String,
+    },
+    SetStripeWebhooks {
+        position: String,
+    },
+    ExpireStripeKeys,
 }
 
 #[derive(Deserialize)]
@@ -48,6 +57,7 @@ pub fn secret_path() -> String {
 pub fn router(shop: &Shop, secret_path: &str) -> Router {
     Router::new()
         .route(secret_path, get(show).post(obey))
+        .route(&format!("{secret_path}/{}", stripe::EXPORT_FILE), get(export))
         .route_layer(middleware::map_response(keep_private))
         .with_state(shop.clone())
 }
@@ -64,6 +74,11 @@ async fn keep_private(response: Response) -> impl IntoResponse {
 
 async fn show(State(shop): State<Shop>, Query(shown): Query<Shown>) -> Html<String> {
     page::render(&shop, shown.placed.map(Notice::Placed)).await
+}
+
+async fn export(State(shop): State<Shop>) -> impl IntoResponse {
+    let headers = [(header::CONTENT_TYPE, "text/csv; charset=utf-8"), (header::CONTENT_DISPOSITION, "attachment")];
+    (headers, shop.stripe().payments_export())
 }
 
 /// Redirects after a success, so that reloading the page does not repeat the command.
@@ -97,6 +112,17 @@ async fn carry_out(shop: &Shop, command: Command) -> Result<Option<String>, (Sta
         Command::Settle => shop.settle_pending().await.map_err(failed)?,
         Command::Pause => shop.parts.pace.send_modify(|pace| pace.paused = true),
         Command::Resume => shop.parts.pace.send_modify(|pace| pace.paused = false),
+        Command::SetStripe { row, position } => {
+            let setting = stripe::setting_named(&row, &position);
+            let (operation, fault) = setting.ok_or_else(|| unknown(&format!("{row}: {position}")))?;
+            shop.stripe().fail_always(operation, fault);
+        }
+        Command::SetStripeWebhooks { position } => match position.as_str() {
+            "sent" => shop.stripe().pause_webhooks(false),
+            "paused" => shop.stripe().pause_webhooks(true),
+            _ => return Err(unknown(&position)),
+        },
+        Command::ExpireStripeKeys => shop.stripe().expire_keys(),
     }
     Ok(None)
 }

@@ -3,7 +3,7 @@
 use axum::response::Html;
 
 use super::html::{escape, form};
-use super::{board, sidebar};
+use super::{board, sidebar, stripe};
 use crate::endpoint::Endpoint;
 use crate::shop::Shop;
 use crate::switchboard::Mode;
@@ -23,6 +23,7 @@ pub async fn render(shop: &Shop, notice: Option<Notice>) -> Html<String> {
     let mend = form("mend", r#"<button class="main">Mend everything</button>"#);
     let services = board::services(shop);
     let legend = board::legend();
+    let stripe = stripe::card(shop);
     let sidebar = sidebar::render(shop).await;
     Html(format!(
         r#"<!doctype html>
@@ -43,7 +44,7 @@ pub async fn render(shop: &Shop, notice: Option<Notice>) -> Html<String> {
     </header>
     <main>
       {notice}
-      <div class="stack">{services}{legend}</div>
+      <div class="stack">{services}{legend}{stripe}</div>
       <div class="stack">{sidebar}</div>
     </main>
   </body>
@@ -54,6 +55,7 @@ pub async fn render(shop: &Shop, notice: Option<Notice>) -> Html<String> {
 fn health(shop: &Shop) -> String {
     let modes = Endpoint::ALL.map(|endpoint| shop.parts.switchboard.of(endpoint).mode());
     match modes.iter().filter(|mode| **mode != Mode::Healthy).count() {
+        0 if stripe::is_disturbed(shop) => r#"<span class="tag bad">Stripe is misbehaving</span>"#.to_owned(),
         0 => r#"<span class="tag ok">All healthy</span>"#.to_owned(),
         broken => format!(r#"<span class="tag bad">{broken} of {} endpoints broken</span>"#, modes.len()),
     }

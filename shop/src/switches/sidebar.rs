@@ -25,6 +25,11 @@ fn baskets() -> String {
             Basket::DeclinedCard => "stock is released",
             Basket::PendingCard => "waits until settled",
             Basket::UnservedPostcode => "is refunded",
+            Basket::Stripe => "held, then captured",
+            Basket::StripeDeclined => "stock is released",
+            Basket::StripeThreeDSecure => "waits 3 minutes",
+            Basket::StripeRefundFails => "a refund will fail",
+            Basket::StripeDisputed => "is charged back",
         };
         format!(r#"<button name="basket" value="{name}">{name} <span class="dim">{fate}</span></button>"#)
     });
@@ -64,7 +69,7 @@ fn takings(totals: &Totals) -> String {
     });
     format!(
         "<table>
-           <thead><tr><th>Currency</th><th>Charged</th><th>Refunded</th></tr></thead>
+           <thead><tr><th>Not via Stripe</th><th>Charged</th><th>Refunded</th></tr></thead>
            <tbody>{}</tbody>
          </table>",
         rows.concat()

@@ -2,7 +2,7 @@
 
 use super::Work;
 use crate::engine::dispatch::{self, Delivery};
-use crate::{Result, dead_letter, message, outbox, payment, saga, timeline};
+use crate::{Result, approval, dead_letter, message, outbox, payment, saga, timeline};
 
 impl Work<'_> {
     pub async fn commit(mut self) -> Result<()> {
@@ -15,7 +15,8 @@ impl Work<'_> {
         saga::store::update(&mut db, &sagas).await?;
         message::store::insert(&mut db, &unwritten.messages).await?;
         outbox::store::write(&mut db, &rows, &removed).await?;
-        payment::store::write(&mut db, &Vec::from_iter(unwritten.payments.values())).await?;
+        payment::store::write(&mut db, &Vec::from_iter(unwritten.payments.values()), now).await?;
+        approval::store::follow(&mut db, &unwritten.requests).await?;
         dead_letter::store::open(&mut db, &Vec::from_iter(unwritten.deaths), now).await?;
         dead_letter::store::set_states(&mut db, &Vec::from_iter(unwritten.dead_letters)).await?;
         timeline::store::append(&mut db, &unwritten.entries, now).await?;

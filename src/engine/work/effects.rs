@@ -4,7 +4,6 @@ use super::{Occasion, Work};
 use crate::Result;
 use crate::case::store::{self as cases, Matter};
 use crate::dead_letter::DeadLetterState;
-use crate::dead_letter::store::Death;
 use crate::message::store::Message;
 use crate::message::{Envelope, MessageId};
 use crate::outbox::{OutboxState, Queued};
@@ -25,7 +24,7 @@ impl Work<'_> {
         let matter = |step, kind| Matter { order_id: saga.order_id.clone(), step: Some((saga.id, step)), kind };
         match effect {
             Effect::Send { slot, send_before } => {
-                let row = Queued { send_before, ..self.take_row(saga, slot) };
+                let row = Queued { send_before, first_sent_at: None, sends: 0, ..self.take_row(saga, slot) };
                 self.unwritten.messages.push(self.compose(stored, slot, &row.route, occasion.message)?);
                 self.set_queued(row.message_id, Some(row));
             }
@@ -46,12 +45,14 @@ impl Work<'_> {
                 }
             }
             Effect::Withdraw(message) => self.set_queued(message, None),
-            Effect::DeadLetter(message, DeadLetterState::Open) => self.bury(saga, message, occasion),
+            Effect::DeadLetter(message, DeadLetterState::Open) => {
+                self.bury(message, occasion.death(Some(saga.order_id.clone())))
+            }
             Effect::DeadLetter(message, state) => self.set_dead_letter(message, state),
             Effect::KeepResult { step } => {
                 stored.contents.keep_result(&saga.definition.steps[step].name, occasion.result)?
             }
-            Effect::Payment(payment) => drop(self.unwritten.payments.insert(payment.id, payment)),
+            Effect::Payment(payment) => drop(self.unwritten.payments.insert(payment.id, *payment)),
             Effect::OpenCase { step, kind, title } => {
                 if let Some(case) = cases::open(&mut self.db, &matter(step, kind), &title, None, self.now).await? {
                     tracing::warn!(order_id = %saga.order_id, saga_id = %saga.id, case_id = %case, %kind, "case opened");
@@ -74,7 +75,7 @@ impl Work<'_> {
         let id = saga.message_id(slot);
         self.loaded.queue.get(&id).cloned().unwrap_or_else(|| {
             let first_sent_at = saga.call(slot).and_then(|call| call.sent_at);
-            let route = saga.definition.route(slot.step, slot.direction);
+            let route = saga.definition.route(saga.step(slot), slot.direction);
             Queued { first_sent_at, sends: first_sent_at.is_some().into(), ..Queued::new(id, route, self.now) }
         })
     }
@@ -95,16 +96,6 @@ impl Work<'_> {
             traceparent: contents.traceparent_of(id),
         };
         Ok(Message { envelope, body: Some(contents.body(saga, slot)?) })
-    }
-
-    fn bury(&mut self, saga: &Saga, message: MessageId, occasion: Occasion<'_>) {
-        let cause = occasion.cause.unwrap_or("refused").to_owned();
-        tracing::warn!(order_id = %saga.order_id, saga_id = %saga.id, message_id = %message, cause, "dead letter");
-        let detail = occasion.detail.cloned();
-        let death = Death { order_id: saga.order_id.clone(), cause, attempts: occasion.attempts, detail };
-        self.unwritten.dead_letters.remove(&message);
-        self.unwritten.deaths.insert(message, death);
-        self.enter(NewEntry::about(saga, Some(message), Event::DeadLettered));
     }
 }
 

@@ -1,10 +1,12 @@
 //! One transaction over any number of sagas: lock them, decide purely, then commit all that follows together.
 
+mod announce;
 mod commit;
 mod effects;
 
 use super::Desk;
 use super::load::Loaded;
+use crate::approval::{RequestId, RequestState};
 use crate::db::Transaction;
 use crate::dead_letter::DeadLetterState;
 use crate::dead_letter::store::Death;
@@ -17,6 +19,7 @@ use crate::saga::rules::{self, Decision, Input};
 use crate::saga::store::StoredSaga;
 use crate::saga::tally::Tally;
 use crate::saga::{SagaId, SagaState};
+use crate::timeline::Event;
 use crate::timeline::store::NewEntry;
 use crate::{DateTime, Problem, Result};
 use std::collections::{BTreeMap, BTreeSet};
@@ -38,6 +41,7 @@ struct Unwritten {
     /// Outbox rows to write or, where they are no longer in `loaded`, to remove.
     queue: BTreeSet<MessageId>,
     payments: BTreeMap<MessageId, Payment>,
+    requests: Vec<(RequestId, RequestState)>,
     deaths: BTreeMap<MessageId, Death>,
     dead_letters: BTreeMap<MessageId, DeadLetterState>,
     entries: Vec<NewEntry>,
@@ -54,6 +58,13 @@ pub struct Occasion<'a> {
     pub actor: Option<&'a str>,
 }
 
+impl Occasion<'_> {
+    pub fn death(&self, order_id: Option<crate::order::OrderId>) -> Death {
+        let cause = self.cause.unwrap_or("refused").to_owned();
+        Death { order_id, cause, attempts: self.attempts, detail: self.detail.cloned() }
+    }
+}
+
 impl<'a> Work<'a> {
     pub async fn begin(desk: &'a Desk) -> Result<Self> {
         let db = desk.db.write().await?;
@@ -64,6 +75,15 @@ impl<'a> Work<'a> {
     pub async fn lock(&mut self, sagas: &[SagaId]) -> Result<()> {
         self.loaded = Loaded::lock(self.desk, &mut self.db, sagas).await?;
         self.now = self.desk.clock.now();
+        Ok(())
+    }
+
+    /// After the sagas, for messages that belong to none.
+    pub async fn lock_lone(&mut self, messages: &[MessageId]) -> Result<()> {
+        if !messages.is_empty() {
+            let rows = crate::outbox::store::lock(&mut self.db, messages).await?;
+            self.loaded.queue.extend(rows.into_iter().map(|row| (row.message_id, row)));
+        }
         Ok(())
     }
 
@@ -93,10 +113,13 @@ impl<'a> Work<'a> {
             self.unwritten.state_changes.push((id, state));
             stored.state_since = self.now;
         }
+        self.unwritten.requests.extend(saga.request_states());
+        let (saga_before, state_before) = (stored.saga, stored.state);
         stored = StoredSaga { saga, state, wake_at, version: stored.version + i64::from(has_changed), ..stored };
         for effect in effects {
             self.carry_out(&mut stored, effect, occasion).await?;
         }
+        self.announce(Some((&saga_before, state_before)), &stored)?;
         self.loaded.sagas.insert(id, stored);
         Ok(())
     }
@@ -108,12 +131,40 @@ impl<'a> Work<'a> {
         for effect in effects {
             self.carry_out(&mut stored, effect, Occasion::default()).await?;
         }
+        self.announce(None, &stored)?;
         self.loaded.sagas.insert(stored.saga.id, stored);
         Ok(())
     }
 
     pub fn enter(&mut self, entry: NewEntry) {
         self.unwritten.entries.push(entry);
+    }
+
+    pub fn entries_so_far(&self) -> usize {
+        self.unwritten.entries.len()
+    }
+
+    /// For a cause whose wording depends on its effects.
+    pub fn enter_at(&mut self, place: usize, entry: NewEntry) {
+        self.unwritten.entries.insert(place, entry);
+    }
+
+    pub fn bury(&mut self, message: MessageId, death: Death) {
+        let order_id = death.order_id.as_ref().map(AsRef::<str>::as_ref);
+        let saga_id = (!message.is_lone()).then(|| message.saga_id());
+        let logged_saga = saga_id.map(tracing::field::display);
+        tracing::warn!(order_id, saga_id = logged_saga, message_id = %message, cause = death.cause, "dead letter");
+        if let Some(order_id) = death.order_id.clone() {
+            self.enter(NewEntry {
+                order_id,
+                saga_id,
+                message_id: Some(message),
+                event: Event::DeadLettered,
+                detail: None,
+            });
+        }
+        self.unwritten.dead_letters.remove(&message);
+        self.unwritten.deaths.insert(message, death);
     }
 
     pub fn set_queued(&mut self, message: MessageId, row: Option<Queued>) {

@@ -18,6 +18,7 @@ pub struct Queued {
     pub lease: Option<i64>,
     pub queued_at: DateTime,
     pub first_sent_at: Option<DateTime>,
+    pub last_sent_at: Option<DateTime>,
     pub sends: i32,
     pub failures: i32,
     pub send_before: Option<DateTime>,
@@ -79,6 +80,7 @@ impl Queued {
             lease: None,
             queued_at: now,
             first_sent_at: None,
+            last_sent_at: None,
             sends: 0,
             failures: 0,
             send_before: None,
@@ -95,6 +97,7 @@ impl Queued {
             OutboxState::Queued | OutboxState::InDoubt => {
                 self.state = OutboxState::InDoubt;
                 self.first_sent_at.get_or_insert(now);
+                self.last_sent_at = Some(now);
                 self.sends += 1;
                 Errand::Send
             }

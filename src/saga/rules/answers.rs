@@ -15,12 +15,17 @@ const STRAGGLER_WAIT: Duration = Duration::from_secs(30);
 
 impl Decision {
     pub(super) fn take_answer(&mut self, message: MessageId, answer: Answer) -> Result<(), Refusal> {
+        // An answer that was slow on its way does not undo what the provider has said since.
+        if self.saga.payment(message).is_some_and(|payment| payment.is_final) {
+            self.reception = Reception::Repeat;
+            return Ok(());
+        }
         let Some((slot, call)) = self.saga.call_of(message) else { return self.take_old_answer(message, answer) };
         if call.sent_at.is_none() {
             return Err(Refusal::NotSent);
         }
         let is_payment = self.saga.payment(message).is_some();
-        let is_resolved = matches!(self.saga.progress.course, Course::Resolved { .. });
+        let is_resolved = matches!(self.saga.progress.course, Course::Resolved { .. }) && !slot.is_refund();
         match (call.state, answer) {
             (CallState::Done, Answer::Done(reference)) => {
                 self.reception = Reception::Repeat;
@@ -60,17 +65,17 @@ impl Decision {
 
     /// A refund can fail after it has succeeded, and the provider's word on a charge outranks a person's.
     fn may_fail_later(&self, slot: Slot, call: Call) -> bool {
-        let refund = self.saga.call(Direction::Undo.of(slot.step));
+        let is_refunded = |charge| self.saga.payments.iter().any(|refund| refund.parent_id == Some(charge));
         self.saga.step(slot).is_charge()
             && match slot.direction {
-                Direction::Undo => true,
-                Direction::Action => call.by_hand && !refund.is_some_and(|refund| refund.may_have_taken_effect()),
+                Direction::Undo | Direction::Refund => true,
+                Direction::Action => call.by_hand && !is_refunded(self.saga.message_id(slot)),
                 Direction::Cancel => false,
             }
     }
 
     fn reopen(&mut self, slot: Slot, is_resolved: bool) {
-        self.saga.progress.was_completed |= self.saga.state() == SagaState::Completed;
+        self.saga.progress.was_completed |= self.saga.state() == SagaState::Completed && !slot.is_refund();
         self.move_to(slot, CallState::Refused);
         self.edit(slot, |call| call.by_hand = false);
         if is_resolved {
@@ -96,6 +101,10 @@ impl Decision {
             {
                 self.reception = Reception::Contradiction;
             }
+            (Answer::Refused, Some(PaymentState::Succeeded)) if slot.direction != Direction::Action => {
+                self.reception = Reception::Counted;
+                self.edit_payment(message, |refund| refund.state = PaymentState::Failed);
+            }
             (Answer::Refused, Some(PaymentState::Succeeded)) => self.reception = Reception::Contradiction,
             _ => return Ok(()),
         }
@@ -119,7 +128,7 @@ impl Decision {
             Direction::Cancel if self.saga.call(charge).is_some_and(|charge| charge.state.is_awaited()) => {
                 self.move_to(charge, CallState::Withdrawn);
             }
-            Direction::Cancel | Direction::Undo => {}
+            Direction::Cancel | Direction::Undo | Direction::Refund => {}
         }
     }
 

@@ -8,7 +8,10 @@ impl Decision {
     pub(super) fn turn_back(&mut self, refused_step: Option<usize>) {
         self.saga.progress.course = Course::Backward { refused_step };
         self.enter(None, Event::Compensating);
-        for (slot, call) in self.saga.calls().collect::<Vec<_>>() {
+        if let Some(slot) = self.saga.unread_adoption() {
+            self.send(slot);
+        }
+        for (slot, call) in self.saga.calls().filter(|(slot, _)| !slot.is_refund()).collect::<Vec<_>>() {
             self.edit(slot, |call| call.has_case = false);
             if !call.state.is_open() {
                 continue;

@@ -6,13 +6,22 @@ use crate::saga::{CallState, Direction, LAST_ROUND};
 use crate::timeline::Event;
 
 impl Decision {
-    pub(super) fn go_forward(&mut self) {
+    pub(super) fn go_forward(&mut self, was_complete: bool) {
         let steps = &self.saga.progress.steps;
         if let Some(refused) = steps.iter().position(|step| step.action_is(|state| state == CallState::Refused)) {
             if !self.saga.is_past_no_return() {
                 self.turn_back(Some(refused));
             }
             return;
+        }
+        // A payment that comes late as the last step has no send after it to notice a lapse.
+        let (last, was_late) = (self.saga.steps().end - 1, !was_complete && self.saga.next_step().is_none());
+        if was_late
+            && self.saga.lapsing_step().is_none()
+            && self.saga.definition.steps[last].moves_money()
+            && let Some(held) = self.lapsed_before(last)
+        {
+            self.renew(held);
         }
         // More than one turn only where a step is waived, as a charge of nothing is.
         while let Some(step) = self.saga.next_step().filter(|_| self.saga.lapsing_step().is_none()) {

@@ -2,19 +2,25 @@
 
 mod answers;
 mod backward;
+mod cases;
 mod forward;
+mod observations;
 mod payments;
 mod people;
+mod refunds;
+mod refusal;
 #[cfg(test)]
 mod tests;
 
-use super::{Call, CallState, Course, Direction, Saga, Slot};
+pub use refusal::Refusal;
+
+use super::{Call, CallState, Course, Direction, Finding, Saga, SagaState, Slot};
 use crate::DateTime;
+use crate::approval::{Measure, RequestId};
 use crate::case::{CaseKind, Resolution};
 use crate::dead_letter::DeadLetterState;
 use crate::message::MessageId;
-use crate::payment::Payment;
-use crate::problem::{Code, Problem};
+use crate::payment::{Observation, Origin, Payment};
 use crate::timeline::Event;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -34,6 +40,14 @@ pub enum Input {
     },
     /// A person gave a message's outcome.
     Record(MessageId, Finding),
+    /// A second person has approved. A preview has no request yet.
+    Approved(Option<RequestId>, Measure),
+    Observed(Box<Observation>),
+    /// A step has said how much of a hold to take.
+    CaptureOnly {
+        hold: usize,
+        amount: i64,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -49,13 +63,6 @@ pub enum Reference {
     New(String),
     /// Another payment of this provider has it already.
     Taken,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Finding {
-    Done,
-    NotDone,
-    NotNeeded,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -81,7 +88,7 @@ pub enum Effect {
     KeepResult {
         step: usize,
     },
-    Payment(Payment),
+    Payment(Box<Payment>),
     OpenCase {
         step: usize,
         kind: CaseKind,
@@ -112,47 +119,7 @@ pub struct Decision {
     now: DateTime,
     /// How a case closes when this decision settles its call.
     settled_as: Resolution,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
-pub enum Refusal {
-    #[error("The saga has ended.")]
-    Ended,
-    #[error("The saga is already being undone.")]
-    AlreadyCompensating,
-    #[error("Nothing here is waiting for a retry.")]
-    NothingToRetry,
-    #[error("A charge for a cancelled order is never sent again. Ask the provider about it and record what happened.")]
-    ChargeOfCancelledOrder,
-    #[error("This step has been sent under too many keys. Record its outcome or resolve the saga.")]
-    OutOfRounds,
-    #[error("The saga has no such message.")]
-    NoSuchMessage,
-    #[error("This message has not been sent yet.")]
-    NotSent,
-    #[error("The outcome of this message is already settled.")]
-    AlreadySettled,
-    #[error("Record what became of the charge instead. The cancel then follows from it.")]
-    RecordTheCharge,
-    #[error("The outcome of a payment is not known. Settle it first, so that no money is lost track of.")]
-    PaymentInDoubt,
-    #[error("The customer's money is taken or held. If the order was finished by hand, resolve it as `fulfilled`.")]
-    SayWhetherFulfilled,
-    #[error("The order was cancelled, so it cannot be resolved as fulfilled.")]
-    CancelledNotFulfilled,
-    #[error("{0} needs a second person's approval, which this desk cannot take yet.")]
-    NeedsApproval(&'static str),
-}
-
-impl From<Refusal> for Problem {
-    fn from(refusal: Refusal) -> Self {
-        let code = match refusal {
-            Refusal::NeedsApproval(_) => Code::NeedsApproval,
-            Refusal::NoSuchMessage => Code::NotFound,
-            _ => Code::WrongState,
-        };
-        Self::new(code, refusal.to_string())
-    }
+    is_approved: bool,
 }
 
 pub fn decide(before: &Saga, input: Input, now: DateTime) -> Result<Decision, Refusal> {
@@ -162,6 +129,7 @@ pub fn decide(before: &Saga, input: Input, now: DateTime) -> Result<Decision, Re
         reception: Reception::Counted,
         now,
         settled_as: Resolution::Mended,
+        is_approved: false,
     };
     match input {
         Input::Start => next.enter(None, Event::SagaStarted { saga: before.definition.name.clone() }),
@@ -172,19 +140,26 @@ pub fn decide(before: &Saga, input: Input, now: DateTime) -> Result<Decision, Re
         Input::Compensate => next.compensate()?,
         Input::Resolve { fulfilled } => next.resolve(fulfilled)?,
         Input::Record(message, finding) => next.record(message, finding)?,
+        Input::Approved(request, measure) => next.carry_out(request, measure)?,
+        Input::Observed(observation) => next.observe(*observation)?,
+        Input::CaptureOnly { hold, amount } => next.saga.progress.steps[hold].capture_amount = Some(amount),
     }
     next.forestall_second_payments();
+    next.update_payments();
+    next.drop_needless_refunds();
+    let state_before = before.state();
     if next.saga.progress.course == Course::Forward {
-        next.go_forward();
+        next.go_forward(state_before == SagaState::Completed);
     }
     if next.saga.is_backward() {
         next.go_backward();
+        next.refund_shortfalls();
     }
     next.update_payments();
     next.update_cases(before);
 
     let state = next.saga.state();
-    if state.has_ended() && state != before.state() {
+    if state.has_ended() && state != state_before {
         next.enter(None, Event::SagaEnded { saga: before.definition.name.clone(), state });
     }
     Ok(next)
@@ -196,7 +171,7 @@ impl Decision {
     }
 
     fn edit(&mut self, slot: Slot, change: impl FnOnce(&mut Call)) {
-        self.saga.progress.steps[slot.step].call_mut(slot.direction).as_mut().map(change);
+        self.saga.progress.call_mut(slot).as_mut().map(change);
     }
 
     /// Every change of a call's state goes through here, so that its outbox row and dead letter follow it.
@@ -206,9 +181,11 @@ impl Decision {
         if call.state.may_be_in_outbox() && !state.may_be_in_outbox() {
             self.effects.push(Effect::Withdraw(message));
         }
+        let is_ours = self.saga.payment(message).is_some_and(|payment| payment.origin == Origin::Desk);
         let dead_letter = match state {
             CallState::GaveUp => DeadLetterState::Open,
             CallState::Refused if slot.direction == Direction::Undo && self.saga.is_backward() => DeadLetterState::Open,
+            CallState::Refused if slot.is_refund() && is_ours => DeadLetterState::Open,
             CallState::Sending | CallState::Accepted | CallState::Parked { .. } => DeadLetterState::Retrying,
             CallState::Done | CallState::Refused | CallState::Waived => DeadLetterState::Settled,
             CallState::Watching | CallState::Unanswered | CallState::Withdrawn => DeadLetterState::Withdrawn,
@@ -227,15 +204,17 @@ impl Decision {
         if earlier.is_some_and(|call| call.has_dead_letter) {
             self.effects.push(Effect::DeadLetter(self.saga.message_id(slot), DeadLetterState::Settled));
         }
-        let step = &mut self.saga.progress.steps[slot.step];
         if slot.direction == Direction::Action {
+            let step = &mut self.saga.progress.steps[slot.step];
             step.earlier_effect = step.effect_round();
         }
         let has_case = earlier.is_some_and(|call| call.has_case && call.state == CallState::Refused);
-        let call = Call { has_case, ..Call::new(earlier.map_or(0, |call| call.round + 1), self.now) };
-        *step.call_mut(slot.direction) = Some(call);
+        // An adopted payment was under way before we asked about it.
+        let sent_at = (self.saga.unread_adoption() == Some(slot)).then_some(self.now);
+        let call = Call { has_case, sent_at, ..Call::new(earlier.map_or(0, |call| call.round + 1), self.now) };
+        *self.saga.progress.call_mut(slot) = Some(call);
 
-        if self.open_payment(slot) == payments::Amount::Zero {
+        if self.open_payment(slot, Origin::Desk) == payments::Amount::Zero {
             self.edit(slot, |call| call.state = CallState::Waived);
         } else {
             self.effects.push(Effect::Send { slot, send_before: self.send_before(slot) });
@@ -255,8 +234,8 @@ impl Decision {
     }
 
     fn send_before(&self, slot: Slot) -> Option<DateTime> {
-        let lapses = self.saga.lapses_before(slot.step).map(|(_, at)| at);
-        lapses.min().filter(|_| slot.direction == Direction::Action)
+        let step = (slot.direction == Direction::Action).then_some(slot.step)?;
+        self.saga.lapses_before(step).map(|(_, at)| at).min()
     }
 
     fn withdraw(&mut self, slot: Slot) {
@@ -269,56 +248,9 @@ impl Decision {
         let is_due = |slot: &Slot| self.saga.deadline(*slot).is_some_and(|deadline| deadline <= self.now);
         for slot in self.saga.calls().map(|(slot, _)| slot).filter(is_due).collect::<Vec<_>>() {
             self.edit(slot, |call| call.overdue = true);
-            self.enter(Some(slot), Event::Overdue { after_ms: self.saga.step(slot).stuck_after.as_millis() as i64 });
-        }
-    }
-
-    fn update_cases(&mut self, before: &Saga) {
-        let stalled: Vec<Slot> = self.saga.stalled().map(|(slot, _)| slot).collect();
-        for slot in stalled {
-            if self.saga.case_kind(slot).is_some() {
-                self.edit(slot, |call| call.has_case = true);
-            }
-        }
-        let (were_open, are_open) = (before.cases(), self.saga.cases());
-        for &(slot, kind) in were_open.iter().filter(|case| !are_open.contains(case)) {
-            let is_settled = self.saga.call(slot).is_some_and(|call| match kind {
-                CaseKind::ChargeUnknown => !call.state.is_open(),
-                _ => call.state.is_complete(),
-            });
-            let is_mended = is_settled && self.saga.progress.course == before.progress.course;
-            let resolution = if is_mended { self.settled_as } else { Resolution::Overtaken };
-            self.effects.push(Effect::CloseCase { step: slot.step, kind, resolution });
-        }
-        for &(slot, kind) in are_open.iter().filter(|case| !were_open.contains(case)) {
-            self.open_case(slot, kind);
-        }
-    }
-
-    fn open_case(&mut self, slot: Slot, kind: CaseKind) {
-        let name = &self.saga.step(slot).name;
-        let money = self.saga.payment(self.saga.message_id(slot)).map(|payment| payment.money.to_string());
-        let money = money.unwrap_or_default();
-        let title = match kind {
-            CaseKind::UndoFailed => format!("“{name}” could not be undone"),
-            CaseKind::RefundFailed => format!("The refund of {money} is not confirmed"),
-            CaseKind::RefusedPastNoReturn => format!("“{name}” was refused past the point of no return"),
-            CaseKind::ChargeUnknown => format!("It is not known whether {money} was charged for a cancelled order"),
-            CaseKind::HoldKeepsLapsing => format!("“{name}” keeps lapsing before the next step can be sent"),
-            CaseKind::Conflict | CaseKind::Reported => {
-                format!("An answer to “{}” conflicts with the record", self.saga.message_type(slot))
-            }
-        };
-        self.effects.push(Effect::OpenCase { step: slot.step, kind, title });
-    }
-}
-
-impl From<Finding> for Resolution {
-    fn from(finding: Finding) -> Self {
-        match finding {
-            Finding::Done => Self::Done,
-            Finding::NotDone => Self::NotDone,
-            Finding::NotNeeded => Self::NotNeeded,
+            let is_hold = self.saga.call(slot).is_some_and(|call| call.state == CallState::Done);
+            let after_ms = self.saga.step(slot).stuck_after.as_millis() as i64;
+            self.enter(Some(slot), if is_hold { Event::HoldExpiring } else { Event::Overdue { after_ms } });
         }
     }
 }

@@ -3,8 +3,9 @@
 use super::{Decision, Effect, Reference};
 use crate::case::CaseKind;
 use crate::message::MessageId;
-use crate::payment::{Payment, PaymentKind, PaymentState};
-use crate::saga::{Call, CallState, Course, Direction, Slot, StepKind};
+use crate::money::Money;
+use crate::payment::{Origin, Payment, PaymentKind, PaymentState};
+use crate::saga::{Call, CallState, Direction, Slot, StepKind};
 
 #[derive(PartialEq)]
 pub(super) enum Amount {
@@ -15,18 +16,21 @@ pub(super) enum Amount {
 
 impl Decision {
     /// Adds the row for a call that moves money. It commits with the message, before the first send.
-    pub(super) fn open_payment(&mut self, slot: Slot) -> Amount {
+    pub(super) fn open_payment(&mut self, slot: Slot, origin: Origin) -> Amount {
         let (step, saga) = (self.saga.step(slot), &self.saga);
         let (Some(provider), Some(total)) = (step.provider(), saga.total) else { return Amount::SomeOrNotMoney };
         let action_of = |step| saga.message_id(Direction::Action.of(step));
-        let (kind, parent_id, amount) = match (&step.kind, slot.direction) {
-            (StepKind::Hold { .. }, Direction::Action) => (PaymentKind::Hold, None, total.amount),
-            (StepKind::Charge { captures, .. }, Direction::Action) => {
-                (PaymentKind::Charge, captures.map(action_of), total.amount)
+        let (kind, parent_id, amount) = match (&step.kind, slot.direction, saga.progress.refund(slot)) {
+            (.., Some(refund)) => (PaymentKind::Refund, Some(refund.charge), refund.amount),
+            (StepKind::Hold { .. }, Direction::Action, _) => (PaymentKind::Hold, None, total.amount),
+            (StepKind::Charge { captures, .. }, Direction::Action, _) => {
+                let part = captures.and_then(|hold| saga.progress.steps[hold].capture_amount);
+                let hold = captures.map(action_of).filter(|hold| saga.payment(*hold).is_some());
+                (PaymentKind::Charge, hold, part.unwrap_or(total.amount))
             }
-            (StepKind::Charge { .. }, Direction::Undo) => {
+            (StepKind::Charge { .. }, Direction::Undo, _) => {
                 let charge = action_of(slot.step);
-                let remains = total.amount - saga.refunds_of(charge, PaymentState::may_have_moved_money);
+                let remains = saga.payment(charge).map_or(0, |charge| saga.room(charge) - charge.written_off);
                 (PaymentKind::Refund, Some(charge), remains)
             }
             _ => return Amount::SomeOrNotMoney,
@@ -34,30 +38,57 @@ impl Decision {
         if amount <= 0 {
             return Amount::Zero;
         }
-        let payment = Payment {
-            id: saga.message_id(slot),
-            order_id: saga.order_id.clone(),
-            saga_id: Some(saga.id),
+        let blank = self.blank_payment(saga.message_id(slot), kind, provider, total.with_amount(amount));
+        let payment = Payment { parent_id, origin, ..blank };
+        self.add_payment(if kind == PaymentKind::Refund { self.with_grounds(slot, payment) } else { payment });
+        Amount::SomeOrNotMoney
+    }
+
+    pub(super) fn blank_payment(&self, id: MessageId, kind: PaymentKind, provider: &str, money: Money) -> Payment {
+        Payment {
+            id,
+            order_id: self.saga.order_id.clone(),
+            saga_id: self.saga.id,
             kind,
-            parent_id,
+            parent_id: None,
+            origin: Origin::Desk,
             state: PaymentState::Pending,
+            is_final: false,
             provider: provider.to_owned(),
             reference: None,
-            money: total.with_amount(amount),
+            particulars: Default::default(),
+            money,
             owed: 0,
+            written_off: 0,
+            request_id: None,
+            rule: None,
+            evidence: None,
             created_at: self.now,
-        };
-        self.effects.push(Effect::Payment(payment.clone()));
+            settled_at: None,
+        }
+    }
+
+    pub(super) fn add_payment(&mut self, payment: Payment) {
+        self.effects.push(Effect::Payment(Box::new(payment.clone())));
         self.saga.payments.push(payment);
-        Amount::SomeOrNotMoney
+    }
+
+    /// Takes on a payment that was made without a message of ours, and whose outcome is still to be given.
+    pub(super) fn take_on(&mut self, slot: Slot, origin: Origin) {
+        let call = Call { state: CallState::Accepted, sent_at: Some(self.now), ..Call::new(0, self.now) };
+        *self.saga.progress.call_mut(slot) = Some(call);
+        self.open_payment(slot, origin);
     }
 
     pub(super) fn edit_payment(&mut self, id: MessageId, change: impl FnOnce(&mut Payment)) {
         let Some(payment) = self.saga.payments.iter_mut().find(|payment| payment.id == id) else { return };
         let before = payment.clone();
         change(payment);
+        if payment.state != before.state {
+            payment.settled_at = (!payment.state.is_open()).then_some(self.now);
+        }
         if *payment != before {
-            self.effects.push(Effect::Payment(payment.clone()));
+            self.effects.push(Effect::Payment(Box::new(payment.clone())));
         }
     }
 
@@ -96,16 +127,21 @@ impl Decision {
         }
         for (slot, call) in self.saga.calls().collect::<Vec<_>>() {
             let state = self.hold_ending(slot, call).unwrap_or_else(|| payment_state(call));
-            self.edit_payment(self.saga.message_id(slot), |payment| payment.state = state);
+            let lapses_at = match self.saga.step(slot).kind {
+                StepKind::Hold { lasts, .. } if state == PaymentState::Succeeded => Some(call.since + lasts),
+                _ => None,
+            };
+            self.edit_payment(self.saga.message_id(slot), |payment| {
+                // One that has failed stays so when nobody waits for it any longer.
+                if (payment.state, state) != (PaymentState::Failed, PaymentState::Cancelled) {
+                    payment.state = state;
+                }
+                payment.particulars.expires_at = payment.particulars.expires_at.or(lapses_at);
+            });
         }
-        let is_earned = matches!(self.saga.progress.course, Course::Forward | Course::Resolved { fulfilled: true });
-        for charge in self.saga.charges().cloned().collect::<Vec<_>>() {
-            // A charge from an earlier round is one too many, however the order ends.
-            let is_earned = is_earned && self.saga.call_of(charge.id).is_some();
-            let refunded = self.saga.refunds_of(charge.id, |state| state == PaymentState::Succeeded);
-            let is_owed = charge.state == PaymentState::Succeeded && !is_earned;
-            let owed = if is_owed { (charge.money.amount - refunded).max(0) } else { 0 };
-            self.edit_payment(charge.id, |charge| charge.owed = owed);
+        for (charge, owed) in self.saga.charges().map(|charge| (charge.id, self.saga.owed(charge))).collect::<Vec<_>>()
+        {
+            self.edit_payment(charge, |charge| charge.owed = owed);
         }
     }
 
@@ -115,9 +151,10 @@ impl Decision {
             return None;
         }
         let is_done = |slot| self.saga.call(slot).is_some_and(|call| call.state == CallState::Done);
+        let has_ended = is_done(Direction::Undo.of(slot.step)) || self.saga.progress.steps[slot.step].has_expired;
         if self.saga.definition.capture_of(slot.step).is_some_and(|step| is_done(Direction::Action.of(step))) {
             Some(PaymentState::Captured)
-        } else if is_done(Direction::Undo.of(slot.step)) && hold.state != CallState::Refused {
+        } else if has_ended && hold.state != CallState::Refused {
             Some(PaymentState::Cancelled)
         } else {
             (hold.state == CallState::Withdrawn && hold.sent_at.is_some()).then_some(PaymentState::Unknown)

@@ -1,13 +1,50 @@
 //! What a person may do to a saga.
 
-use super::{Decision, Finding, Reference, Refusal};
+use super::{Decision, Reference, Refusal};
+use crate::approval::{Measure, RequestId};
 use crate::message::MessageId;
-use crate::payment::{Payment, PaymentKind, PaymentState};
-use crate::saga::{Call, CallState, Course, Debt, Direction, LAST_ROUND, Slot};
+use crate::payment::{Origin, Payment, PaymentKind, PaymentState};
+use crate::saga::{Call, CallState, Course, Debt, Direction, Finding, LAST_ROUND, Refund, Saga, Slot};
 
 impl Decision {
+    pub(super) fn carry_out(&mut self, request: Option<RequestId>, measure: Measure) -> Result<(), Refusal> {
+        self.is_approved = true;
+        match measure {
+            Measure::Refund { charge, amount } => self.refund(Refund::new(charge, amount, request)),
+            Measure::RefundElsewhere { charge, amount, reference } => {
+                self.record_refund_elsewhere(Refund::new(charge, amount, request), reference)
+            }
+            Measure::Compensate => {
+                self.saga.progress.compensation_request = request;
+                self.compensate()
+            }
+            Measure::Resolve { fulfilled } => self.resolve(fulfilled),
+            Measure::Record { message, finding } => self.record(message, finding),
+            Measure::WriteOff { .. } => {
+                let is_stray =
+                    |saga: &Saga, charge: &Payment| saga.state().has_ended() || saga.call_of(charge.id).is_none();
+                self.write_off(is_stray).then_some(()).ok_or(Refusal::NothingOwed)
+            }
+        }
+    }
+
+    fn require_approval(&self, what: &'static str) -> Result<(), Refusal> {
+        if self.is_approved { Ok(()) } else { Err(Refusal::NeedsApproval(what)) }
+    }
+
+    /// Says whether anything was owed.
+    fn write_off(&mut self, is_chosen: impl Fn(&Saga, &Payment) -> bool) -> bool {
+        let chosen = self.saga.paid_charges().filter(|charge| is_chosen(&self.saga, charge));
+        let debts = chosen.map(|charge| (charge.id, self.saga.unpromised(charge))).filter(|(_, debt)| *debt > 0);
+        let debts: Vec<_> = debts.collect();
+        for &(charge, debt) in &debts {
+            self.edit_payment(charge, |charge| charge.written_off += debt);
+        }
+        !debts.is_empty()
+    }
+
     pub(super) fn retry(&mut self, only: Option<MessageId>) -> Result<(), Refusal> {
-        if self.saga.state().has_ended() {
+        if self.saga.state().has_ended() && self.saga.stalled().next().is_none() {
             return Err(Refusal::Ended);
         }
         let is_chosen = |slot: Slot| only.is_none_or(|message| message == self.saga.message_id(slot));
@@ -21,6 +58,13 @@ impl Decision {
         for (slot, call) in stalled {
             if call.state == CallState::Refused && call.round >= LAST_ROUND {
                 return Err(Refusal::OutOfRounds);
+            }
+            let is_ours = self.saga.payment(self.saga.message_id(slot)).is_none_or(|own| own.origin == Origin::Desk);
+            if call.state != CallState::Refused && !is_ours {
+                return Err(Refusal::NothingToRetry);
+            }
+            if let Some(refund) = self.saga.progress.refund(slot).filter(|_| call.state == CallState::Refused) {
+                self.check_room(refund.charge, refund.amount)?;
             }
             // An action whose earlier holds have lapsed comes back from the outbox unsent, and is parked.
             match call.state {
@@ -37,9 +81,11 @@ impl Decision {
             _ if self.saga.state().has_ended() => return Err(Refusal::Ended),
             _ => return Err(Refusal::AlreadyCompensating),
         }
-        let may_be_taken = |charge: &Payment| charge.state == PaymentState::Succeeded || self.saga.is_in_doubt(charge);
-        if self.saga.charges().any(may_be_taken) && self.saga.is_past_no_return() {
-            return Err(Refusal::NeedsApproval("Returning money past the point of no return"));
+        let may_return_money = self.saga.unread_adoption().is_some()
+            || self.saga.charges().any(|charge| self.saga.is_in_doubt(charge))
+            || self.saga.paid_charges().any(|charge| self.saga.kept(charge) > 0);
+        if may_return_money && self.saga.is_past_no_return() {
+            self.require_approval("Returning money past the point of no return")?;
         }
         self.turn_back(None);
         Ok(())
@@ -47,25 +93,28 @@ impl Decision {
 
     pub(super) fn resolve(&mut self, fulfilled: Option<bool>) -> Result<(), Refusal> {
         let payments = &self.saga.payments;
-        let has_money = payments.iter().any(|payment| payment.state == PaymentState::Succeeded);
-        let is_owed = payments.iter().any(|payment| payment.owed > 0);
+        let is_held = |hold: &Payment| hold.kind == PaymentKind::Hold && hold.state == PaymentState::Succeeded;
+        let has_money = payments.iter().any(is_held) || self.saga.paid_charges().any(|paid| self.saga.kept(paid) > 0);
+        let is_owed = self.saga.paid_charges().any(|charge| self.saga.unpromised(charge) > 0);
         let is_forward = self.saga.progress.course == Course::Forward;
         if self.saga.state().has_ended() {
             return Err(Refusal::Ended);
-        } else if is_owed || is_forward && has_money && fulfilled == Some(false) {
-            return Err(Refusal::NeedsApproval("Resolving with money still owed"));
-        } else if payments.iter().any(|payment| self.saga.is_in_doubt(payment)) {
+        } else if payments.iter().any(|payment| self.saga.is_in_doubt(payment)) || self.saga.unread_adoption().is_some()
+        {
             return Err(Refusal::PaymentInDoubt);
         } else if is_forward && has_money && fulfilled.is_none() {
             return Err(Refusal::SayWhetherFulfilled);
         } else if !is_forward && fulfilled == Some(true) {
             return Err(Refusal::CancelledNotFulfilled);
+        } else if is_owed || is_forward && has_money && fulfilled == Some(false) {
+            self.require_approval("Resolving with money still owed")?;
         }
-        let slots = self.saga.calls().map(|(slot, _)| slot);
+        let slots = self.saga.calls().map(|(slot, _)| slot).filter(|slot| !slot.is_refund());
         for slot in slots.filter(|slot| self.is_outstanding(*slot)).collect::<Vec<_>>() {
             self.withdraw(slot);
         }
         self.saga.progress.course = Course::Resolved { fulfilled: fulfilled == Some(true) };
+        self.write_off(|_, _| true);
         Ok(())
     }
 
@@ -78,14 +127,25 @@ impl Decision {
         if slot.direction == Direction::Cancel && self.saga.debt(slot.step) == Debt::Outcome {
             return Err(Refusal::RecordTheCharge);
         }
-        if let Some(what) = self.needing_approval(slot, call, finding) {
-            return Err(Refusal::NeedsApproval(what));
+        if let Some(refund) = self.saga.payment(message).filter(|payment| payment.kind == PaymentKind::Refund) {
+            match (finding, refund.parent_id) {
+                // It would free the ceiling for money that may have gone.
+                (Finding::NotNeeded, _) if self.saga.is_in_doubt(refund) => return Err(Refusal::PaymentInDoubt),
+                (Finding::Done, Some(charge)) if call.state == CallState::Refused => {
+                    self.check_room(charge, refund.money.amount)?;
+                }
+                _ => {}
+            }
         }
+        self.needing_approval(slot, call, finding).map_or(Ok(()), |what| self.require_approval(what))?;
         self.settled_as = finding.into();
         match finding {
             Finding::Done => self.finish(slot, Call { by_hand: true, ..call }, Reference::None),
             Finding::NotDone => self.move_to(slot, CallState::Refused),
-            Finding::NotNeeded => self.move_to(slot, CallState::Waived),
+            Finding::NotNeeded => {
+                self.write_off_refund(slot);
+                self.move_to(slot, CallState::Waived);
+            }
         }
         // A person can be wrong, so whatever was sent is still undone.
         self.edit(slot, |recorded| {
@@ -93,6 +153,16 @@ impl Decision {
             recorded.doubted |= call.state.is_open() && call.sent_at.is_some();
         });
         Ok(())
+    }
+
+    fn write_off_refund(&mut self, slot: Slot) {
+        let refund = self.saga.payment(self.saga.message_id(slot)).filter(|own| own.kind == PaymentKind::Refund);
+        let Some(charge) = refund.and_then(|refund| self.saga.payment(refund.parent_id?)) else { return };
+        let amount = self.saga.progress.refund(slot).map_or(self.saga.unpromised(charge), |refund| refund.amount);
+        // Of an earned charge nothing is owed once the refund is dropped, and a later cancellation returns it all.
+        if !self.saga.has_earned(charge) {
+            self.edit_payment(charge.id, |charge| charge.written_off += amount);
+        }
     }
 
     /// Whatever would let money be paid again or go unpaid.

@@ -1,6 +1,8 @@
 //! An offer, drawn as a form.
 
 use super::Act;
+use super::amount::AmountForm;
+use crate::address::here;
 use crate::components::escaped;
 use crate::visit::{Notice, Notices};
 use leptos::prelude::*;
@@ -23,10 +25,30 @@ pub fn Impossible(title: String, why: String, back: String) -> impl IntoView {
 
 #[component]
 pub fn OfferForm(offer: Offer, once: String, action: ServerAction<Act>, back: String) -> impl IntoView {
-    let Offer { action: verb, target, label, version, effects, refusal, text, choices } = offer;
+    let Offer { action: verb, target, label, version, effects, refusal, warnings, amount, text, choices } = offer;
     if let Some(refusal) = refusal {
         return view! { <Impossible title=label why=refusal.detail back /> }.into_any();
     }
+    if let Some(field) = amount.clone().filter(|field| !field.is_understood) {
+        return view! { <AmountForm verb target title=label field back /> }.into_any();
+    }
+    let amount = amount.map(|field| {
+        view! {
+            <input type="hidden" name="form[amount]" value=field.value />
+            <p class="dim">
+                {field.hint} " "
+                <a href=here().confirming(verb, &target).href() data-noscroll="">"Change the amount"</a>
+            </p>
+        }
+    });
+    // Enter approves at once, unless there is something new to read first.
+    let is_first = (verb == Verb::Approve && warnings.is_empty()).then_some("");
+    let submit = if matches!(verb, Verb::Approve | Verb::Reject | Verb::Withdraw) {
+        super::super::label(verb)
+    } else {
+        label.clone()
+    };
+    let warnings = warnings.into_iter().map(|warning| view! { <p class="warning">{warning}</p> }).collect_view();
     let Notices(notice) = expect_context();
     let refused = move || match notice.get() {
         Some(Notice::Refused { why, reason, text }) => Some((why, reason, text)),
@@ -35,7 +57,7 @@ pub fn OfferForm(offer: Offer, once: String, action: ServerAction<Act>, back: St
     let (typed_reason, typed_text) = untrack(refused).map(|(_, reason, text)| (reason, text)).unzip();
     view! {
         <ActionForm action>
-            <h2 id="dialog-title">{label.clone()}</h2>
+            <h2 id="dialog-title">{label}</h2>
             {move || {
                 refused()
                     .map(|(why, ..)| {
@@ -46,6 +68,8 @@ pub fn OfferForm(offer: Offer, once: String, action: ServerAction<Act>, back: St
                         }
                     })
             }}
+            {warnings}
+            {amount}
             <Effects effects />
             <input type="hidden" name="form[verb]" value=verb.to_string() />
             <input type="hidden" name="form[target]" value=target />
@@ -59,8 +83,8 @@ pub fn OfferForm(offer: Offer, once: String, action: ServerAction<Act>, back: St
                 <a class="button" href=back data-noscroll="">
                     "Cancel"
                 </a>
-                <button class="button main" disabled=move || action.pending().get()>
-                    {label}
+                <button class="button main" data-first=is_first disabled=move || action.pending().get()>
+                    {submit}
                 </button>
             </div>
         </ActionForm>
@@ -127,7 +151,7 @@ fn ReasonInput(verb: Verb, typed: String) -> impl IntoView {
     let label = match verb {
         Verb::Note | Verb::NoteCase => "Note",
         Verb::OpenCase => "What is wrong?",
-        Verb::RecordOutcome | Verb::ResolveCase => "Reason and evidence",
+        Verb::RecordOutcome | Verb::ResolveCase | Verb::RecordRefund => "Reason and evidence",
         _ => "Reason",
     };
     view! {

@@ -1,8 +1,9 @@
 //! The one dialog through which every action goes. It shows the core's offer, and sends back its version.
 
+mod amount;
 mod form;
 
-use crate::address::Here;
+use crate::address::{Asked, Here};
 use crate::live::Live;
 use crate::loading::{Answer, flatten};
 use crate::visit::{Notice, Notices};
@@ -17,9 +18,12 @@ use std::collections::BTreeMap;
 
 /// The offer, and a name for this one submission of it.
 #[server(prefix = "/fn", endpoint = "preview", input = Json)]
-async fn preview(verb: Verb, target: String) -> Answer<(Offer, String)> {
+async fn preview(asked: Asked) -> Answer<(Offer, String)> {
+    use sagadesk_core::action::{Amount, Request};
+    let Asked { verb, target, amount, seen } = asked;
+    let request = Request { amount: amount.map(Amount::Typed), version: seen, ..Request::new(verb, target) };
     crate::loading::answer(|desk, caller| async move {
-        let offer = sagadesk_core::action::preview(&desk, &caller, verb, &target).await?;
+        let offer = sagadesk_core::action::preview(&desk, &caller, &request).await?;
         Ok((offer, leptos::nonce::Nonce::new().to_string()))
     })
     .await
@@ -30,6 +34,7 @@ struct Submission {
     verb: Verb,
     target: String,
     version: Option<i64>,
+    amount: Option<String>,
     once: String,
     back: String,
     #[serde(default)]
@@ -42,10 +47,10 @@ struct Submission {
 
 #[server(prefix = "/fn", endpoint = "act")]
 async fn act(form: Submission) -> Answer<Notice> {
-    use sagadesk_core::action::{Request, perform};
-    let Submission { verb, target, version, once, back, reason, text, choices } = form;
-    let request =
-        Request { verb, target, version, reason, text, choices: choices.into_values().collect(), once: Some(once) };
+    use sagadesk_core::action::{Amount, Request, perform};
+    let Submission { verb, target, version, amount, once, back, reason, text, choices } = form;
+    let (choices, amount) = (choices.into_values().collect(), amount.map(Amount::Typed));
+    let request = Request { verb, target, version, reason, text, choices, amount, once: Some(once) };
     crate::loading::answer(|desk, caller| async move {
         let notice = match perform(&desk, &caller, &request).await {
             Ok(done) => Notice::Done { summary: done.summary, secret: done.secret },
@@ -60,7 +65,8 @@ async fn act(form: Submission) -> Answer<Notice> {
 }
 
 #[component]
-pub fn Confirmation(verb: Verb, target: String) -> impl IntoView {
+pub fn Confirmation(asked: Asked) -> impl IntoView {
+    let verb = asked.verb;
     let (live, Notices(notice)) = (expect_context::<Live>(), expect_context());
     let back = StoredValue::new(expect_context::<Here>().address.read_untracked().href());
     let navigate = StoredValue::new(use_navigate());
@@ -71,8 +77,8 @@ pub fn Confirmation(verb: Verb, target: String) -> impl IntoView {
     let offer = Resource::new(
         || (),
         move |()| {
-            let target = target.clone();
-            async move { flatten(preview(verb, target).await).result }
+            let asked = asked.clone();
+            async move { flatten(preview(asked).await).result }
         },
     );
 
@@ -157,6 +163,7 @@ pub fn Confirmation(verb: Verb, target: String) -> impl IntoView {
 }
 
 fn focus_first(dialog: &web_sys::HtmlElement) {
-    let field = dialog.query_selector("input:not([type=hidden], :disabled), textarea").ok().flatten();
+    let field = dialog.query_selector("input:not([type=hidden], :disabled), textarea, [data-first]").ok().flatten();
     let _ = field.as_ref().and_then(|field| field.dyn_ref()).unwrap_or(dialog).focus();
+    field.as_ref().and_then(|field| field.dyn_ref()).into_iter().for_each(web_sys::HtmlInputElement::select);
 }

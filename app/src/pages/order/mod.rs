@@ -1,3 +1,4 @@
+mod money;
 mod side;
 mod steps;
 mod timeline;
@@ -46,7 +47,7 @@ fn order(OrderPage { detail, timeline }: OrderPage) -> AnyView {
             <h1>"Order " <bdi>{order.id.to_string()}</bdi></h1>
             {order.state.map(|state| view! { <SagaTag state /> })}
             <span class="dim inline-time">"placed " <When at=order.placed_at /></span>
-            <Offers offers=offers.into_iter().filter(|offer| offer.action != Verb::Reveal).collect() />
+            <Offers offers=offers.into_iter().filter(|offer| !matches!(offer.action, Verb::Reveal | Verb::RecordRefund)).collect() />
         </div>
         <section class="card" aria-label="Verdict">
             <p class="verdict">{order.summary}</p>

@@ -1,30 +1,21 @@
-//! The order's money, customer, cases and references.
+//! What stands beside the timeline.
 
+use super::money::{MoneyCard, Payments, Requests};
 use crate::address::Page;
 use crate::components::*;
 use leptos::prelude::*;
 use sagadesk_core::action::Verb;
-use sagadesk_core::money::Money;
-use sagadesk_core::view::{Balance, CustomerView, OrderDetail, OrderView, Tone};
+use sagadesk_core::view::{CustomerView, OrderDetail, Tone};
 
 #[component]
 pub fn Side(detail: OrderDetail) -> impl IntoView {
-    let OrderDetail { order, payments, cases, customer, is_revealed, offers, .. } = detail;
+    let OrderDetail { order, payments, requests, cases, customer, is_revealed, offers, .. } = detail;
+    let recording = offers.iter().filter(|offer| offer.action == Verb::RecordRefund).cloned().collect();
     let reveal = match is_revealed {
         true => view! { <Tag tone=Tone::Waiting text="Revealed" /> }.into_any(),
         false => view! { <Offers offers=offers.into_iter().filter(|offer| offer.action == Verb::Reveal).collect() /> }
             .into_any(),
     };
-    let payments = payments.into_iter().filter_map(|payment| {
-        let reference = payment.reference?;
-        Some(view! {
-            <Fact name=label(payment.kind)>
-                <a href=message_href(payment.id)>
-                    <code>{reference}</code>
-                </a>
-            </Fact>
-        })
-    });
     let sagas = order.sagas.clone().into_iter().map(|saga| {
         view! {
             <Fact name="Saga">
@@ -48,6 +39,7 @@ pub fn Side(detail: OrderDetail) -> impl IntoView {
     view! {
         <div class="stack">
             <MoneyCard order />
+            {(!requests.is_empty()).then(|| view! { <Requests requests /> })}
             {(!cases.is_empty())
                 .then(|| {
                     view! {
@@ -57,6 +49,7 @@ pub fn Side(detail: OrderDetail) -> impl IntoView {
                         </section>
                     }
                 })}
+            {(!payments.is_empty()).then(|| view! { <Payments payments recording /> })}
             <section class="card">
                 <div class="card-heading">
                     <h2>"Customer"</h2>
@@ -66,46 +59,10 @@ pub fn Side(detail: OrderDetail) -> impl IntoView {
             </section>
             <section class="card">
                 <h2>"References"</h2>
-                <dl class="facts stacked">{payments.collect_view()} {sagas.collect_view()}</dl>
+                <dl class="facts stacked">{sagas.collect_view()}</dl>
             </section>
         </div>
     }
-}
-
-#[component]
-fn MoneyCard(order: OrderView) -> impl IntoView {
-    let has_no_evidence = order.money.currency.is_none();
-    let balances = std::iter::once(order.money).chain(order.other_money).flat_map(lines);
-    let balances = balances.map(|(name, figure)| view! { <Fact name>{figure}</Fact> }).collect_view();
-    view! {
-        <section class="card" aria-label="Money">
-            <h2>"Money"</h2>
-            <dl class="facts">
-                <Fact name="Order total">
-                    {order.total.map_or_else(|| "Not given".to_owned(), |total| total.to_string())}
-                </Fact>
-                {balances}
-            </dl>
-            {has_no_evidence.then(|| view! { <p class="dim">"No payment for this order goes through the desk."</p> })}
-        </section>
-    }
-}
-
-fn lines(balance: Balance) -> Vec<(&'static str, String)> {
-    let Some(currency) = balance.currency else { return Vec::new() };
-    let figure = |amount: Option<i64>| {
-        amount.map_or_else(|| "Not known yet".to_owned(), |amount| Money { amount, currency }.to_string())
-    };
-    let is_some = |amount: Option<i64>| amount != Some(0);
-    let lines = [
-        ("On hold", balance.held, is_some(balance.held)),
-        ("Charged", balance.captured, true),
-        ("Charge asked for", balance.charge_unknown, is_some(balance.charge_unknown)),
-        ("Refunded", balance.refunded, is_some(balance.refunded) || is_some(balance.owed)),
-        ("Refund asked for", balance.refund_unknown, is_some(balance.refund_unknown)),
-        ("Still owed", balance.owed, is_some(balance.owed) && balance.owed != balance.refund_unknown),
-    ];
-    lines.into_iter().filter(|(.., is_shown)| *is_shown).map(|(name, amount, _)| (name, figure(amount))).collect()
 }
 
 #[component]

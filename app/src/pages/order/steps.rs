@@ -1,15 +1,13 @@
 use crate::components::*;
 use leptos::prelude::*;
-use sagadesk_core::saga::SagaState;
+use sagadesk_core::problem::Code;
 use sagadesk_core::view::{SagaView, StepView};
 
 #[component]
 pub fn Steps(saga: SagaView, is_named: bool) -> impl IntoView {
     let SagaView { saga: name, state, steps, mut offers, started_at, .. } = saga;
-    // Once a saga has ended, only undoing a completed one is worth a button.
-    offers.retain(|offer| {
-        !state.has_ended() || state == SagaState::Completed && offer.action == sagadesk_core::action::Verb::Compensate
-    });
+    // Once a saga has ended, a button is worth showing only if some role could use it.
+    offers.retain(|offer| !state.has_ended() || offer.refusal.as_ref().is_none_or(|why| why.code == Code::Forbidden));
     view! {
         <div class="saga">
             {is_named

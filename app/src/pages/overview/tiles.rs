@@ -37,7 +37,7 @@ pub fn Tiles(overview: Overview) -> impl IntoView {
                 href=Page::Orders.with("money", "owed").href()
                 name="Owed to customers"
                 figure=owed_figure
-                note=format!("{owed_elsewhere}on {}", count(owed.count, "cancelled charge"))
+                note=format!("{owed_elsewhere}on {}", count(owed.count, "charge"))
             />
             <Tile
                 href=Page::Outbox.href()

@@ -1,0 +1,108 @@
+//! Approves, rejects or withdraws a request.
+
+use super::act::{Act, Acted, Place};
+use super::offer::effects;
+use super::{Offer, Verb, consequences, request_refund, resolve_case};
+use crate::access::Caller;
+use crate::approval::store::{self as requests, Ruling, StoredRequest};
+use crate::approval::{Measure, RequestState};
+use crate::case::Resolution;
+use crate::engine::load::Loaded;
+use crate::problem::Code;
+use crate::read::evidence::Dossier;
+use crate::saga::rules::Input;
+use crate::{DateTime, Problem, Result};
+
+pub fn offer(verb: Verb, request: &StoredRequest, dossier: &Dossier, caller: &Caller, now: DateTime) -> Offer {
+    let saga = dossier.saga(request);
+    let (label, effects) = match verb {
+        Verb::Approve => {
+            let input = Input::Approved(None, request.measure.clone());
+            ("Approve", saga.clone().and_then(|saga| consequences::of(saga, input, now)))
+        }
+        Verb::Reject => ("Reject", effects(["Nothing is paid or changed. The requester sees your reason."])),
+        _ => ("Withdraw", effects(["Takes your request out of the queue. Nothing is paid or changed."])),
+    };
+    let effects = may_decide(verb, request, caller).and(is_waiting(request)).and(effects);
+    let mut offer = Offer::new(verb, request.id, label, effects).at(dossier.version(request));
+    if let (Verb::Approve, Measure::Refund { charge, .. }, Ok(saga)) = (verb, &request.measure, saga) {
+        offer.warnings.extend(saga.payment(*charge).and_then(|paid| request_refund::failed_refund_warning(saga, paid)));
+    }
+    offer
+}
+
+fn may_decide(verb: Verb, request: &StoredRequest, caller: &Caller) -> Result<()> {
+    caller.require(verb.permission())?;
+    let is_own = caller.name == request.requested_by;
+    let why = match verb {
+        Verb::Withdraw if is_own => return Ok(()),
+        Verb::Withdraw => "Only its requester can withdraw a request.",
+        _ if !caller.is_person => "Only a person can decide a request. Use a token that is made out to one.",
+        _ if is_own => "It is your own request, so another approver must decide it.",
+        _ if request.token_makers.contains(&caller.name) => {
+            "It was requested with a token that you made, so another approver must decide it."
+        }
+        _ if caller.token_makers.contains(&request.requested_by) => {
+            "Its requester made the token that you are using. Sign in to decide it."
+        }
+        _ => return Ok(()),
+    };
+    Err(Problem::new(Code::Forbidden, why))
+}
+
+fn is_waiting(request: &StoredRequest) -> Result<()> {
+    let did = match request.state {
+        RequestState::Requested => return Ok(()),
+        RequestState::Withdrawn => "withdrawn",
+        RequestState::Rejected => "rejected",
+        _ => "approved",
+    };
+    Err(Problem::wrong_state(format!("{} has {did} it already.", request.decided_by.as_deref().unwrap_or_default())))
+}
+
+pub(super) async fn run(act: &mut Act<'_>) -> Acted {
+    let (verb, id) = (act.request.verb, act.request.target.parse()?);
+    let saga = requests::get(&mut act.work.db, id).await?.saga_id;
+    let stored = act.lock_saga(saga).await?;
+    let request = requests::get(&mut act.work.db, id).await?;
+    let orders = std::slice::from_ref(&request.order_id);
+    let loaded = Loaded::find(act.desk, &mut act.work.db, &[], orders).await?;
+    let dossier = Dossier::read(&mut act.work.db, &loaded, orders).await?;
+    let evidence = dossier.evidence(&request.order_id);
+
+    let mut offer = offer(verb, &request, &dossier, act.caller, act.work.now);
+    offer.label = format!("{}: {}", offer.label, request.title);
+    if verb == Verb::Approve && offer.refusal.is_none() {
+        let changes = act.request.version.and_then(|seen| dossier.changes_since(&request, seen));
+        match changes {
+            Some(changes) if act.is_preview => offer.warnings.insert(0, changes),
+            Some(changes) => return Err(Problem::new(Code::Changed, format!("{changes} Nothing was approved.")).into()),
+            None if act.request.version.is_none() && !act.is_preview => {
+                let detail = "An approval must carry the `version` of the request that you saw.";
+                return Err(Problem::invalid("version", detail).into());
+            }
+            None => {}
+        }
+        offer.effects.insert(0, format!("Order {}: {}", request.order_id, evidence.verdict));
+    } else if offer.refusal.is_some() {
+        // Its own reason says more than that something has changed.
+        offer.version = None;
+    }
+    act.confirm(offer)?;
+
+    let (state, did) = match verb {
+        Verb::Approve => (RequestState::Approved, "Approved"),
+        Verb::Reject => (RequestState::Rejected, "Rejected"),
+        _ => (RequestState::Withdrawn, "Withdrew"),
+    };
+    let ruling = Ruling { state, by: &act.caller.name, note: act.reason(), evidence: &evidence };
+    requests::decide(&mut act.work.db, id, ruling, act.work.now).await?;
+    let done = act.note(Place::of_saga(&stored, None), format!("{did} request {id}: {}", request.title));
+    if verb == Verb::Approve {
+        act.apply(saga, Input::Approved(Some(id), request.measure.clone())).await?;
+        if let Measure::WriteOff { case } = request.measure {
+            resolve_case::close(act, case, Resolution::NotNeeded).await?;
+        }
+    }
+    Ok(done)
+}

@@ -1,0 +1,58 @@
+//! `[subscribers.*]`: who is told of what.
+
+use super::file::{self, Named};
+use super::services::{Services, signing_key};
+use super::source::Reader;
+use super::{ConfigError, Service, Target};
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum EventType {
+    RefundSettled,
+    SagaEnded,
+}
+
+impl EventType {
+    const ALL: [Self; 2] = [Self::RefundSettled, Self::SagaEnded];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::RefundSettled => "refund.settled",
+            Self::SagaEnded => "saga.ended",
+        }
+    }
+}
+
+pub struct Subscriber {
+    pub target: Arc<Target>,
+    pub events: Vec<EventType>,
+}
+
+pub fn read(
+    reader: &mut Reader,
+    services: &Services,
+    all: &Named<file::Subscriber>,
+) -> Result<BTreeMap<String, Subscriber>, ConfigError> {
+    let mut subscribers = BTreeMap::new();
+    for (key, given) in all {
+        let name = reader.key(key)?;
+        let target = services.target(reader, Some(&name), "url", &given.url)?;
+        let Service { client, headers, concurrency, .. } = &*target.service;
+        let signing_key = Some(signing_key(reader, &given.secret)?);
+        let service =
+            Service { client: client.clone(), headers: headers.clone(), signing_key, concurrency: *concurrency };
+        let named = |text: &file::Text| {
+            let known = crate::words::listed(EventType::ALL.map(EventType::name));
+            let event = EventType::ALL.into_iter().find(|event| event.name() == text.get_ref());
+            event.ok_or_else(|| reader.error(text.span(), format!("there is no such event. Choose among {known}.")))
+        };
+        let events = match &given.events {
+            Some(events) => events.iter().map(named).collect::<Result<_, _>>()?,
+            None => EventType::ALL.to_vec(),
+        };
+        subscribers
+            .insert(name, Subscriber { target: Arc::new(Target { service: Arc::new(service), ..target }), events });
+    }
+    Ok(subscribers)
+}

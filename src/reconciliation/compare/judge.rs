@@ -1,0 +1,291 @@
+//! What each pair comes to: agreed, in flight, safe to mend, or a difference.
+
+use super::pairing::Pair;
+use super::{Difference, Findings, Group, Ours, Scope, Theirs};
+use crate::money::Money;
+use crate::payment::{Observation, PaymentKind, PaymentState};
+use crate::reconciliation::DifferenceKind::{self, *};
+use crate::reconciliation::{Sides, Sum};
+
+pub struct Judge<'a> {
+    pub group: &'a Group,
+    pub pairs: &'a [Pair<'a>],
+    pub scope: &'a Scope,
+    pub findings: &'a mut Findings,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Verdict {
+    Agreed,
+    InFlight,
+    Mend,
+    Differs(DifferenceKind),
+    /// The provider's record does not speak for it.
+    OutOfScope,
+}
+
+impl Judge<'_> {
+    pub fn judge(&mut self) {
+        for pair in self.pairs {
+            let (kind, verdict) = match (pair.theirs, pair.ours) {
+                (Some(line), Some(own)) => (line.kind, self.both(line, own, pair.is_sure)),
+                (Some(line), None) => (line.kind, self.only_theirs(line)),
+                (None, Some(own)) => (own.kind, self.only_ours(own)),
+                (None, None) => continue,
+            };
+            let theirs = pair.theirs.filter(|line| line.is_paid()).map(|line| taken(line, pair.ours));
+            let ours = pair.ours.filter(|own| own.is_paid()).map(|own| own.money);
+            self.conclude(*pair, kind, verdict, theirs, ours);
+            if let (PaymentKind::Charge, Verdict::Agreed, Some((line, own))) =
+                (kind, verdict, pair.theirs.zip(pair.ours))
+                && own.is_paid()
+            {
+                self.judge_returns(*pair, line, own);
+            }
+        }
+    }
+
+    fn both(&self, line: &Theirs, own: &Ours, is_sure: bool) -> Verdict {
+        let is_charge = own.kind == PaymentKind::Charge;
+        let has_failed = |state| matches!(state, PaymentState::Failed | PaymentState::Cancelled);
+        let is_a_payment = is_charge || own.kind == PaymentKind::Refund;
+        if is_a_payment && line.is_paid() && own.state.may_have_moved_money() && taken(line, Some(own)) != own.money {
+            Verdict::Differs(AmountDiffers)
+        } else if line.state == own.state || has_failed(line.state) && has_failed(own.state) {
+            Verdict::Agreed
+        } else if line.state.is_open() && own.kind != PaymentKind::Dispute {
+            Verdict::InFlight
+        } else if own.state.is_open() {
+            // A file may be from before a retry, so only its word that money has moved is acted on.
+            if is_sure && (line.is_paid() || self.scope.is_live) { Verdict::Mend } else { Verdict::InFlight }
+        } else if !self.scope.could_know(own) && !line.is_paid() {
+            Verdict::InFlight
+        } else if self.scope.is_live && (line.is_paid() || !is_charge) {
+            Verdict::Mend
+        } else {
+            match (is_charge, line.is_paid()) {
+                (true, true) => Verdict::Differs(MoneyKept),
+                (true, false) => Verdict::Differs(NoCharge),
+                // A refund can fail after the file was made.
+                (false, true) if !self.scope.could_know(own) => Verdict::InFlight,
+                (false, true) => Verdict::Differs(RefundOnlyTheirs),
+                (false, false) => Verdict::Differs(RefundOnlyOurs),
+            }
+        }
+    }
+
+    fn only_theirs(&self, line: &Theirs) -> Verdict {
+        let charges = || self.pairs.iter().filter(|pair| pair.ours.is_some_and(|own| own.kind == PaymentKind::Charge));
+        let is_charged =
+            charges().any(|pair| pair.ours.is_some_and(Ours::is_paid) || pair.theirs.is_some_and(Theirs::is_paid));
+        let ours = &self.group.ours;
+        let is_cancelled = !ours.is_empty() && !ours.iter().any(|own| own.state.may_have_moved_money());
+        match line.kind {
+            _ if self.scope.is_live && self.parent_of(line).is_some() => Verdict::Mend,
+            _ if self.group.is_awaited || line.state.is_open() => Verdict::InFlight,
+            _ if !line.is_paid() => Verdict::Agreed,
+            PaymentKind::Hold | PaymentKind::Dispute => Verdict::OutOfScope,
+            // Older refunds are fetched only to see whether ours have failed.
+            PaymentKind::Refund if self.scope.is_live && line.at < self.scope.covered.map(|(from, _)| from) => {
+                Verdict::OutOfScope
+            }
+            PaymentKind::Refund => Verdict::Differs(RefundOnlyTheirs),
+            PaymentKind::Charge if is_charged => Verdict::Differs(ChargedTwice),
+            PaymentKind::Charge if is_cancelled => Verdict::Differs(MoneyKept),
+            PaymentKind::Charge => Verdict::Differs(NoOrder),
+        }
+    }
+
+    /// The hold that the line captures, or the charge that it returns money of.
+    fn parent_of(&self, line: &Theirs) -> Option<&Ours> {
+        self.group.ours.iter().find(|own| match line.kind {
+            PaymentKind::Hold => false,
+            PaymentKind::Charge => own.kind == PaymentKind::Hold && own.goes_by(&line.reference),
+            _ => own.kind == PaymentKind::Charge && own.goes_by(&line.charge_reference),
+        })
+    }
+
+    fn only_ours(&self, own: &Ours) -> Verdict {
+        match own.kind {
+            _ if !own.is_paid() || !self.scope.covers(own) => Verdict::OutOfScope,
+            PaymentKind::Charge => Verdict::Differs(NoCharge),
+            _ => Verdict::Differs(RefundOnlyOurs),
+        }
+    }
+
+    /// For a charge that both sides have: what has gone back of it, and what should have.
+    fn judge_returns(&mut self, pair: Pair, line: &Theirs, charge: &Ours) {
+        let refunds =
+            || self.group.ours.iter().filter(|own| own.parent_id == Some(charge.id) && own.kind == PaymentKind::Refund);
+        let sum = |counts: &dyn Fn(&Ours) -> bool| {
+            refunds().filter(|own| counts(own)).map(|own| own.money.amount).sum::<i64>()
+        };
+        let (paid, mut is_explained) = (sum(&Ours::is_paid), false);
+        if let Some(refunded) = line.refunded.map(|refunded| refunded - (line.money.amount - charge.money.amount)) {
+            let least = sum(&|own| own.is_paid() && self.scope.could_know(own));
+            let most = sum(&|own| {
+                own.state.may_have_moved_money() || own.state == PaymentState::Failed && !self.scope.could_know(own)
+            });
+            let verdict = match refunded {
+                _ if refunded == paid => Verdict::Agreed,
+                _ if refunded > most => Verdict::Differs(RefundOnlyTheirs),
+                _ if refunded < least => Verdict::Differs(RefundOnlyOurs),
+                _ => Verdict::InFlight,
+            };
+            let side = |amount| Some(charge.money.with_amount(amount)).filter(|_| refunded > 0 || paid > 0);
+            self.conclude(pair, PaymentKind::Refund, verdict, side(refunded), side(paid));
+            is_explained = refunded > paid;
+        }
+        let is_unmatched_refund = |pair: &Pair| {
+            pair.theirs.is_some_and(|line| line.kind.returns_money() && line.state.may_have_moved_money())
+                && !pair.ours.is_some_and(Ours::is_paid)
+        };
+        let is_on_its_way = self.group.ours.iter().any(|own| own.parent_id == Some(charge.id) && own.state.is_open());
+        let has_failed = refunds().any(|own| own.state == PaymentState::Failed);
+        // With no refund yet, the saga may still be undoing its later steps.
+        if charge.owed > 0
+            && has_failed
+            && !is_on_its_way
+            && !is_explained
+            && !self.pairs.iter().any(is_unmatched_refund)
+        {
+            let title = format!(
+                "{} is owed to the customer, and {} shows no refund of it",
+                charge.money.with_amount(charge.owed),
+                self.scope.provider
+            );
+            self.report(pair, MoneyKept, charge.money, Sides { theirs: 0, ours: charge.owed }, title);
+        }
+    }
+
+    fn conclude(
+        &mut self,
+        pair: Pair,
+        kind: PaymentKind,
+        verdict: Verdict,
+        theirs: Option<Money>,
+        ours: Option<Money>,
+    ) {
+        match verdict {
+            Verdict::OutOfScope => return,
+            Verdict::Mend => self.mend(pair),
+            Verdict::Differs(difference) => {
+                let Some(money) = ours.or(theirs) else { return };
+                let amount = |side: Option<Money>| side.map_or(0, |money| money.amount);
+                let ours_if_asked = ours.or(pair.ours.map(|own| own.money).filter(|_| difference == AmountDiffers));
+                let title = self.title(difference, pair, theirs, ours_if_asked);
+                self.report(pair, difference, money, Sides { theirs: amount(theirs), ours: amount(ours) }, title);
+            }
+            Verdict::Agreed | Verdict::InFlight => {}
+        }
+        if matches!(kind, PaymentKind::Charge | PaymentKind::Refund) {
+            theirs.into_iter().for_each(|money| self.count(kind, verdict, money, |sides| &mut sides.theirs));
+            ours.into_iter().for_each(|money| self.count(kind, verdict, money, |sides| &mut sides.ours));
+        }
+    }
+
+    fn count(&mut self, kind: PaymentKind, verdict: Verdict, money: Money, side: fn(&mut Sides) -> &mut i64) {
+        let (sums, currency) = (&mut self.findings.sums, money.currency);
+        let place = sums.binary_search_by_key(&(currency.as_ref(), kind), |sum| (sum.currency.as_ref(), sum.kind));
+        let place = place.unwrap_or_else(|place| {
+            let none = Sides::default();
+            sums.insert(
+                place,
+                Sum { currency, kind, agreed: 0, mended: none, in_flight: none, differing: none, total: none },
+            );
+            place
+        });
+        let (sum, mut agreed) = (&mut sums[place], Sides::default());
+        let part = match verdict {
+            Verdict::Agreed | Verdict::OutOfScope => &mut agreed,
+            Verdict::InFlight => &mut sum.in_flight,
+            Verdict::Mend => &mut sum.mended,
+            Verdict::Differs(_) => &mut sum.differing,
+        };
+        for figure in [side(part), side(&mut sum.total)] {
+            *figure = figure.saturating_add(money.amount);
+        }
+        sum.agreed = sum.agreed.saturating_add(agreed.ours);
+    }
+
+    fn mend(&mut self, pair: Pair) {
+        let Some(line) = pair.theirs else { return };
+        let Some(own) = pair.ours.or_else(|| self.parent_of(line)) else { return };
+        // A line that was paired by its order may carry its charge's reference, or none.
+        let is_its_own = |reference: &&String| {
+            self.scope.is_live
+                || line.kind != PaymentKind::Refund
+                || !self
+                    .group
+                    .ours
+                    .iter()
+                    .any(|other| other.id != own.id && other.reference.as_ref() == Some(reference))
+        };
+        let reference =
+            own.reference.as_ref().filter(|_| pair.ours.is_some()).or(line.reference.as_ref().filter(is_its_own));
+        let seen = Observation {
+            kind: line.kind,
+            message: pair.ours.map(|own| own.id),
+            reference: reference.cloned().unwrap_or_else(|| own.id.to_string()),
+            charge_reference: line.charge_reference.clone(),
+            state: line.state,
+            is_final: false,
+            money: taken(line, pair.ours),
+            particulars: Default::default(),
+        };
+        self.findings.mends.push((own.id.saga_id(), seen));
+    }
+
+    fn title(&self, kind: DifferenceKind, pair: Pair, theirs: Option<Money>, ours: Option<Money>) -> String {
+        let figure = |side: Option<Money>| side.map_or_else(|| "nothing".to_owned(), |money| money.to_string());
+        let (provider, theirs, ours) = (&self.scope.provider, figure(theirs), figure(ours));
+        let finding = match kind {
+            NoOrder => match (&self.group.order, pair.theirs.and_then(|line| line.named_order.as_ref())) {
+                (Some(_), _) => format!("{provider} charged {theirs}, and the order has no such charge"),
+                (None, Some(order)) => {
+                    format!("{provider} charged {theirs} for order {order}, which the desk does not know")
+                }
+                (None, None) => format!("{provider} charged {theirs} with no order"),
+            },
+            NoCharge => format!("The order is on record as charged {ours}, and {provider} shows no such charge"),
+            ChargedTwice => format!("The order was charged twice: {provider} shows a further {theirs}"),
+            AmountDiffers => format!("{provider} shows {theirs}, and our record shows {ours}"),
+            RefundOnlyTheirs | RefundOnlyOurs => {
+                format!("{provider} shows {theirs} refunded, and our record shows {ours}")
+            }
+            MoneyKept => format!("{provider} charged {theirs}, which the order has on record as not charged"),
+        };
+        let line = pair.theirs.and_then(|line| line.number).map(|number| format!("line {number}"));
+        let sources: Vec<_> = reference(pair).into_iter().chain(line).collect();
+        if sources.is_empty() { finding } else { format!("{finding} ({})", sources.join(", ")) }
+    }
+
+    fn report(&mut self, pair: Pair, kind: DifferenceKind, money: Money, amounts: Sides, title: String) {
+        let at = pair.theirs.and_then(|line| line.at);
+        self.findings.differences.push(Difference {
+            kind,
+            order: self.group.order.clone(),
+            payment_id: pair.ours.map(|own| own.id),
+            reference: reference(pair).or_else(|| pair.theirs?.named_order.clone()),
+            currency: money.currency,
+            amounts,
+            title,
+            began_at: pair.ours.map(|own| own.began_at).or(at),
+            settled_at: pair.ours.and_then(|own| own.settled_at).or(at),
+        });
+    }
+}
+
+fn reference(pair: Pair) -> Option<String> {
+    pair.theirs.and_then(|line| line.reference.clone()).or_else(|| pair.ours?.reference.clone())
+}
+
+/// An export may show a part capture as the whole hold, with the rest refunded.
+fn taken(line: &Theirs, own: Option<&Ours>) -> Money {
+    let capture = own.filter(|own| own.kind == PaymentKind::Charge && own.parent_id.is_some());
+    let is_part = |own: &&Ours| {
+        own.money.currency == line.money.currency
+            && (0..=line.refunded.unwrap_or(0)).contains(&(line.money.amount - own.money.amount))
+    };
+    capture.filter(is_part).map_or(line.money, |own| own.money)
+}

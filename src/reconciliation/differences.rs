@@ -1,0 +1,154 @@
+//! Turns a run's differences into cases, once each, and closes those that it finds gone. The statements that
+//! use the workbench's temporary tables are not checked at compile time.
+
+use super::compare::{Difference, Scope};
+use super::{DifferenceKind, DifferenceView, RunId};
+use crate::case::{CaseId, CaseState};
+use crate::db::{Connection, column};
+use crate::listing::{Filter, Page};
+use crate::order::OrderId;
+use crate::payment::PaymentKind;
+use crate::personal::{Personal, Sight};
+use crate::{DateTime, Result};
+use sha2::Digest;
+use uuid::Uuid;
+
+const FOUND: &str = r#"
+    create temporary table found (
+        key uuid, kind text, order_id text collate "C", payment_id uuid, reference text collate "C", currency text,
+        title text, began_at timestamptz, settled_at timestamptz
+    ) on commit drop"#;
+
+const NOTE: &str = "
+    insert into found select * from unnest($1::uuid[], $2::text[], $3::text[], $4::uuid[], $5::text[], $6::text[],
+                                           $7::text[], $8::timestamptz[], $9::timestamptz[])";
+
+/// Money that is owed has a case already where its refund has failed, and gets no second one.
+const OPEN: &str = "
+    with once as materialized (
+        select distinct on (found.key) found.*, known.id as known_id
+        from found left join sagadesk.differences known on known.key = found.key and gone_by is null order by found.key
+    ), new as materialized (
+        select *, coalesce(shared_case, nextval(pg_get_serial_sequence('sagadesk.cases', 'id')::regclass)) as case_id
+        from (select *, case when kind = 'money_kept' then (
+                         select min(id) from sagadesk.cases
+                         where order_id = once.order_id and cases.kind = 'refund_failed' and resolution is null) end as shared_case
+              from once where known_id is null offset 0) unknown
+    ), cases as (
+        insert into sagadesk.cases (id, order_id, kind, title, opened_at) overriding system value
+        select case_id, order_id, 'difference', title, $3 from new where shared_case is null
+    ), entries as (
+        insert into sagadesk.timeline (order_id, id, at, event)
+        select order_id, nextval('sagadesk.timeline_ids'), $3, json_build_object('kind', 'case_opened', 'case', case_id::text)
+        from new where shared_case is null and order_id is not null
+    ), added as (
+        insert into sagadesk.differences
+            (key, provider, kind, payment_id, reference, currency, began_at, settled_at, case_id, found_by)
+        select key, $2, kind, payment_id, reference, currency, began_at, settled_at, case_id, $1 from new returning id
+    ), seen as (
+        insert into sagadesk.run_differences
+        select $1, id from added union all select $1, known_id from once where known_id is not null
+    )
+    select count(*) from new where shared_case is null";
+
+/// Only a run that has looked at a difference's payment, and could have seen it again, may call it gone.
+const CLOSE: &str = "
+    with missing as materialized (
+        select * from sagadesk.differences known
+        where provider = $2 and gone_by is null and not exists (select from found where found.key = known.key)
+          and case when kind like 'refund%' then $4 else $5 or kind = 'amount_differs' end
+    ), gone as (
+        update sagadesk.differences set gone_by = $1 where id in (
+            select id from missing where payment_id in (select payment_id from resolved)
+            union
+            select id from missing where reference in (select coalesce(reference, named_order) from resolved)
+            union
+            select id from missing where began_at >= $6 and settled_at <= $7 and ($8::text[] is null or currency = any($8)))
+        returning case_id
+    ), closed as (
+        update sagadesk.cases set resolution = 'gone', resolved_at = $3, version = version + 1
+        where id in (select case_id from gone) and kind = 'difference' and resolution is null returning id, order_id
+    ), entries as (
+        insert into sagadesk.timeline (order_id, id, at, event)
+        select order_id, nextval('sagadesk.timeline_ids'), $3,
+               json_build_object('kind', 'case_closed', 'case', id::text, 'resolution', 'gone')
+        from closed where order_id is not null
+    )
+    select count(*) from closed";
+
+/// Runs for one provider take turns from here to their commit.
+pub async fn begin(db: &mut Connection, provider: &str) -> Result<()> {
+    sqlx::query!("select from pg_advisory_xact_lock(hashtext('sagadesk.differences'), hashtext($1))", provider)
+        .execute(&mut *db)
+        .await?;
+    sqlx::raw_sql(FOUND).execute(db).await?;
+    Ok(())
+}
+
+pub async fn note(db: &mut Connection, provider: &str, found: &[Difference]) -> Result<()> {
+    if found.is_empty() {
+        return Ok(());
+    }
+    let note = sqlx::query(NOTE)
+        .bind(column(found, |difference| key(provider, difference)))
+        .bind(column(found, |difference| difference.kind))
+        .bind(column(found, |difference| &difference.order))
+        .bind(column(found, |difference| difference.payment_id))
+        .bind(column(found, |difference| &difference.reference))
+        .bind(column(found, |difference| difference.currency))
+        .bind(column(found, |difference| &difference.title))
+        .bind(column(found, |difference| difference.began_at))
+        .bind(column(found, |difference| difference.settled_at));
+    note.persistent(false).execute(db).await?;
+    Ok(())
+}
+
+fn key(provider: &str, difference: &Difference) -> Uuid {
+    let Difference { kind, payment_id, reference, currency, amounts, .. } = difference;
+    let subject = payment_id.map(|id| id.to_string()).or(reference.clone()).unwrap_or_default();
+    let named = format!("{provider}\0{kind}\0{subject}\0{}\0{}\0{}", currency.as_ref(), amounts.theirs, amounts.ours);
+    Uuid::from_u128(sha2::Sha256::digest(named).iter().take(16).fold(0, |sum, byte| sum << 8 | u128::from(*byte)))
+}
+
+/// Gives the numbers of cases opened and closed.
+pub async fn settle(
+    db: &mut Connection,
+    run: RunId,
+    scope: &Scope,
+    sees_refunds: bool,
+    now: DateTime,
+) -> Result<(u64, u64)> {
+    sqlx::raw_sql("analyze found").execute(&mut *db).await?;
+    let (from, to) = scope.covered.filter(|_| scope.is_whole).unzip();
+    let close = sqlx::query_scalar(CLOSE).bind(run).bind(&scope.provider).bind(now).bind(sees_refunds);
+    let close = close.bind(scope.kinds.contains(&PaymentKind::Charge)).bind(from).bind(to).bind(&scope.currencies);
+    let closed: i64 = close.persistent(false).fetch_one(&mut *db).await?;
+    let open = sqlx::query_scalar(OPEN).bind(run).bind(&scope.provider).bind(now);
+    let opened: i64 = open.persistent(false).fetch_one(db).await?;
+    Ok((opened.unsigned_abs(), closed.unsigned_abs()))
+}
+
+pub async fn of_run(db: &mut Connection, run: RunId, filter: &Filter) -> Result<Page<DifferenceView>> {
+    let rows = sqlx::query!(
+        r#"select differences.id, differences.kind as "kind: DifferenceKind", reference, case_id as "case_id: CaseId",
+                  found_by as "found_by: RunId", title as "title: Personal", order_id as "order_id: OrderId", resolution
+           from sagadesk.run_differences
+           join sagadesk.differences on differences.id = difference_id join sagadesk.cases on cases.id = case_id
+           where run_id = $1 and difference_id > $2 order by difference_id limit $3"#,
+        run as _,
+        filter.after::<i64>()?.unwrap_or(0),
+        filter.rows()?,
+    )
+    .fetch_all(db)
+    .await?;
+    Ok(filter.page(rows, |row| row.id)?.map(|row| DifferenceView {
+        id: row.id.to_string(),
+        kind: row.kind,
+        title: row.title.show(Sight::Masked),
+        order_id: row.order_id,
+        reference: row.reference,
+        case_id: row.case_id,
+        case_state: if row.resolution.is_some() { CaseState::Resolved } else { CaseState::Open },
+        found_by: row.found_by,
+    }))
+}
