@@ -25,6 +25,7 @@ create table sagadesk.payments (
     card_last4     text,
     bank_reference text,
     expires_at     timestamptz,
+    made_at        timestamptz,
     request_id     bigint,
     rule           text,
     evidence       text,

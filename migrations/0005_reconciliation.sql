@@ -48,6 +48,10 @@ create table sagadesk.differences (
     currency   text not null,
     began_at   timestamptz,
     settled_at timestamptz,
+    -- It is in a charge's running total of refunds.
+    is_in_total boolean not null,
+    -- The latest moment that the record which showed it could know of.
+    as_of      timestamptz,
     case_id    bigint not null,
     found_by   bigint not null,
     gone_by    bigint

@@ -34,6 +34,9 @@ pub fn offer(verb: Verb, request: &StoredRequest, dossier: &Dossier, caller: &Ca
 fn may_decide(verb: Verb, request: &StoredRequest, caller: &Caller) -> Result<()> {
     caller.require(verb.permission())?;
     let is_own = caller.name == request.requested_by;
+    let could_have_requested = |maker: &String| {
+        *maker == request.requested_by || request.token_makers.contains(maker) && *maker != Caller::command_line().name
+    };
     let why = match verb {
         Verb::Withdraw if is_own => return Ok(()),
         Verb::Withdraw => "Only its requester can withdraw a request.",
@@ -42,8 +45,8 @@ fn may_decide(verb: Verb, request: &StoredRequest, caller: &Caller) -> Result<()
         _ if request.token_makers.contains(&caller.name) => {
             "It was requested with a token that you made, so another approver must decide it."
         }
-        _ if caller.token_makers.contains(&request.requested_by) => {
-            "Its requester made the token that you are using. Sign in to decide it."
+        _ if caller.token_makers.iter().any(could_have_requested) => {
+            "Whoever made the token that you are using could also have made this request. Sign in to decide it."
         }
         _ => return Ok(()),
     };

@@ -2,12 +2,14 @@
 
 use super::act::{Act, Acted, Place};
 use super::{Offer, Verb, consequences};
+use crate::approval::{self, Measure, RequestState};
 use crate::dead_letter::DeadLetterState;
 use crate::dead_letter::store::{self as dead_letters, StoredDeadLetter};
 use crate::message::{self, Envelope};
 use crate::outbox::Queued;
 use crate::saga::rules::Input;
 use crate::saga::store::StoredSaga;
+use crate::saga::{CallState, Finding};
 use crate::{DateTime, Problem, Result, words};
 
 pub fn offer_for_saga(stored: &StoredSaga, now: DateTime) -> Offer {
@@ -41,7 +43,8 @@ fn stalled_types(StoredSaga { saga, .. }: &StoredSaga) -> Vec<String> {
 
 pub(super) async fn saga(act: &mut Act<'_>) -> Acted {
     let stored = act.lock_saga(act.request.target.parse()?).await?;
-    act.confirm(offer_for_saga(&stored, act.work.now))?;
+    let offer = act.unless_paid_by_hand(offer_for_saga(&stored, act.work.now), Some(&stored)).await?;
+    act.confirm(offer)?;
     let types = words::listed(stalled_types(&stored).iter().map(|name| format!("“{name}”")));
     let summary = if types.is_empty() { "Sent a retry".to_owned() } else { format!("Sent a retry of {types}") };
     let done = act.note(Place::of_saga(&stored, None), summary);
@@ -51,7 +54,9 @@ pub(super) async fn saga(act: &mut Act<'_>) -> Acted {
 
 pub(super) async fn dead_letter(act: &mut Act<'_>) -> Acted {
     let (letter, envelope, stored) = act.lock_dead_letter().await?;
-    act.confirm(offer_for_dead_letter(&letter, stored.as_ref(), act.work.now))?;
+    let offer = offer_for_dead_letter(&letter, stored.as_ref(), act.work.now);
+    let offer = act.unless_paid_by_hand(offer, stored.as_ref()).await?;
+    act.confirm(offer)?;
     let done = act.note(Place::of_message(&envelope), format!("Sent a retry of “{}”", envelope.message_type));
     match stored {
         Some(stored) => act.apply(stored.saga.id, Input::Retry(Some(letter.id))).await?,
@@ -64,6 +69,31 @@ pub(super) async fn dead_letter(act: &mut Act<'_>) -> Acted {
 }
 
 impl Act<'_> {
+    /// Money that someone says has gone back already is not on the record until that is approved.
+    async fn unless_paid_by_hand(&mut self, offer: Offer, stored: Option<&StoredSaga>) -> Result<Offer> {
+        let has_failed_payment = |StoredSaga { saga, .. }: &&StoredSaga| {
+            saga.stalled().any(|(slot, call)| call.state == CallState::Refused && saga.step(slot).is_charge())
+        };
+        let Some(StoredSaga { saga, .. }) = stored.filter(has_failed_payment) else { return Ok(offer) };
+        let requests = approval::store::find(&mut self.work.db, &[], std::slice::from_ref(&saga.order_id)).await?;
+        let claim = requests
+            .iter()
+            .filter(|request| request.saga_id == saga.id && request.state == RequestState::Requested)
+            .find(|request| {
+                matches!(
+                    request.measure,
+                    Measure::RefundElsewhere { .. } | Measure::Record { finding: Finding::Done, .. }
+                )
+            });
+        let refusal = claim.map(|claim| {
+            Problem::wrong_state(format!(
+                "Request {} says that this was paid in another way. It must be decided first.",
+                claim.id
+            ))
+        });
+        Ok(Offer { refusal: offer.refusal.or(refusal), ..offer })
+    }
+
     pub(super) async fn lock_dead_letter(&mut self) -> Result<(StoredDeadLetter, Envelope, Option<StoredSaga>)> {
         let id = dead_letters::get(&mut self.work.db, &self.request.target).await?.id;
         let envelope = message::store::get(&mut self.work.db, id).await?.envelope;

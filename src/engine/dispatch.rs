@@ -71,7 +71,7 @@ async fn claim(desk: &Desk) -> Result<Option<DateTime>> {
     let heads = outbox::store::heads(&mut db).await?;
     let (config, now) = (desk.config.load_full(), desk.clock.now());
     let (mut claimed, mut still_queued) = (Vec::new(), Vec::new());
-    for head in heads.iter().take_while(|head| head.due_at <= now) {
+    for head in heads.iter().take_while(|head| head.due_at <= now && !desk.is_stopping()) {
         let Some(route) = config.route(&head.route) else {
             let rows =
                 outbox::store::lock_due(&mut db, &head.route, now - UNKNOWN_ROUTE_WAIT, MOST_UNROUTED_AT_ONCE).await?;

@@ -98,6 +98,9 @@ impl batch::Job for Job {
                 }
                 Self::Sighting(sighting) => Ok(work.take_sighting(sighting).await?),
                 Self::Report(report) => Ok(take_report(&mut work, report, reference).await?),
+                Self::Reply(message, _) if !is_a_services(desk, &work, *message) => {
+                    Err(Problem::wrong_state("No service of yours handles this payment, so none can reply for it."))
+                }
                 Self::Reply(message, response) => take_answer(&mut work, *message, response, reference).await?,
                 Self::Tick(saga) => Ok(work.apply(*saga, Input::Tick, Occasion::default()).await?),
             });
@@ -105,6 +108,16 @@ impl batch::Job for Job {
         work.commit().await?;
         Ok(results)
     }
+}
+
+/// Only Stripe's own word counts for its payments, and only a person's for one made elsewhere.
+fn is_a_services(desk: &Desk, work: &Work<'_>, message: MessageId) -> bool {
+    let Ok(stored) = work.loaded.saga(message.saga_id()) else { return true };
+    let payment = stored.saga.payment(message);
+    let of_step = || stored.saga.step(stored.saga.call_of(message)?.0).provider();
+    let provider = payment.map(|payment| payment.provider.as_str()).or_else(of_step);
+    payment.is_none_or(|payment| payment.origin == crate::payment::Origin::Desk)
+        && provider.is_none_or(|provider| desk.config.load().stripe(provider).is_none())
 }
 
 async fn take_report(work: &mut Work<'_>, report: &Report, reference: Reference) -> Result<()> {

@@ -11,6 +11,9 @@ use crate::order::OrderId;
 use crate::saga::SagaId;
 use serde::{Deserialize, Serialize};
 
+/// How far a provider's time for a payment may lie from ours.
+pub const CLOCK_SLACK: chrono::TimeDelta = chrono::TimeDelta::minutes(5);
+
 text_enum! {
     pub enum PaymentKind {
         /// An authorisation: the customer's bank shows it, and nothing is taken.
@@ -110,6 +113,8 @@ pub struct Particulars {
     pub bank_reference: Option<String>,
     /// When a hold lapses.
     pub expires_at: Option<DateTime>,
+    /// The provider's time for a payment that began without us.
+    pub made_at: Option<DateTime>,
 }
 
 /// A provider's own word on a payment.
@@ -122,12 +127,19 @@ pub struct Observation {
     /// For a refund or a dispute.
     pub charge_reference: Option<String>,
     pub state: PaymentState,
+    /// For a failure, one of the provider's fixed phrases.
+    pub why: Option<String>,
     pub is_final: bool,
     pub money: Money,
     pub particulars: Particulars,
 }
 
 impl Payment {
+    /// Where a provider gives none, its id serves as one.
+    pub fn has_own_reference(&self) -> bool {
+        self.reference.as_ref().is_some_and(|reference| *reference != self.id.to_string())
+    }
+
     pub fn goes_by(&self, reference: &str) -> bool {
         [&self.reference, &self.particulars.alias].iter().any(|known| known.as_deref() == Some(reference))
     }
@@ -159,6 +171,7 @@ impl Particulars {
             card_last4: fresh.card_last4.or(self.card_last4),
             bank_reference: fresh.bank_reference.or(self.bank_reference),
             expires_at: fresh.expires_at.or(self.expires_at),
+            made_at: fresh.made_at.or(self.made_at),
         }
     }
 }

@@ -16,7 +16,7 @@ pub async fn of_orders(db: &mut Connection, orders: &[&OrderId]) -> Result<Vec<P
         r#"select id as "id: MessageId", order_id as "order_id: OrderId", saga_id as "saga_id: SagaId",
                   kind as "kind: PaymentKind", parent_id as "parent_id: MessageId", origin as "origin: Origin",
                   state as "state: PaymentState", is_final, provider, reference, alias, card_last4, bank_reference,
-                  expires_at, amount, currency as "currency: Currency", owed, written_off,
+                  expires_at, made_at, amount, currency as "currency: Currency", owed, written_off,
                   request_id as "request_id: RequestId", rule, evidence, created_at, settled_at
            from sagadesk.payments where order_id = any($1) order by created_at, id"#,
         orders as _,
@@ -39,6 +39,7 @@ pub async fn of_orders(db: &mut Connection, orders: &[&OrderId]) -> Result<Vec<P
             card_last4: row.card_last4,
             bank_reference: row.bank_reference,
             expires_at: row.expires_at,
+            made_at: row.made_at,
         },
         money: Money { amount: row.amount, currency: row.currency },
         owed: row.owed,
@@ -70,16 +71,17 @@ async fn upsert(db: &mut Connection, payments: &[&Payment], now: DateTime) -> Re
         "insert into sagadesk.payments as known (
              id, order_id, saga_id, kind, parent_id, origin, state, is_final, provider, reference, alias, card_last4,
              bank_reference, expires_at, amount, currency, owed, written_off, request_id, rule, evidence, created_at,
-             settled_at, changed_at)
-         select *, $24 from unnest(
+             settled_at, made_at, changed_at)
+         select *, $25 from unnest(
              $1::uuid[], $2::text[], $3::uuid[], $4::text[], $5::uuid[], $6::text[], $7::text[], $8::boolean[],
              $9::text[], $10::text[], $11::text[], $12::text[], $13::text[], $14::timestamptz[], $15::bigint[],
              $16::text[], $17::bigint[], $18::bigint[], $19::bigint[], $20::text[], $21::text[], $22::timestamptz[],
-             $23::timestamptz[])
+             $23::timestamptz[], $24::timestamptz[])
          on conflict (id) do update
          set state = excluded.state, is_final = excluded.is_final, reference = excluded.reference,
              alias = excluded.alias, card_last4 = excluded.card_last4, bank_reference = excluded.bank_reference,
-             expires_at = excluded.expires_at, amount = excluded.amount, owed = excluded.owed,
+             expires_at = excluded.expires_at, made_at = excluded.made_at, amount = excluded.amount,
+             currency = excluded.currency, owed = excluded.owed,
              written_off = excluded.written_off, settled_at = excluded.settled_at, changed_at = excluded.changed_at,
              revision = case when (known.state, known.amount, known.written_off)
                                   = (excluded.state, excluded.amount, excluded.written_off)
@@ -107,6 +109,7 @@ async fn upsert(db: &mut Connection, payments: &[&Payment], now: DateTime) -> Re
         column(payments, |payment| &payment.evidence) as _,
         column(payments, |payment| payment.created_at) as _,
         column(payments, |payment| payment.settled_at) as _,
+        column(payments, |payment| payment.particulars.made_at) as _,
         now,
     )
     .execute(db)

@@ -28,9 +28,11 @@ impl Sums {
     pub fn of(sagas: &[&Saga]) -> Self {
         let mut sums = Self::default();
         for saga in sagas.iter().filter(|saga| saga.definition.moves_money()) {
-            let currency =
-                saga.total.map(|total| total.currency).filter(|currency| !sums.currencies.contains(currency));
-            sums.currencies.extend(currency);
+            for money in saga.total.into_iter().chain(saga.payments.iter().map(|payment| payment.money)) {
+                if !sums.currencies.contains(&money.currency) {
+                    sums.currencies.push(money.currency);
+                }
+            }
             saga.unread_adoption().and(saga.total).into_iter().for_each(|total| sums.charge_unknown.add(total));
             for payment in &saga.payments {
                 sums.written_off.add(payment.money.with_amount(payment.written_off));

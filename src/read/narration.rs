@@ -27,7 +27,7 @@ pub fn entry(fold: &Fold, envelope: Option<&Envelope>, payment: Option<&Payment>
             (format!("Event {subject} delivered"), Tone::Plain)
         }
         Event::Attempt(attempt) => attempt_text(attempt, &subject, payment),
-        Event::Observed { state } if let Some(payment) = payment => observed_text(payment, *state, &subject),
+        Event::Observed { state, .. } if let Some(payment) = payment => observed_text(payment, *state, &subject),
         _ => text(event, &subject),
     };
     let is_the_services = matches!(
@@ -76,7 +76,7 @@ pub fn topics(entry: &StoredEntry, payment: Option<&Payment>) -> Vec<Topic> {
         | Event::Overdue { .. }
         | Event::HoldLapsed
         | Event::HoldExpiring
-        | Event::Observed { state: PaymentState::Failed }
+        | Event::Observed { state: PaymentState::Failed, .. }
         | Event::CaseOpened { .. } => true,
         _ => false,
     };
@@ -106,7 +106,7 @@ fn text(event: &Event, subject: &str) -> (String, Tone) {
         }
         Event::HoldLapsed => (format!("{subject} lapsed, so it runs again"), Tone::Waiting),
         Event::HoldExpiring => (format!("{subject} nears its end, and is not captured"), Tone::Bad),
-        Event::Observed { state } => (format!("{subject} {state}"), Tone::Plain),
+        Event::Observed { state, .. } => (format!("{subject} {state}"), Tone::Plain),
         Event::Webhook { .. } => (format!("Webhook {subject}"), Tone::Plain),
         Event::Compensating => ("Began undoing the order".to_owned(), Tone::Waiting),
         Event::Withdrawn { was_sent: true } => (format!("{subject} withdrawn, and not sent again"), Tone::Plain),
@@ -164,7 +164,7 @@ fn remarks(fold: &Fold, payment: Option<&Payment>) -> Vec<String> {
         {
             vec!["made outside the desk".to_owned()]
         }
-        Event::Observed { .. } => vec!["as the provider's record shows".to_owned()],
+        Event::Observed { why, .. } => vec![why.clone().unwrap_or_else(|| "as the provider's record shows".to_owned())],
         Event::Webhook { bearing, .. } => {
             let bearing = match bearing {
                 Bearing::News => None,

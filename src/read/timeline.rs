@@ -10,7 +10,7 @@ use crate::message::{self, MessageId};
 use crate::order::{self, OrderId};
 use crate::outbox::Outcome;
 use crate::payment::{self, Payment};
-use crate::personal::Sight;
+use crate::personal::{Personal, Sight};
 use crate::saga::rules::Reception;
 use crate::timeline::store::{self, StoredEntry};
 use crate::timeline::{Event, Topic};
@@ -106,6 +106,9 @@ impl History {
     pub async fn heard(&self, db: &mut Connection) -> Result<HashMap<MessageId, Heard>> {
         let (mut heard, mut refusals) = (HashMap::<_, Heard>::new(), HashMap::new());
         for entry in &self.entries {
+            if let (Some(message), Event::Observed { why: Some(why), .. }) = (entry.message_id, &entry.event) {
+                heard.entry(message).or_default().refusal = Some(Personal::new(why.clone()).show(self.sight));
+            }
             let (Some(message), Event::Attempt(attempt)) = (entry.message_id, &entry.event) else { continue };
             if attempt.has_failed() {
                 let heard = heard.entry(message).or_default();
@@ -149,6 +152,11 @@ fn fold(entries: &[StoredEntry]) -> Vec<Fold<'_>> {
                 None
             }
             Event::Webhook { event, .. } => Some(*webhooks.entry(event).or_insert(folds.len())),
+            Event::Observed { .. } => {
+                failing.remove(&message);
+                answered.insert(message, folds.len());
+                None
+            }
             Event::DeadLettered => failing.remove(&message).or(answered.get(&message).copied()),
             _ => None,
         };

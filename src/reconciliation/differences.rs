@@ -16,12 +16,12 @@ use uuid::Uuid;
 const FOUND: &str = r#"
     create temporary table found (
         key uuid, kind text, order_id text collate "C", payment_id uuid, reference text collate "C", currency text,
-        title text, began_at timestamptz, settled_at timestamptz
+        title text, began_at timestamptz, settled_at timestamptz, is_in_total boolean, is_old boolean
     ) on commit drop"#;
 
 const NOTE: &str = "
     insert into found select * from unnest($1::uuid[], $2::text[], $3::text[], $4::uuid[], $5::text[], $6::text[],
-                                           $7::text[], $8::timestamptz[], $9::timestamptz[])";
+                                           $7::text[], $8::timestamptz[], $9::timestamptz[], $10::boolean[], $11::boolean[])";
 
 /// Money that is owed has a case already where its refund has failed, and gets no second one.
 const OPEN: &str = "
@@ -33,7 +33,7 @@ const OPEN: &str = "
         from (select *, case when kind = 'money_kept' then (
                          select min(id) from sagadesk.cases
                          where order_id = once.order_id and cases.kind = 'refund_failed' and resolution is null) end as shared_case
-              from once where known_id is null offset 0) unknown
+              from once where known_id is null and not is_old offset 0) unknown
     ), cases as (
         insert into sagadesk.cases (id, order_id, kind, title, opened_at) overriding system value
         select case_id, order_id, 'difference', title, $3 from new where shared_case is null
@@ -43,11 +43,12 @@ const OPEN: &str = "
         from new where shared_case is null and order_id is not null
     ), added as (
         insert into sagadesk.differences
-            (key, provider, kind, payment_id, reference, currency, began_at, settled_at, case_id, found_by)
-        select key, $2, kind, payment_id, reference, currency, began_at, settled_at, case_id, $1 from new returning id
+            (key, provider, kind, payment_id, reference, currency, began_at, settled_at, is_in_total, as_of, case_id, found_by)
+        select key, $2, kind, payment_id, reference, currency, began_at, settled_at, is_in_total, $4, case_id, $1
+        from new returning id
     ), seen as (
         insert into sagadesk.run_differences
-        select $1, id from added union all select $1, known_id from once where known_id is not null
+        select $1, id from added union all select $1, known_id from once where known_id is not null and not is_old
     )
     select count(*) from new where shared_case is null";
 
@@ -56,14 +57,17 @@ const CLOSE: &str = "
     with missing as materialized (
         select * from sagadesk.differences known
         where provider = $2 and gone_by is null and not exists (select from found where found.key = known.key)
-          and case when kind like 'refund%' then $4 else $5 or kind = 'amount_differs' end
+          and case when is_in_total then $9 and (as_of is null or as_of <= $10)
+                   when kind like 'refund%' then $4 and (as_of is null or as_of <= $10)
+                   else $5 or kind = 'amount_differs' end
     ), gone as (
         update sagadesk.differences set gone_by = $1 where id in (
             select id from missing where payment_id in (select payment_id from resolved)
             union
-            select id from missing where reference in (select coalesce(reference, named_order) from resolved)
+            select id from missing where reference in (select unnest(array[coalesce(reference, named_order), alias]) from resolved)
             union
-            select id from missing where began_at >= $6 and settled_at <= $7 and ($8::text[] is null or currency = any($8)))
+            select id from missing where not is_in_total and began_at >= $6 and settled_at <= $7
+              and ($8::text[] is null or currency = any($8)))
         returning case_id
     ), closed as (
         update sagadesk.cases set resolution = 'gone', resolved_at = $3, version = version + 1
@@ -98,34 +102,47 @@ pub async fn note(db: &mut Connection, provider: &str, found: &[Difference]) -> 
         .bind(column(found, |difference| difference.currency))
         .bind(column(found, |difference| &difference.title))
         .bind(column(found, |difference| difference.began_at))
-        .bind(column(found, |difference| difference.settled_at));
+        .bind(column(found, |difference| difference.settled_at))
+        .bind(column(found, |difference| difference.is_in_total))
+        .bind(column(found, |difference| difference.is_old));
     note.persistent(false).execute(db).await?;
     Ok(())
 }
 
 fn key(provider: &str, difference: &Difference) -> Uuid {
-    let Difference { kind, payment_id, reference, currency, amounts, .. } = difference;
-    let subject = payment_id.map(|id| id.to_string()).or(reference.clone()).unwrap_or_default();
+    let Difference { kind, subject, currency, amounts, .. } = difference;
     let named = format!("{provider}\0{kind}\0{subject}\0{}\0{}\0{}", currency.as_ref(), amounts.theirs, amounts.ours);
     Uuid::from_u128(sha2::Sha256::digest(named).iter().take(16).fold(0, |sum, byte| sum << 8 | u128::from(*byte)))
 }
 
 /// Gives the numbers of cases opened and closed.
-pub async fn settle(
-    db: &mut Connection,
-    run: RunId,
-    scope: &Scope,
-    sees_refunds: bool,
-    now: DateTime,
-) -> Result<(u64, u64)> {
+pub async fn settle(db: &mut Connection, run: RunId, scope: &Scope, now: DateTime) -> Result<(u64, u64)> {
     sqlx::raw_sql("analyze found").execute(&mut *db).await?;
     let (from, to) = scope.covered.filter(|_| scope.is_whole).unzip();
-    let close = sqlx::query_scalar(CLOSE).bind(run).bind(&scope.provider).bind(now).bind(sees_refunds);
+    let close = sqlx::query_scalar(CLOSE)
+        .bind(run)
+        .bind(&scope.provider)
+        .bind(now)
+        .bind(scope.kinds.contains(&PaymentKind::Refund));
     let close = close.bind(scope.kinds.contains(&PaymentKind::Charge)).bind(from).bind(to).bind(&scope.currencies);
+    let close = close.bind(scope.has_refund_totals || scope.is_live).bind(scope.as_of);
     let closed: i64 = close.persistent(false).fetch_one(&mut *db).await?;
-    let open = sqlx::query_scalar(OPEN).bind(run).bind(&scope.provider).bind(now);
+    let open = sqlx::query_scalar(OPEN).bind(run).bind(&scope.provider).bind(now).bind(scope.as_of);
     let opened: i64 = open.persistent(false).fetch_one(db).await?;
     Ok((opened.unsigned_abs(), closed.unsigned_abs()))
+}
+
+/// The provider's references of the latest differences whose cases are open.
+pub async fn open_references(db: &mut Connection, provider: &str, most: i64) -> Result<Vec<String>> {
+    let query = sqlx::query_scalar!(
+        r#"select distinct reference as "reference!" from (
+               select reference from sagadesk.differences join sagadesk.cases on cases.id = case_id
+               where provider = $1 and gone_by is null and resolution is null and reference is not null
+               order by differences.id desc limit $2) latest"#,
+        provider,
+        most,
+    );
+    Ok(query.fetch_all(db).await?)
 }
 
 pub async fn of_run(db: &mut Connection, run: RunId, filter: &Filter) -> Result<Page<DifferenceView>> {

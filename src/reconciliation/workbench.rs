@@ -26,7 +26,7 @@ const LINES: &str = r#"
 const RESOLVE: &str = "
     create temporary table resolved on commit drop as
     select lines.*, coalesce(named.id, other.id) as payment_id, coalesce(named.order_id, other.order_id) as order_id,
-           coalesce(named.parent_id, other.parent_id) as parent_id, coalesce(named.created_at, other.created_at) as created_at,
+           coalesce(named.parent_id, other.parent_id) as parent_id, coalesce(named.made_at, named.created_at, other.created_at) as created_at,
            coalesce(named.settled_at, other.settled_at) as settled_at, other.is_awaited
     from lines
     left join sagadesk.payments named on (named.reference, named.provider, named.kind) = (lines.reference, $1, lines.kind)
@@ -35,20 +35,20 @@ const RESOLVE: &str = "
                case when kind = lines.kind then created_at end as created_at,
                case when kind = lines.kind then settled_at end as settled_at
         from (
-            select id, order_id, kind, parent_id, created_at, settled_at, false from sagadesk.payments
+            select id, order_id, kind, parent_id, coalesce(made_at, created_at), settled_at, false from sagadesk.payments
             where id = lines.message and provider = $1
             union all
-            select id, order_id, kind, parent_id, created_at, settled_at, false from sagadesk.payments
+            select id, order_id, kind, parent_id, coalesce(made_at, created_at), settled_at, false from sagadesk.payments
             where lower(alias) = lower(coalesce(lines.charge_reference, lines.reference)) and alias is not null
               and provider = $1 and kind = 'charge'
             union all
-            select id, order_id, kind, parent_id, created_at, settled_at, false from sagadesk.payments
+            select id, order_id, kind, parent_id, coalesce(made_at, created_at), settled_at, false from sagadesk.payments
             where reference = coalesce(lines.charge_reference, lines.reference) and provider = $1
             union all
             select null, order_id, null, null, null, null, true from sagadesk.sagas
             where adopts = coalesce(lines.charge_reference, lines.reference)
             union all
-            select id, order_id, kind, parent_id, created_at, settled_at, false from sagadesk.payments
+            select id, order_id, kind, parent_id, coalesce(made_at, created_at), settled_at, false from sagadesk.payments
             where order_id = lines.named_order and provider = $1 and kind = lines.kind and amount = lines.amount
               and (lines.reference is null or reference = id::text)
             union all
@@ -57,13 +57,19 @@ const RESOLVE: &str = "
         where named.id is null limit 1
     ) other on true";
 
+/// The refund of a charge that is not on our record goes with that charge.
+const GATHER_STRAYS: &str = "
+    update resolved refund set order_id = charge.order_id
+    from (select unnest(array[reference, alias]) as reference, order_id from resolved
+          where kind = 'charge' and payment_id is null and order_id is not null) charge
+    where refund.order_id is null and refund.charge_reference = charge.reference";
+
 /// A provider dates a capture by its hold or by itself, so each end takes the narrower reading.
 const MATCHED_STRETCH: &str = "
-    select min(resolved.settled_at), max(coalesce(hold.created_at, resolved.created_at))
+    select min(resolved.settled_at), max(coalesce(hold.made_at, hold.created_at, resolved.created_at))
     from resolved left join sagadesk.payments hold on hold.id = resolved.parent_id and resolved.kind = 'charge'";
 
-/// A refund recorded by hand never went through the provider. An adopted intent was made before our record of it,
-/// by a day at most as a rule.
+/// A refund recorded by hand never went through the provider.
 const SIDE_BY_SIDE: &str = r#"
     declare side_by_side no scroll cursor for
     select coalesce(order_id, chr(1) || coalesce(charge_reference, reference, named_order)) collate "C" as grouping,
@@ -74,9 +80,9 @@ const SIDE_BY_SIDE: &str = r#"
     union all
     select own.order_id, own.order_id, true, own.kind, own.state, nullif(own.reference, own.id::text), own.alias,
            own.amount, own.currency, own.owed,
-           own.created_at - case when sagas.id is null then interval '0' else interval '1 day' end,
+           coalesce(own.made_at, own.created_at),
            own.settled_at, own.id, own.parent_id, null, null, null, null
-    from sagadesk.payments own left join sagadesk.sagas on adopts = own.reference
+    from sagadesk.payments own
     where own.provider = $1 and own.origin <> 'elsewhere' and own.order_id in (
         select order_id from resolved
         union all
@@ -93,6 +99,7 @@ impl Workbench {
         sqlx::raw_sql("analyze lines").execute(&mut *db).await?;
         sqlx::query(RESOLVE).bind(provider).persistent(false).execute(&mut *db).await?;
         sqlx::raw_sql("drop table lines; analyze resolved").execute(&mut *db).await?;
+        sqlx::raw_sql(GATHER_STRAYS).execute(&mut *db).await?;
         Ok(Self { db, unfinished: None })
     }
 

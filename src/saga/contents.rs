@@ -48,6 +48,9 @@ struct PaymentFields<'a> {
     charge_reference: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     adopts: Option<&'a str>,
+    /// For a cancel: the payment was accepted, and has no reference yet.
+    #[serde(skip_serializing_if = "Not::not")]
+    was_accepted: bool,
 }
 
 impl Contents {
@@ -84,6 +87,9 @@ impl Contents {
             payment_method: method.and_then(|method| str::from_utf8(method.bytes()).ok()),
             hold: matches!(saga.step(slot).kind, StepKind::Hold { .. }),
             charge_reference: referred_to.and_then(|payment| payment.reference.as_deref()),
+            was_accepted: own.is_none()
+                && payment.reference.is_none()
+                && saga.call_of(payment.id).is_some_and(|(_, call)| call.was_accepted),
             adopts: saga.progress.adopts.as_deref().filter(|_| saga.definition.first_payment() == Some(slot.step)),
         })
     }

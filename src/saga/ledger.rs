@@ -123,7 +123,12 @@ impl Saga {
             Some((request, refunds.next()?.1))
         });
         let own = self.progress.refunds.iter().filter_map(|refund| refund.request.zip(refund.call));
-        own.chain(compensation).map(|(request, call)| (request, request_state(call)))
+        own.chain(compensation).map(|(request, call)| {
+            // It may be an earlier round that has paid.
+            let has_paid =
+                |refund: &Payment| refund.request_id == Some(request) && refund.state == PaymentState::Succeeded;
+            (request, if self.payments.iter().any(has_paid) { RequestState::Succeeded } else { request_state(call) })
+        })
     }
 }
 

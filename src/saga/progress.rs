@@ -37,6 +37,9 @@ pub struct Refund {
     /// After a failure, it shrinks by what goes back to the customer in other ways.
     pub amount: i64,
     pub request: Option<RequestId>,
+    /// For one made at the provider: how much of it stands in for refunds that had failed.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub stands_in_for: i64,
     pub call: Option<Call>,
 }
 
@@ -107,6 +110,8 @@ pub struct Call {
     /// Its outcome was unknown at some time, so it is undone even if it was then refused.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub doubted: bool,
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub was_accepted: bool,
     /// It has waited past `stuck_after` or, for a hold that is in place, nears its expiry.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub overdue: bool,
@@ -178,6 +183,7 @@ impl Call {
             since: now,
             sent_at: None,
             doubted: false,
+            was_accepted: false,
             overdue: false,
             has_dead_letter: false,
             has_case: false,

@@ -17,6 +17,10 @@ impl Metadata {
         self.0[MESSAGE_KEY].as_str()?.parse().ok()
     }
 
+    fn made_elsewhere_at(&self, created: i64) -> Option<DateTime> {
+        DateTime::from_timestamp(created, 0).filter(|_| self.message().is_none())
+    }
+
     pub fn order_id(&self) -> Option<String> {
         line(&self.0["order_id"])
     }
@@ -39,6 +43,8 @@ pub struct Intent {
     latest_charge: Value,
     #[serde(default)]
     last_payment_error: Value,
+    #[serde(default)]
+    payment_method_options: Value,
 }
 
 #[derive(Clone, Deserialize)]
@@ -52,7 +58,7 @@ pub struct Refund {
     charge: Option<String>,
     #[serde(default)]
     pub metadata: Metadata,
-    pub failure_reason: Option<String>,
+    failure_reason: Option<String>,
     #[serde(default)]
     destination_details: Value,
 }
@@ -65,6 +71,8 @@ pub struct Dispute {
     currency: Currency,
     payment_intent: Option<String>,
     charge: Option<String>,
+    #[serde(default)]
+    balance_transactions: Vec<Value>,
 }
 
 pub trait Listed: DeserializeOwned + Send {
@@ -76,7 +84,11 @@ pub trait Listed: DeserializeOwned + Send {
 
 impl Intent {
     pub fn is_hold(&self) -> bool {
+        // A single payment method can be set to it too.
+        let mut methods = self.payment_method_options.as_object().into_iter().flat_map(|methods| methods.values());
         self.capture_method == "manual"
+            || self.status == "requires_capture"
+            || methods.any(|options| options["capture_method"] == "manual")
     }
 
     pub fn asked(&self) -> Money {
@@ -113,6 +125,7 @@ impl Intent {
         let particulars = Particulars {
             alias: line(charge).or_else(|| line(&charge["id"])),
             card_last4: line(&card["last4"]),
+            made_at: self.metadata.made_elsewhere_at(self.created),
             ..Particulars::default()
         };
         let received = self.amount_received.or(charge["amount_captured"].as_i64()).unwrap_or(self.amount);
@@ -123,6 +136,7 @@ impl Intent {
             reference: self.id.clone(),
             charge_reference: None,
             state: if is_taken { PaymentState::Succeeded } else { state },
+            why: None,
             is_final: is_taken,
             money: if is_taken { amount::from_wire(received, self.currency) } else { self.asked() },
             particulars,
@@ -149,6 +163,8 @@ impl Refund {
             "succeeded" => PaymentState::Succeeded,
             "failed" => PaymentState::Failed,
             "canceled" => PaymentState::Cancelled,
+            // Unlike `pending`, this can follow a success.
+            "requires_action" => PaymentState::Unknown,
             _ => PaymentState::Pending,
         };
         let details = &self.destination_details;
@@ -159,10 +175,15 @@ impl Refund {
             reference: self.id.clone(),
             charge_reference: self.payment_intent.clone().or(self.charge.clone()),
             state,
+            why: self.failure_reason.as_ref().map(|reason| reason.replace('_', " ")),
             // A success is not: the bank can send the money back weeks later.
             is_final: matches!(state, PaymentState::Failed | PaymentState::Cancelled),
             money: amount::from_wire(self.amount, self.currency),
-            particulars: Particulars { bank_reference, ..Particulars::default() },
+            particulars: Particulars {
+                bank_reference,
+                made_at: self.metadata.made_elsewhere_at(self.created),
+                ..Particulars::default()
+            },
         }
     }
 }
@@ -171,6 +192,12 @@ impl Dispute {
     pub fn observation(&self) -> Observation {
         let state = match self.status.as_str() {
             "lost" => PaymentState::Succeeded,
+            // One way to prevent a dispute is to give the money back.
+            "prevented"
+                if self.balance_transactions.iter().filter_map(|entry| entry["amount"].as_i64()).sum::<i64>() < 0 =>
+            {
+                PaymentState::Succeeded
+            }
             "won" | "warning_closed" | "prevented" => PaymentState::Cancelled,
             "warning_needs_response" | "warning_under_review" => PaymentState::Queried,
             _ => PaymentState::Pending,
@@ -181,6 +208,7 @@ impl Dispute {
             reference: self.id.clone(),
             charge_reference: self.payment_intent.clone().or(self.charge.clone()),
             state,
+            why: None,
             // A bank can still reverse a lost one.
             is_final: self.status == "won",
             money: amount::from_wire(self.amount, self.currency),

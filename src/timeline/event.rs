@@ -29,6 +29,7 @@ pub enum Event {
     /// The provider's own record shows the entry's payment in a new state.
     Observed {
         state: crate::payment::PaymentState,
+        why: Option<String>,
     },
     Webhook {
         event: String,

@@ -8,6 +8,7 @@
 mod harness;
 mod pages;
 mod race;
+mod reconcile;
 
 use harness::{World, charge, step};
 use race::Track;
@@ -17,6 +18,16 @@ const RACES: usize = 3;
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
+    let is_wanted = |part: &str| std::env::var("ONLY").map_or(true, |only| only == part);
+    if is_wanted("desk") {
+        time_desk().await;
+    }
+    if is_wanted("reconcile") {
+        reconcile::time_all().await;
+    }
+}
+
+async fn time_desk() {
     let orders = std::env::var("ORDERS").map_or(100_000, |orders| orders.parse().expect("ORDERS is a number"));
     let (world, track) = (World::new().await, Track::open().await);
     let plain = [step("first", ""), step("second", ""), step("last", "")].concat();

@@ -6,7 +6,7 @@ use std::time::Instant;
 const SAMPLES: usize = 100;
 
 /// What is timed, its path, and a query that draws the values for `{}`.
-const PAGES: [(&str, &str, &str); 16] = [
+const PAGES: [(&str, &str, &str); 20] = [
     ("Overview", "/?period=month", ""),
     ("Order", "/orders/{}", "select id from sagadesk.orders"),
     ("Message", "/messages/{}", "select id::text from sagadesk.messages"),
@@ -22,6 +22,10 @@ const PAGES: [(&str, &str, &str); 16] = [
     ("Outbox", "/outbox", ""),
     ("Dead letters by route", "/dead-letters?route={}", "select route from sagadesk.messages"),
     ("Cases", "/cases", ""),
+    ("Refund queue", "/refunds?state=requested", ""),
+    ("Request", "/refunds/{}", "select id::text from sagadesk.requests"),
+    ("Refund register", "/refund-register", ""),
+    ("Search by payment reference", "/search?q={}", "select reference from sagadesk.payments where kind = 'charge'"),
     ("Audit", "/audit", ""),
 ];
 
@@ -31,6 +35,7 @@ pub async fn time_all(world: &World, desk: &Client, orders: i64) {
             .await
             .ok();
     }
+    time_refunds(world, desk).await;
     println!("\n| 95th percentile at {orders} orders | Page | API |\n|---|---|---|");
     for (name, path, draw) in PAGES {
         let mut times = Vec::new();
@@ -39,6 +44,24 @@ pub async fn time_all(world: &World, desk: &Client, orders: i64) {
         }
         println!("| {name} | {:.1} ms | {:.1} ms |", times[0], times[1]);
     }
+}
+
+/// Half of the requests are left waiting, so that the queue is not timed empty.
+async fn time_refunds(world: &World, desk: &Client) {
+    let approver = world.as_person(desk, "approver", "approver");
+    let (mut asking, mut approving) = (Vec::new(), Vec::new());
+    for order in 0..2 * SAMPLES {
+        let began = Instant::now();
+        let request = desk.request_refund(&format!("P-{order}"), 50).await;
+        asking.push(began.elapsed());
+        if order % 2 == 0 {
+            let (version, began) = (approver.refund(&request).await["version"].clone(), Instant::now());
+            approver.approve_at(&request, &version).await.ok();
+            approving.push(began.elapsed());
+        }
+    }
+    println!("| Requesting a refund, 95th percentile | {:.1} ms |", slow_end(asking));
+    println!("| Approving one, 95th percentile | {:.1} ms |", slow_end(approving));
 }
 
 async fn keys(world: &World, draw: &str) -> Vec<String> {
@@ -58,6 +81,10 @@ async fn percentile_95(desk: &Client, path: &str, keys: Vec<String>) -> f64 {
         response.bytes().await.unwrap();
         times.push(began.elapsed());
     }
+    slow_end(times)
+}
+
+fn slow_end(mut times: Vec<std::time::Duration>) -> f64 {
     times.sort();
     times[times.len() * 95 / 100].as_secs_f64() * 1000.0
 }

@@ -72,11 +72,10 @@ pub async fn make(desk: &Desk, shop: &Shop, orders: u32) -> Result<String> {
         // One failed refund or release makes a clearer story than several.
         let is_calm = repairs.is_empty() && minutes_ago > REFUNDS_FAIL_MINUTES_AGO;
         let basket = |_| match Basket::random() {
-            Basket::UnservedPostcode | Basket::DeclinedCard | Basket::StripeDeclined | Basket::StripeThreeDSecure
-                if !is_calm =>
-            {
-                Basket::SoldOut
-            }
+            Basket::UnservedPostcode | Basket::DeclinedCard | Basket::StripeDeclined if !is_calm => Basket::SoldOut,
+            // These take several times as long to play out.
+            Basket::Stripe if minutes_ago > 60 && rand::random_ratio(4, 5) => Basket::Ordinary,
+            Basket::StripeThreeDSecure => Basket::Ordinary,
             basket => basket,
         };
         past.place((0..count).map(basket).collect()).await?;

@@ -1,14 +1,5 @@
 use crate::harness::*;
 
-async fn money(desk: &Client, order: &str) -> Value {
-    let money = &desk.get(&format!("/orders/{order}")).await["money"];
-    json!([money["held"], money["captured"], money["refunded"]])
-}
-
-async fn summary(desk: &Client, order: &str) -> Value {
-    desk.get(&format!("/orders/{order}")).await["summary"].clone()
-}
-
 #[tokio::test(flavor = "multi_thread")]
 async fn a_charge_is_on_record_before_it_is_sent_and_its_refund_names_it() {
     let (world, desk) = World::with_steps(&[charge("", &[]), step("ship", "")]).await;
@@ -17,7 +8,7 @@ async fn a_charge_is_on_record_before_it_is_sent_and_its_refund_names_it() {
     let saga = desk.start("A-1").await;
     let charge = world.service.call("/charge", 1).await;
     assert_eq!(desk.get("/orders/A-1").await["payments"][0]["id"], charge.key);
-    assert_eq!(money(&desk, "A-1").await, json!([0, null, 0]));
+    assert_eq!(desk.money("A-1").await, json!([0, null, 0]));
 
     world.service.release();
     desk.until(&saga, "compensated").await;
@@ -25,7 +16,7 @@ async fn a_charge_is_on_record_before_it_is_sent_and_its_refund_names_it() {
     let fields = ["amount", "currency", "charge_reference", "undoes"].map(|field| refund[field].clone());
     assert_eq!(fields, [json!(5000), json!("EUR"), json!("ch_1"), json!(charge.key)]);
     assert_eq!(
-        summary(&desk, "A-1").await,
+        desk.summary("A-1").await,
         "The customer was charged €50.00 and has been refunded in full. The order was cancelled."
     );
 }
@@ -37,9 +28,9 @@ async fn an_unknown_refund_reads_as_not_known_and_one_person_cannot_write_it_off
     world.service.on("/refund", [Answer::status(503)]);
     let saga = desk.start("A-1").await;
     let (case, refund) = (desk.only("/cases").await, desk.only("/dead-letters").await);
-    assert_eq!(money(&desk, "A-1").await, json!([0, 5000, null]));
+    assert_eq!(desk.money("A-1").await, json!([0, 5000, null]));
     let verdict = "The customer paid €50.00 for a cancelled order. It is not known whether the refund went through.";
-    assert_eq!(summary(&desk, "A-1").await, verdict);
+    assert_eq!(desk.summary("A-1").await, verdict);
     assert_eq!(desk.get("/overview").await["owed"]["worth"], json!([{"amount": 5000, "currency": "EUR"}]));
     assert_eq!(desk.only("/orders?money=owed").await, "A-1");
 
@@ -48,15 +39,16 @@ async fn an_unknown_refund_reads_as_not_known_and_one_person_cannot_write_it_off
     };
     let not_made =
         desk.post(&format!("/messages/{refund}/record"), json!({"reason": "seen", "outcome": "refused"})).await;
-    for refused in [not_made, resolve(json!("not_needed")).await, desk.act(&format!("/sagas/{saga}/resolve")).await] {
-        assert_eq!(refused.refusal(), "409 needs_approval");
+    assert_eq!((not_made.status, desk.money("A-1").await), (202, json!([0, 5000, null])));
+    for refused in [resolve(json!("not_needed")).await, desk.act(&format!("/sagas/{saga}/resolve")).await] {
+        assert_eq!(refused.refusal(), "409 wrong_state");
     }
     world.cli(&["user", "add", "chief", "--role", "admin"]);
     assert_eq!(world.as_role(&desk, "chief", "admin").reply(&refund, "refused").await.status, 403);
     assert_eq!(resolve(Value::Null).await.json["field"], "resolution");
 
     resolve(json!("done")).await.ok();
-    assert_eq!((desk.state(&saga).await, money(&desk, "A-1").await), (json!("compensated"), json!([0, 5000, 5000])));
+    assert_eq!((desk.state(&saga).await, desk.money("A-1").await), (json!("compensated"), json!([0, 5000, 5000])));
     assert_eq!((world.service.calls("/refund").len(), desk.list("/dead-letters").await.len()), (3, 0));
 }
 
@@ -76,7 +68,7 @@ async fn a_charge_that_succeeds_after_the_order_was_cancelled_is_refunded_and_ne
 
     desk.reply(&charge, "done").await.ok();
     desk.until(&saga, "compensated").await;
-    assert_eq!((money(&desk, "A-1").await, world.service.calls("/charge").len()), (json!([0, 5000, 5000]), 3));
+    assert_eq!((desk.money("A-1").await, world.service.calls("/charge").len()), (json!([0, 5000, 5000]), 3));
     assert!(desk.list("/cases").await.is_empty());
 }
 
@@ -104,7 +96,7 @@ async fn an_accepted_charge_that_the_provider_has_lost_is_not_sent_again_for_a_c
     desk.act(&format!("/sagas/{saga}/compensate")).await.ok();
     world.service.on("/check", [Answer::outcome("not_found")]);
     desk.until(&saga, "compensated").await;
-    assert_eq!((world.service.calls("/charge").len(), money(&desk, "A-1").await), (1, json!([0, 0, 0])));
+    assert_eq!((world.service.calls("/charge").len(), desk.money("A-1").await), (1, json!([0, 0, 0])));
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -118,17 +110,14 @@ async fn a_hold_is_told_apart_from_a_charge() {
     {
         let saga = desk.start(order).await;
         desk.until(&saga, "waiting").await;
-        let verdict = summary(&desk, order).await;
+        let verdict = desk.summary(order).await;
         assert!(
-            verdict
-                .as_str()
-                .unwrap()
-                .starts_with("The customer has not been charged. Their bank shows a hold of €50.00."),
+            verdict.starts_with("The customer has not been charged. Their bank shows a hold of €50.00."),
             "{verdict}"
         );
         desk.reply(&world.service.calls("/ship").last().unwrap().key, outcome).await.ok();
         desk.until(&saga, end).await;
-        assert_eq!(money(&desk, order).await, json!(after));
+        assert_eq!(desk.money(order).await, json!(after));
     }
     assert_eq!(world.service.paths(), ["/charge", "/ship", "/capture", "/charge", "/ship", "/cancel"]);
 }
@@ -139,8 +128,8 @@ async fn the_database_keeps_our_refunds_within_the_charge_and_records_what_was_o
     desk.until(&desk.start("A-1").await, "completed").await;
     let refund = async |amount: i64, origin: &str, state: &str| {
         let insert = "insert into sagadesk.payments
-                          (id, order_id, kind, parent_id, origin, state, provider, amount, currency, created_at)
-                      select gen_random_uuid(), order_id, 'refund', id, $2, $3, provider, $1, currency, now()
+                          (id, order_id, saga_id, kind, parent_id, origin, state, provider, amount, currency, created_at, changed_at)
+                      select gen_random_uuid(), order_id, saga_id, 'refund', id, $2, $3, provider, $1, currency, now(), now()
                       from sagadesk.payments where kind = 'charge'";
         sqlx::query(insert).bind(amount).bind(origin).bind(state).execute(&mut world.sql().await).await.is_ok()
     };
@@ -159,7 +148,7 @@ async fn a_reference_that_a_provider_gives_twice_loses_no_charge_and_opens_a_cas
     world.service.release();
     desk.until_count("completed", 2).await;
     assert_eq!(desk.get(&format!("/cases/{}", desk.only("/cases").await)).await["kind"], "conflict");
-    assert_eq!([money(&desk, "A").await, money(&desk, "B").await], [json!([0, 5000, 0]), json!([0, 5000, 0])]);
+    assert_eq!([desk.money("A").await, desk.money("B").await], [json!([0, 5000, 0]), json!([0, 5000, 0])]);
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -167,11 +156,11 @@ async fn with_no_payment_step_nothing_is_claimed_about_money_and_a_free_order_is
     let free = charge("", &[]).replace("checkout", "free");
     let (world, desk) = World::with_steps(&[step("a", ""), free]).await;
     desk.until(&desk.start("A").await, "completed").await;
-    assert_eq!(money(&desk, "A").await, json!([null, null, null]));
-    assert_eq!(summary(&desk, "A").await, "The order is complete. The desk has no record of whether it was paid.");
+    assert_eq!(desk.money("A").await, json!([null, null, null]));
+    assert_eq!(desk.summary("A").await, "The order is complete. The desk has no record of whether it was paid.");
     let start = json!({"saga": "free", "order_id": "B", "amount": 0, "currency": "eur"});
     assert_eq!(desk.post("/sagas", start).await.ok()["state"], "completed");
-    assert_eq!((money(&desk, "B").await, world.service.paths()), (json!([0, 0, 0]), vec!["/a".to_owned()]));
+    assert_eq!((desk.money("B").await, world.service.paths()), (json!([0, 0, 0]), vec!["/a".to_owned()]));
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -183,9 +172,9 @@ async fn a_paid_order_is_not_compensated_or_closed_on_one_persons_word_unless_it
     let resolve = async |outcome: Value| {
         desk.post(&format!("/sagas/{saga}/resolve"), json!({"reason": "r", "outcome": outcome})).await
     };
-    assert_eq!(desk.act(&format!("/sagas/{saga}/compensate")).await.refusal(), "409 needs_approval");
-    assert_eq!(resolve(json!("cancelled")).await.refusal(), "409 needs_approval");
+    let asked = [desk.act(&format!("/sagas/{saga}/compensate")).await, resolve(json!("cancelled")).await];
+    assert_eq!((asked.map(|reply| reply.status), desk.state(&saga).await), ([202, 202], json!("needs_attention")));
     assert_eq!(resolve(Value::Null).await.refusal(), "409 wrong_state");
     resolve(json!("fulfilled")).await.ok();
-    assert_eq!(summary(&desk, "A-1").await, "The customer was charged €50.00. The order was finished by hand.");
+    assert_eq!(desk.summary("A-1").await, "The customer was charged €50.00. The order was finished by hand.");
 }

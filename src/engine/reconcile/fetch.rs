@@ -3,11 +3,12 @@
 use super::{Gathered, Runner, Upload};
 use crate::config::Target;
 use crate::destination::{describe_loss, describe_status};
-use crate::reconciliation::RunSource;
+use crate::payment::{CLOCK_SLACK, Observation};
 use crate::reconciliation::compare::Theirs;
 use crate::reconciliation::spool::Spool;
+use crate::reconciliation::{RunSource, differences};
 use crate::statement::Coverage;
-use crate::stripe::{Account, Dispute, Intent, Listed, Refund, Window};
+use crate::stripe::{self, Account, Dispute, Fault, Intent, Listed, Refund, Window};
 use crate::{DateTime, Problem, Result};
 use chrono::TimeDelta;
 use std::sync::atomic::Ordering::Relaxed;
@@ -17,10 +18,9 @@ use std::time::Duration;
 const LATE_FAILURES: TimeDelta = TimeDelta::days(35);
 /// Disputes stay open for months.
 const LATE_DISPUTES: TimeDelta = TimeDelta::days(120);
-/// How far the provider's time for a payment may lie from ours.
-const CLOCK_SLACK: TimeDelta = TimeDelta::minutes(5);
 const LONGEST_DOWNLOAD: Duration = Duration::from_secs(600);
 const TRIES_PER_PAGE: u32 = 6;
+const MOST_LOOKED_AT_AGAIN: i64 = 100;
 
 impl Runner {
     pub(super) async fn fetch(&self) -> Result<Gathered> {
@@ -51,14 +51,25 @@ impl Runner {
         };
         let at = |second| DateTime::from_timestamp(second, 0);
         let length = (window.to - window.from).num_seconds().max(1);
-        let mut lines = 0;
+        let (mut lines, mut unseen) = (0, self.earlier_differences().await?);
         self.each_of(account, window, |intent: Intent| {
             self.percent.store((30 * (window.to.timestamp() - intent.created) / length).clamp(0, 30) as i16, Relaxed);
             lines += 1;
-            let mut seen = intent.observations().into_iter();
-            seen.try_for_each(|seen| spool.add(&Theirs::observed(seen, intent.metadata.order_id(), at(intent.created))))
+            unseen.retain(|id| *id != intent.id);
+            add_all(&mut spool, &intent, intent.observations())
         })
         .await?;
+        for id in unseen {
+            let story = async {
+                let intent = account.intent(&id).await?;
+                Ok::<_, Fault>((account.story(&intent, false).await?, intent))
+            };
+            match story.await {
+                Ok((story, intent)) => add_all(&mut spool, &intent, story)?,
+                Err(fault) if fault.has_status(404) => {}
+                Err(fault) => return Err(self.unanswered(&fault.cause())),
+            }
+        }
         self.each_of(account, reaching_back(LATE_FAILURES), |refund: Refund| {
             lines += 1;
             spool.add(&Theirs::observed(refund.observation(), refund.metadata.order_id(), at(refund.created)))
@@ -70,6 +81,14 @@ impl Runner {
         })
         .await?;
         Ok(Gathered { spool, coverage: Coverage { lines, ..Coverage::default() }, is_live: true })
+    }
+
+    /// A scheduled run looks at them again however old they are, so that it can find them gone.
+    async fn earlier_differences(&self) -> Result<Vec<String>> {
+        let most = if self.run.source == RunSource::Schedule { MOST_LOOKED_AT_AGAIN } else { 0 };
+        let references =
+            differences::open_references(&mut *self.desk.db.read().await?, &self.run.provider, most).await?;
+        Ok(references.into_iter().filter(|reference| stripe::is_intent(reference)).collect())
     }
 
     async fn each_of<T: Listed>(
@@ -119,4 +138,9 @@ impl Runner {
         };
         self.parse(file.path().await?, None).await.map_err(not_ours)
     }
+}
+
+fn add_all(spool: &mut Spool, intent: &Intent, story: Vec<Observation>) -> Result<()> {
+    let (order, at) = (intent.metadata.order_id(), DateTime::from_timestamp(intent.created, 0));
+    story.into_iter().try_for_each(|seen| spool.add(&Theirs::observed(seen, order.clone(), at)))
 }

@@ -111,6 +111,7 @@ impl Runner {
             covered: from.zip(to).filter(|(from, to)| from <= to),
             is_whole: self.run.from.is_some() && self.run.to.is_some(),
             kinds: listed.into_iter().filter_map(|(kind, is_listed)| (is_listed || is_asked).then_some(kind)).collect(),
+            has_refund_totals: contents.has_refund_totals,
             currencies: (!is_asked).then_some(contents.currencies),
             as_of: coverage.exported_after.max(to).max(last),
         };
@@ -125,12 +126,15 @@ impl Runner {
                 compare(group, &scope, &mut findings);
             }
             differences::note(&mut bench.db, provider, &findings.differences).await?;
-            findings.differences.drain(..).for_each(|found| *report.differences.entry(found.kind).or_default() += 1);
+            findings
+                .differences
+                .drain(..)
+                .filter(|found| !found.is_old)
+                .for_each(|found| *report.differences.entry(found.kind).or_default() += 1);
             self.percent.store((55 + 35 * compared / contents.lines.max(1)) as i16, Relaxed);
         }
-        let sees_refunds = contents.has_refund_totals || scope.kinds.contains(&PaymentKind::Refund);
         let (cases_opened, cases_closed) =
-            differences::settle(&mut bench.db, self.id, &scope, sees_refunds, self.desk.clock.now()).await?;
+            differences::settle(&mut bench.db, self.id, &scope, self.desk.clock.now()).await?;
         bench.db.commit().await?;
 
         let (mended, (covered_from, covered_to)) = (findings.mends.len() as u64, scope.covered.unzip());

@@ -39,7 +39,7 @@ async fn start_if_due(desk: &Desk, provider: &str, every: TimeDelta) -> Result<(
     let (from, to) = (last_good.unwrap_or(now) - OVERLAP, now - LEFT_TO_SETTLE.min(every));
     // What the provider took before the desk's first order is none of the desk's business.
     let Some(first) = payment::store::first_made_at(&mut db).await?.filter(|first| *first < to) else { return Ok(()) };
-    let (from, to) = (Some(from.max(first - TimeDelta::minutes(5))), Some(to));
+    let (from, to) = (Some(from.max(first - payment::CLOCK_SLACK)), Some(to));
     let run =
         NewRun { provider: provider.to_owned(), source: RunSource::Schedule, file_name: None, from, to, by: None };
     let id = store::insert(&mut db, &run, now).await?;

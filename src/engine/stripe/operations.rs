@@ -1,7 +1,7 @@
 //! Charge, capture, cancel and refund, and looking up what became of each.
 
 use super::DATABASE_AWAY;
-use super::responses::{outcome_of, refusal, to_intent, to_refund};
+use super::responses::{outcome_of, refusal, saying, to_intent, to_refund};
 use crate::DateTime;
 use crate::engine::Desk;
 use crate::engine::call::Response;
@@ -9,7 +9,7 @@ use crate::message::store::Message;
 use crate::message::{Envelope, MessageId};
 use crate::money::{Currency, Money};
 use crate::outbox::{OutboxState, Outcome, Queued};
-use crate::payment::{self, Payment};
+use crate::payment::{self, CLOCK_SLACK, Payment, PaymentKind};
 use crate::stripe::{self, Account, Fault, Form, Intent, MESSAGE_KEY, Refund, Window, form};
 use crate::timeline::Via;
 use chrono::TimeDelta;
@@ -18,8 +18,6 @@ use serde_json::Value;
 
 /// Stripe promises to remember a key for a day.
 const KEY_LIFE: TimeDelta = TimeDelta::hours(23);
-/// How far Stripe's time for an object may lie from ours for its request.
-const CLOCK_SLACK: TimeDelta = TimeDelta::minutes(5);
 /// How long a request that we have given up on may still be on its way.
 const STRAGGLER_WAIT: TimeDelta = TimeDelta::seconds(30);
 /// Stripe's ways of saying that a refund cannot be made, as against that our request is wrong.
@@ -42,6 +40,8 @@ struct Body {
     hold: bool,
     adopts: Option<String>,
     undoes: Option<MessageId>,
+    #[serde(default)]
+    was_accepted: bool,
     #[serde(default)]
     input: Option<Box<serde_json::value::RawValue>>,
 }
@@ -133,7 +133,10 @@ impl<'a> Task<'a> {
             _ => None,
         };
         match mistake {
-            Some(cause) => Ok(Response::failure(Outcome::Mistake, self.via, cause)),
+            Some(cause) => {
+                let reason = format!("{} is for {}, and its status is {}.", intent.id, intent.asked(), intent.status);
+                Ok(saying(Response::failure(Outcome::Mistake, self.via, cause), serde_json::json!({"reason": reason})))
+            }
             None => Ok(to_intent(intent, outcome, self.account.story(intent, false).await?, self.via)),
         }
     }
@@ -158,14 +161,23 @@ impl<'a> Task<'a> {
         match intent.status.as_str() {
             "requires_capture" if self.via == Via::Check => Ok(self.not_found()),
             "requires_capture" => Err(Fault::Unclear("the hold is still not captured")),
-            _ => Ok(to_intent(&intent, outcome_of(intent.state()), intent.observations(), self.via)),
+            _ => {
+                // Someone has captured another amount at Stripe. The observation settles it at that amount.
+                let observations = intent.observations();
+                let is_as_asked =
+                    observations.iter().all(|seen| seen.kind != PaymentKind::Charge || seen.money == self.money());
+                let outcome = if is_as_asked { outcome_of(intent.state()) } else { Outcome::Accepted };
+                Ok(to_intent(&intent, outcome, observations, self.via))
+            }
         }
     }
 
     /// Cancelling twice does no harm, so it takes no key, and a check simply does it again.
     async fn cancel(&self) -> Answered {
         let Some(mut intent) = self.intent().await? else {
-            let is_over = self.now - self.envelope.created_at >= STRAGGLER_WAIT;
+            // Accepted with no intent means a stored error, and Stripe may still finish that work.
+            let is_over =
+                self.now - self.envelope.created_at >= if self.body.was_accepted { KEY_LIFE } else { STRAGGLER_WAIT };
             return Ok(Response::new(if is_over { Outcome::Done } else { Outcome::Accepted }, self.via));
         };
         if !["succeeded", "canceled"].contains(&intent.status.as_str()) {

@@ -9,7 +9,7 @@ use crate::stripe::{Fault, Intent, Refund};
 use crate::timeline::Via;
 use serde_json::{Value, json};
 
-fn saying(response: Response, mut summary: Value) -> Response {
+pub fn saying(response: Response, mut summary: Value) -> Response {
     summary.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
     let body = Some(Personal::new(summary.to_string()));
     Response { result: body.clone(), body, ..response }
@@ -50,8 +50,7 @@ pub fn to_intent(intent: &Intent, outcome: Outcome, observations: Vec<Observatio
 pub fn to_refund(refund: &Refund, via: Via) -> Response {
     let seen = refund.observation();
     let response = Response::new(outcome_of(seen.state), via);
-    let reason = refund.failure_reason.as_ref().map(|reason| reason.replace('_', " "));
-    let summary = json!({"reference": refund.id, "status": refund.status, "reason": reason});
+    let summary = json!({"reference": refund.id, "status": refund.status, "reason": seen.why});
     saying(Response { observations: vec![seen], ..response }, summary)
 }
 

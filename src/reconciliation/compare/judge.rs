@@ -3,7 +3,7 @@
 use super::pairing::Pair;
 use super::{Difference, Findings, Group, Ours, Scope, Theirs};
 use crate::money::Money;
-use crate::payment::{Observation, PaymentKind, PaymentState};
+use crate::payment::{CLOCK_SLACK, Observation, PaymentKind, PaymentState};
 use crate::reconciliation::DifferenceKind::{self, *};
 use crate::reconciliation::{Sides, Sum};
 
@@ -19,6 +19,8 @@ enum Verdict {
     Agreed,
     InFlight,
     Mend,
+    /// A stray charge and its refund, which cancel out at the provider.
+    PutRight,
     Differs(DifferenceKind),
     /// The provider's record does not speak for it.
     OutOfScope,
@@ -32,6 +34,12 @@ impl Judge<'_> {
                 (Some(line), None) => (line.kind, self.only_theirs(line)),
                 (None, Some(own)) => (own.kind, self.only_ours(own)),
                 (None, None) => continue,
+            };
+            let is_stray = matches!(verdict, Verdict::Differs(NoOrder | ChargedTwice | MoneyKept | RefundOnlyTheirs));
+            let verdict = if is_stray && pair.theirs.is_some_and(|line| self.is_put_right(line)) {
+                Verdict::PutRight
+            } else {
+                verdict
             };
             let theirs = pair.theirs.filter(|line| line.is_paid()).map(|line| taken(line, pair.ours));
             let ours = pair.ours.filter(|own| own.is_paid()).map(|own| own.money);
@@ -53,6 +61,9 @@ impl Judge<'_> {
             Verdict::Differs(AmountDiffers)
         } else if line.state == own.state || has_failed(line.state) && has_failed(own.state) {
             Verdict::Agreed
+        } else if self.scope.is_live && line.state.is_open() && own.kind == PaymentKind::Refund && has_failed(own.state)
+        {
+            Verdict::Mend
         } else if line.state.is_open() && own.kind != PaymentKind::Dispute {
             Verdict::InFlight
         } else if own.state.is_open() {
@@ -85,15 +96,30 @@ impl Judge<'_> {
             _ if self.group.is_awaited || line.state.is_open() => Verdict::InFlight,
             _ if !line.is_paid() => Verdict::Agreed,
             PaymentKind::Hold | PaymentKind::Dispute => Verdict::OutOfScope,
-            // Older refunds are fetched only to see whether ours have failed.
-            PaymentKind::Refund if self.scope.is_live && line.at < self.scope.covered.map(|(from, _)| from) => {
-                Verdict::OutOfScope
-            }
             PaymentKind::Refund => Verdict::Differs(RefundOnlyTheirs),
             PaymentKind::Charge if is_charged => Verdict::Differs(ChargedTwice),
             PaymentKind::Charge if is_cancelled => Verdict::Differs(MoneyKept),
             PaymentKind::Charge => Verdict::Differs(NoOrder),
         }
+    }
+
+    /// Whether the line is a charge that we do not count and that has all gone back, or is a refund of one.
+    fn is_put_right(&self, line: &Theirs) -> bool {
+        let refunds = |refund: &Theirs, charge: &Theirs| {
+            let named = refund.charge_reference.as_ref().or(refund.reference.as_ref());
+            refund.kind == PaymentKind::Refund
+                && named.is_some()
+                && [&charge.reference, &charge.alias].iter().any(|own| own.as_ref() == named)
+        };
+        let strays =
+            self.pairs.iter().filter(|pair| !pair.ours.is_some_and(Ours::is_paid)).filter_map(|pair| pair.theirs);
+        let mut charges =
+            strays.filter(|charge| charge.kind == PaymentKind::Charge && (*charge == line || refunds(line, charge)));
+        charges.any(|charge| {
+            let returned = self.group.theirs.iter().filter(|refund| refund.is_paid() && refunds(refund, charge));
+            returned.map(|refund| refund.money.amount).sum::<i64>().max(charge.refunded.unwrap_or(0))
+                >= charge.money.amount
+        })
     }
 
     /// The hold that the line captures, or the charge that it returns money of.
@@ -176,12 +202,20 @@ impl Judge<'_> {
                 let title = self.title(difference, pair, theirs, ours_if_asked);
                 self.report(pair, difference, money, Sides { theirs: amount(theirs), ours: amount(ours) }, title);
             }
-            Verdict::Agreed | Verdict::InFlight => {}
+            Verdict::Agreed | Verdict::InFlight | Verdict::PutRight => {}
         }
-        if matches!(kind, PaymentKind::Charge | PaymentKind::Refund) {
+        if matches!(kind, PaymentKind::Charge | PaymentKind::Refund) && !self.is_old(pair) {
             theirs.into_iter().for_each(|money| self.count(kind, verdict, money, |sides| &mut sides.theirs));
             ours.into_iter().for_each(|money| self.count(kind, verdict, money, |sides| &mut sides.ours));
         }
+    }
+
+    /// Older refunds are fetched only to see whether ours have failed.
+    fn is_old(&self, pair: Pair) -> bool {
+        let start = self.scope.covered.map(|(from, _)| from - CLOCK_SLACK);
+        let is_strange =
+            |line: &Theirs| line.kind == PaymentKind::Refund && line.at < start && self.parent_of(line).is_none();
+        self.scope.is_live && pair.ours.is_none() && pair.theirs.is_some_and(is_strange)
     }
 
     fn count(&mut self, kind: PaymentKind, verdict: Verdict, money: Money, side: fn(&mut Sides) -> &mut i64) {
@@ -199,7 +233,7 @@ impl Judge<'_> {
         let part = match verdict {
             Verdict::Agreed | Verdict::OutOfScope => &mut agreed,
             Verdict::InFlight => &mut sum.in_flight,
-            Verdict::Mend => &mut sum.mended,
+            Verdict::Mend | Verdict::PutRight => &mut sum.mended,
             Verdict::Differs(_) => &mut sum.differing,
         };
         for figure in [side(part), side(&mut sum.total)] {
@@ -229,6 +263,7 @@ impl Judge<'_> {
             reference: reference.cloned().unwrap_or_else(|| own.id.to_string()),
             charge_reference: line.charge_reference.clone(),
             state: line.state,
+            why: None,
             is_final: false,
             money: taken(line, pair.ours),
             particulars: Default::default(),
@@ -262,11 +297,18 @@ impl Judge<'_> {
 
     fn report(&mut self, pair: Pair, kind: DifferenceKind, money: Money, amounts: Sides, title: String) {
         let at = pair.theirs.and_then(|line| line.at);
+        let reference = reference(pair).or_else(|| pair.theirs?.named_order.clone());
+        let subject =
+            pair.ours.map(|own| own.id.to_string()).or_else(|| pair.theirs?.alias.clone()).or(reference.clone());
+        let is_about_refunds = matches!(kind, RefundOnlyTheirs | RefundOnlyOurs);
         self.findings.differences.push(Difference {
             kind,
+            subject: subject.unwrap_or_default(),
+            is_in_total: is_about_refunds && pair.ours.is_some_and(|own| own.kind == PaymentKind::Charge),
+            is_old: self.is_old(pair),
             order: self.group.order.clone(),
             payment_id: pair.ours.map(|own| own.id),
-            reference: reference(pair).or_else(|| pair.theirs?.named_order.clone()),
+            reference,
             currency: money.currency,
             amounts,
             title,

@@ -70,6 +70,7 @@ pub struct Scope {
     /// That stretch was asked for, and not told from the lines, so a line that it lacks does not exist.
     pub is_whole: bool,
     pub kinds: Vec<PaymentKind>,
+    pub has_refund_totals: bool,
     /// `None` for all.
     pub currencies: Option<Vec<Currency>>,
     /// It cannot know of what we settled after this.
@@ -82,6 +83,12 @@ pub struct Difference {
     pub order: Option<OrderId>,
     pub payment_id: Option<MessageId>,
     pub reference: Option<String>,
+    /// A name for the payment that every layout of the provider's record has.
+    pub subject: String,
+    /// It is in a charge's running total of refunds.
+    pub is_in_total: bool,
+    /// It lies before the period, so it keeps a known difference open and makes no new one.
+    pub is_old: bool,
     pub currency: Currency,
     pub amounts: Sides,
     pub title: String,

@@ -1,7 +1,7 @@
 //! Which line is about which of our payments.
 
 use super::{Group, Ours, Theirs};
-use crate::payment::{PaymentKind, PaymentState};
+use crate::payment::{CLOCK_SLACK, PaymentKind, PaymentState};
 
 #[derive(Clone, Copy)]
 pub struct Pair<'a> {
@@ -27,9 +27,9 @@ pub fn tidy(lines: &mut Vec<Theirs>) {
 fn merge(namesakes: &[Theirs]) -> Vec<Theirs> {
     let uncaptured: i64 = namesakes.iter().map(|line| line.money.amount.min(0)).sum();
     let mut lines: Vec<_> = namesakes.iter().filter(|line| line.money.amount > 0).cloned().collect();
-    lines.dedup_by(|next, one| {
-        (next.state, next.money, next.at, &next.alias) == (one.state, one.money, one.at, &one.alias)
-    });
+    // A line with no number comes from the provider's API, which has one object for each id.
+    let alike = |line: &Theirs| (line.state, line.money, line.number.and(line.at), line.alias.clone());
+    lines.dedup_by(|next, one| alike(next) == alike(one));
     let reverses = |failure: &Theirs, paid: &Theirs| {
         let is_later = failure.at > paid.at || failure.kind == PaymentKind::Refund;
         failure.state == PaymentState::Failed
@@ -50,7 +50,9 @@ pub fn pair(group: &Group) -> Vec<Pair<'_>> {
     let mut pairs: Vec<_> =
         group.theirs.iter().map(|line| Pair { theirs: Some(line), ours: None, is_sure: false }).collect();
     let is_named = |line: &Theirs, own: &Ours| {
-        line.message == Some(own.id) || own.goes_by(&line.reference) || own.goes_by(&line.alias)
+        line.message == Some(own.id) && (own.reference.is_none() || line.reference.is_none())
+            || own.goes_by(&line.reference)
+            || own.goes_by(&line.alias)
     };
     // Where a side has no reference of the payment's own, the order and the amount must do.
     let is_nameless = |line: &Theirs, own: &Ours| {
@@ -74,7 +76,10 @@ pub fn pair(group: &Group) -> Vec<Pair<'_>> {
             // A line is taken for a payment that is known to be made before it is taken for one in doubt.
             let (rivals, best) = (fitting.clone().count(), fitting.min_by_key(|(_, own)| !own.is_paid()));
             if let Some((place, _)) = best {
-                (pair.ours, pair.is_sure) = (Some(free.remove(place)), round == 0 || round == 1 && rivals == 1);
+                let own = free.remove(place);
+                // An order can have had an earlier refund of the same amount that we never heard of.
+                let is_timely = own.kind == PaymentKind::Charge || line.at >= Some(own.began_at - CLOCK_SLACK);
+                (pair.ours, pair.is_sure) = (Some(own), round == 0 || round == 1 && rivals == 1 && is_timely);
             }
         }
     }

@@ -91,7 +91,7 @@ impl Decision {
         let payment = self.saga.payment(message).map(|payment| payment.state);
         self.saga.call(slot).filter(|call| round < call.round || payment.is_some()).ok_or(Refusal::NoSuchMessage)?;
         match (answer, payment) {
-            (Answer::Done(reference), Some(PaymentState::Failed)) => {
+            (Answer::Done(reference), Some(PaymentState::Failed | PaymentState::Pending)) => {
                 self.reception = Reception::Counted;
                 self.keep_reference(slot, message, reference);
                 self.edit_payment(message, |payment| payment.state = PaymentState::Succeeded);
@@ -101,9 +101,17 @@ impl Decision {
             {
                 self.reception = Reception::Contradiction;
             }
-            (Answer::Refused, Some(PaymentState::Succeeded)) if slot.direction != Direction::Action => {
+            (Answer::Refused, Some(PaymentState::Succeeded | PaymentState::Pending))
+                if slot.direction != Direction::Action =>
+            {
                 self.reception = Reception::Counted;
                 self.edit_payment(message, |refund| refund.state = PaymentState::Failed);
+                // The later round had given way to this one.
+                if slot.is_refund()
+                    && self.saga.call(slot).is_some_and(|call| call.state == CallState::Waived && !call.by_hand)
+                {
+                    self.move_to(slot, CallState::Refused);
+                }
             }
             (Answer::Refused, Some(PaymentState::Succeeded)) => self.reception = Reception::Contradiction,
             _ => return Ok(()),

@@ -194,8 +194,9 @@ impl Decision {
         if has_dead_letter {
             self.effects.push(Effect::DeadLetter(message, dead_letter));
         }
+        let was_accepted = call.was_accepted || state == CallState::Accepted;
         let overdue = call.overdue && (state.is_underway() || state.is_awaited());
-        self.edit(slot, |call| *call = Call { state, has_dead_letter, overdue, ..*call });
+        self.edit(slot, |call| *call = Call { state, has_dead_letter, overdue, was_accepted, ..*call });
     }
 
     /// Starts the slot's next round, under a new MessageId.

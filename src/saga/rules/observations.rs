@@ -4,7 +4,7 @@ use super::{Answer, Decision, Effect, Reception, Reference, Refusal};
 use crate::case::CaseKind;
 use crate::message::MessageId;
 use crate::payment::{Observation, Origin, Payment, PaymentKind, PaymentState};
-use crate::saga::{CallState, Direction, LAST_ROUND, Refund, Slot};
+use crate::saga::{CallState, Course, Direction, LAST_ROUND, Refund, Slot};
 use crate::timeline::Event;
 
 impl Decision {
@@ -25,27 +25,31 @@ impl Decision {
             }
         }
         self.update_payments();
+        let has_failed = |state| matches!(state, PaymentState::Failed | PaymentState::Cancelled);
         let is_twin = |other: &Payment| other.id != id && other.kind == seen.kind && other.goes_by(&seen.reference);
         let reference = (!self.saga.payments.iter().any(is_twin)).then_some(seen.reference);
         self.edit_payment(id, |payment| {
             payment.reference = reference.or(payment.reference.take());
-            payment.is_final |= seen.is_final && payment.state == seen.state;
+            payment.is_final |=
+                seen.is_final && (payment.state == seen.state || has_failed(payment.state) && has_failed(seen.state));
             payment.particulars = std::mem::take(&mut payment.particulars).updated(seen.particulars);
         });
         let after = self.saga.payment(id).map(|payment| payment.state);
         self.reception = if after == before { Reception::Repeat } else { Reception::Counted };
         if let Some(state) = after.filter(|_| after != before) {
             // Ahead of the entries for what follows from it.
-            self.effects.insert(place_in_effects, Effect::Entry(Some(id), Event::Observed { state }));
+            self.effects.insert(place_in_effects, Effect::Entry(Some(id), Event::Observed { state, why: seen.why }));
         }
         Ok(())
     }
 
     fn recognise(&self, seen: &Observation) -> Option<MessageId> {
+        // Once a key has expired, a second object can come of one message.
+        let is_another = |payment: &Payment| payment.has_own_reference() && !payment.goes_by(&seen.reference);
         let mut alike = self.saga.payments.iter().filter(|payment| payment.kind == seen.kind);
         let by_name = alike
             .clone()
-            .find(|payment| Some(payment.id) == seen.message)
+            .find(|payment| Some(payment.id) == seen.message && !is_another(payment))
             .or_else(|| alike.rfind(|payment| payment.origin != Origin::Elsewhere && payment.goes_by(&seen.reference)));
         let by_step = || {
             let step = self.capture_step(seen).or(self.adopting_step(seen))?;
@@ -71,7 +75,15 @@ impl Decision {
     /// Adds the row for money that has moved without us.
     fn take_on_observed(&mut self, seen: &Observation) -> Option<MessageId> {
         if !seen.kind.returns_money() {
-            let hold = self.captured_hold(seen).filter(|_| seen.state == PaymentState::Succeeded)?;
+            if seen.state != PaymentState::Succeeded {
+                return None;
+            }
+            let Some(hold) = self.captured_hold(seen) else {
+                let (twin, _) =
+                    seen.message.filter(|id| self.saga.payment(*id).is_some()).and_then(Slot::and_round_of)?;
+                self.open_case(twin, CaseKind::Conflict);
+                return None;
+            };
             let capture = self.capture_step(seen).map(|step| Direction::Action.of(step));
             let Some(capture) = capture.filter(|capture| self.saga.call(*capture).is_none()) else {
                 self.open_case(hold, CaseKind::Conflict);
@@ -91,22 +103,23 @@ impl Decision {
             self.add_payment(Payment { parent_id: Some(charge.id), origin: Origin::Observed, ..dispute });
             return Some(id);
         }
-        if seen.state.may_have_moved_money() {
-            self.pay_off_failed_refunds(charge.id, seen.money.amount);
-        }
+        // If it fails too, the debt is then its own.
+        let offered = if seen.state == PaymentState::Cancelled { 0 } else { seen.money.amount };
         let slot = self.add_refund(Refund::new(charge.id, seen.money.amount, None)).ok()?;
+        self.saga.progress.refund_mut(slot).stands_in_for = self.pay_off_failed_refunds(charge.id, offered);
         self.take_on(slot, Origin::Observed);
         Some(self.saga.message_id(slot))
     }
 
     /// A capture is recorded at whatever it came to. Any other payment that is not what the order asked for
-    /// must not let the order go on.
+    /// must not let the order go on, unless a person has let it.
     fn is_as_asked(&mut self, payment: &Payment, seen: &Observation) -> bool {
-        let is_capture = payment.parent_id.is_some() && payment.money.currency == seen.money.currency;
+        let is_decided = self.saga.progress.course != Course::Forward || payment.state == PaymentState::Succeeded;
+        let is_recorded_as_found = payment.parent_id.is_some() || is_decided;
         if seen.money == payment.money || seen.state != PaymentState::Succeeded {
             return true;
-        } else if is_capture && seen.money.amount > 0 {
-            self.edit_payment(payment.id, |capture| capture.money = seen.money);
+        } else if is_recorded_as_found && seen.money.amount > 0 {
+            self.edit_payment(payment.id, |taken| taken.money = seen.money);
             return true;
         }
         self.reception = Reception::Contradiction;
@@ -149,14 +162,42 @@ impl Decision {
 
     fn observe_refund(&mut self, refund: &Payment, seen: &Observation) -> Result<(), Refusal> {
         match (seen.state, self.saga.call_of(refund.id)) {
-            (PaymentState::Succeeded, _) => self.answer_for(refund.id, Answer::Done(Reference::None)),
-            // Whoever made it at the provider has called it off, so nothing is owed.
-            (PaymentState::Cancelled, Some((slot, _))) if refund.origin == Origin::Observed => {
-                self.waive(slot);
-                Ok(())
+            // It must be about some other refund.
+            (_, Some((_, call))) if call.sent_at.is_none() => {}
+            (PaymentState::Succeeded, _) => self.answer_for(refund.id, Answer::Done(Reference::None))?,
+            // Whoever made it at the provider has called it off, so only what it stood in for is owed.
+            (PaymentState::Cancelled, Some((slot, _))) if refund.origin == Origin::Observed && slot.is_refund() => {
+                let called_off = self.saga.progress.refund_mut(slot);
+                called_off.amount = called_off.stands_in_for;
+                self.move_to(slot, CallState::Refused);
             }
-            (PaymentState::Failed | PaymentState::Cancelled, _) => self.answer_for(refund.id, Answer::Refused),
-            _ => Ok(()),
+            (PaymentState::Failed | PaymentState::Cancelled, _) => self.answer_for(refund.id, Answer::Refused)?,
+            (state, _) if refund.state == PaymentState::Succeeded && state == PaymentState::Unknown => {
+                self.revive(refund)
+            }
+            _ if matches!(refund.state, PaymentState::Failed | PaymentState::Cancelled) => self.revive(refund),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// A refund that we had down as settled is still under way at the provider.
+    fn revive(&mut self, refund: &Payment) {
+        let is_resolved = matches!(self.saga.progress.course, Course::Resolved { .. });
+        match self.saga.call_of(refund.id) {
+            Some((slot, _)) if refund.origin == Origin::Desk && (slot.is_refund() || !is_resolved) => {
+                self.resend(slot, 0)
+            }
+            Some((slot, _)) if slot.is_refund() => {
+                self.move_to(slot, CallState::Accepted);
+                self.restart_wait(slot);
+            }
+            _ => {
+                self.edit_payment(refund.id, |refund| refund.state = PaymentState::Pending);
+                Slot::and_round_of(refund.id)
+                    .into_iter()
+                    .for_each(|(slot, _)| self.open_case(slot, CaseKind::Conflict));
+            }
         }
     }
 

@@ -38,7 +38,8 @@ impl Decision {
         if amount <= 0 {
             return Amount::Zero;
         }
-        let blank = self.blank_payment(saga.message_id(slot), kind, provider, total.with_amount(amount));
+        let money = parent_id.and_then(|parent| saga.payment(parent)).map_or(total, |parent| parent.money);
+        let blank = self.blank_payment(saga.message_id(slot), kind, provider, money.with_amount(amount));
         let payment = Payment { parent_id, origin, ..blank };
         self.add_payment(if kind == PaymentKind::Refund { self.with_grounds(slot, payment) } else { payment });
         Amount::SomeOrNotMoney
@@ -151,7 +152,10 @@ impl Decision {
             return None;
         }
         let is_done = |slot| self.saga.call(slot).is_some_and(|call| call.state == CallState::Done);
-        let has_ended = is_done(Direction::Undo.of(slot.step)) || self.saga.progress.steps[slot.step].has_expired;
+        // One whose release was written off runs out by itself.
+        let release = self.saga.call(Direction::Undo.of(slot.step));
+        let has_ended = release.is_some_and(|release| release.state.is_complete())
+            || self.saga.progress.steps[slot.step].has_expired;
         if self.saga.definition.capture_of(slot.step).is_some_and(|step| is_done(Direction::Action.of(step))) {
             Some(PaymentState::Captured)
         } else if has_ended && hold.state != CallState::Refused {

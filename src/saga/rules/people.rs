@@ -131,6 +131,7 @@ impl Decision {
             match (finding, refund.parent_id) {
                 // It would free the ceiling for money that may have gone.
                 (Finding::NotNeeded, _) if self.saga.is_in_doubt(refund) => return Err(Refusal::PaymentInDoubt),
+                (Finding::Done, _) if refund.is_final => return Err(Refusal::FailedForGood),
                 (Finding::Done, Some(charge)) if call.state == CallState::Refused => {
                     self.check_room(charge, refund.money.amount)?;
                 }

@@ -47,12 +47,15 @@ impl Decision {
     }
 
     /// Money returned outside the desk goes first to refunds that have failed, so that no retry pays them again.
-    pub(super) fn pay_off_failed_refunds(&mut self, charge: MessageId, mut paid: i64) {
+    /// Says how much of it did.
+    pub(super) fn pay_off_failed_refunds(&mut self, charge: MessageId, amount: i64) -> i64 {
+        let mut paid = amount;
         for slot in self.failed_refund_slots(charge) {
             let refund = self.saga.progress.refund_mut(slot);
             let part = refund.amount.min(paid);
             (refund.amount, paid) = (refund.amount - part, paid - part);
         }
+        amount - paid
     }
 
     fn failed_refund_slots(&self, charge: MessageId) -> Vec<Slot> {
@@ -122,6 +125,6 @@ impl Decision {
 
 impl Refund {
     pub(super) fn new(charge: MessageId, amount: i64, request: Option<RequestId>) -> Self {
-        Self { charge, amount, request, call: None }
+        Self { charge, amount, request, stands_in_for: 0, call: None }
     }
 }

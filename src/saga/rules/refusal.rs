@@ -39,6 +39,8 @@ pub enum Refusal {
     TooManyRefunds,
     #[error("The saga has a refund with this reference already.")]
     ReferenceTaken,
+    #[error("The provider says that this refund has failed. If it was paid in another way, record that refund.")]
+    FailedForGood,
     #[error("Nothing is owed that could be written off.")]
     NothingOwed,
     #[error("{0} needs a second person's approval.")]

@@ -1,11 +1,14 @@
 mod client;
-mod process;
+mod money;
+pub mod process;
 mod service;
+mod stripe;
 
 pub use client::{Client, Reply};
 pub use process::{Instance, sagadesk};
 pub use serde_json::{Value, json};
 pub use service::{Answer, Service};
+pub use stripe::{Till, stripe_step};
 
 use sagadesk::postgres::PrivatePostgres;
 use sqlx::{ConnectOptions, PgConnection};
@@ -83,6 +86,11 @@ impl World {
 
     pub fn as_role(&self, desk: &Client, name: &str, role: &str) -> Client {
         Client::new(&desk.url, &self.cli(&["token", "create", name, "--role", role]))
+    }
+
+    pub fn as_person(&self, desk: &Client, name: &str, role: &str) -> Client {
+        self.cli(&["user", "add", name, "--role", role]);
+        self.as_role(desk, name, role)
     }
 
     pub async fn sql(&self) -> PgConnection {

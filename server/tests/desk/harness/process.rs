@@ -56,12 +56,16 @@ impl Instance {
         super::eventually("the process ends", async || self.process.try_wait().unwrap()).await
     }
 
-    /// A figure from Linux's status of the process, such as `VmRSS`.
     pub fn megabytes(&self, figure: &str) -> u64 {
-        let status = std::fs::read_to_string(format!("/proc/{}/status", self.process.id())).unwrap();
-        let line = status.lines().find(|line| line.starts_with(figure)).unwrap();
-        line.split_whitespace().nth(1).unwrap().parse::<u64>().unwrap() / 1024
+        megabytes(self.process.id(), figure).unwrap()
     }
+}
+
+/// A figure from Linux's status of a process, such as `VmRSS`. `None` once it has ended.
+pub fn megabytes(process: u32, figure: &str) -> Option<u64> {
+    let status = std::fs::read_to_string(format!("/proc/{process}/status")).ok()?;
+    let line = status.lines().find(|line| line.starts_with(figure))?;
+    Some(line.split_whitespace().nth(1)?.parse::<u64>().ok()? / 1024)
 }
 
 impl Drop for Instance {

@@ -123,7 +123,7 @@ async fn answer(State(service): State<Service>, uri: Uri, headers: HeaderMap, by
         let mut script = service.script.lock().unwrap();
         let own = (path.clone(), json["order_id"].as_str().unwrap_or_default().to_owned());
         let told = if script.answers.contains_key(&own) { own } else { (path.clone(), String::new()) };
-        let key = headers["idempotency-key"].to_str().unwrap().to_owned();
+        let key = headers.get("idempotency-key").map_or("", |key| key.to_str().unwrap()).to_owned();
         script.calls.push(Call { path, key, headers, bytes, json, at: Instant::now() });
         script
             .answers

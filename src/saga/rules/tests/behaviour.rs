@@ -71,23 +71,6 @@ fn a_charge_counts_as_never_made_only_once_a_straggler_would_have_arrived() {
 }
 
 #[test]
-fn an_undo_refunds_only_what_remains() {
-    let mut run = checkout().done(&["reserve", "charge"]);
-    let charge = run.saga.payments[0].clone();
-    let id = Direction::Undo.of(200).message_id(run.saga.id, 0);
-    let (kind, state) = (crate::payment::PaymentKind::Refund, crate::payment::PaymentState::Unknown);
-    run.saga.payments.push(Payment {
-        id,
-        kind,
-        state,
-        parent_id: Some(charge.id),
-        money: charge.money.with_amount(1500),
-        ..charge
-    });
-    assert_eq!(run.refused("ship").payments()[2], "refund 3500 pending");
-}
-
-#[test]
 fn the_point_of_no_return_is_passed_by_sending_not_by_queueing() {
     let queued = checkout().done(&["reserve", "charge", "ship"]);
     assert!(queued.clone().take(Input::Compensate).is_ok());

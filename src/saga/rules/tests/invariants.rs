@@ -1,7 +1,6 @@
 //! Random histories, with services that may contradict themselves and people who act at any moment.
 
 use super::*;
-use crate::payment::{PaymentKind, PaymentState};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use std::collections::{BTreeMap, BTreeSet};
@@ -42,16 +41,17 @@ impl Tables {
                 Effect::DeadLetter(id, state) => drop(self.dead_letters.insert(id, state)),
                 Effect::OpenCase { step, kind, .. } => drop(self.cases.insert((step, kind))),
                 Effect::CloseCase { step, kind, .. } => assert!(self.cases.remove(&(step, kind))),
-                Effect::Payment(payment) => self.write_payment(payment),
+                Effect::Payment(payment) => self.write_payment(*payment),
                 Effect::KeepResult { .. } | Effect::Entry(..) => {}
             }
         }
     }
 
     fn write_payment(&mut self, payment: Payment) {
-        let others =
-            self.payments.values().filter(|other| other.kind == payment.kind && other.state.may_have_moved_money());
-        if !self.payments.contains_key(&payment.id) {
+        let others = self.payments.values().filter(|other| {
+            other.kind.returns_money() == payment.kind.returns_money() && other.state.may_have_moved_money()
+        });
+        if !self.payments.contains_key(&payment.id) && payment.origin != Origin::Observed {
             let taken: i64 =
                 others.filter(|other| other.parent_id == payment.parent_id).map(|other| other.money.amount).sum();
             assert!(taken + payment.money.amount <= TOTAL, "a {} is asked for twice", payment.kind);
@@ -88,6 +88,24 @@ fn make_move(run: &mut Run, tables: &mut Tables, (kind, pick): (u8, usize)) -> I
         17 => Input::Compensate,
         18 if pick % 3 == 0 => Input::Resolve { fulfilled: [None, Some(true), Some(false)][pick / 3 % 3] },
         19 | 20 => Input::Record(id, [Finding::Done, Finding::NotDone, Finding::NotNeeded][pick % 3]),
+        23..29 if run.saga.paid_charges().next().is_some() => {
+            let (charge, amount) = (run.saga.paid_charges().last().unwrap().id, [1000, 2500, TOTAL][pick % 3]);
+            let state = [PaymentState::Pending, PaymentState::Succeeded, PaymentState::Failed][pick / 3 % 3];
+            match kind {
+                23 | 24 => Input::Approved(None, Measure::Refund { charge, amount }),
+                25 => Input::Approved(None, Measure::RefundElsewhere { charge, amount, reference: pick.to_string() }),
+                26 | 27 => run.sighting(PaymentKind::Refund, &format!("re_{amount}"), amount, state),
+                _ => run.sighting(PaymentKind::Dispute, "dp_1", TOTAL, state),
+            }
+        }
+        29 => Input::Approved(
+            None,
+            Measure::Record { message: id, finding: [Finding::Done, Finding::NotDone, Finding::NotNeeded][pick % 3] },
+        ),
+        30 => Input::Approved(
+            None,
+            if pick % 4 == 0 { Measure::Resolve { fulfilled: Some(false) } } else { Measure::Compensate },
+        ),
         _ => {
             run.now += Duration::from_secs([10, 70, 1000][pick % 3]);
             Input::Tick
@@ -99,35 +117,43 @@ fn check(Run { saga, .. }: &Run, tables: &Tables) {
     let state = saga.state();
     assert!(tables.payments.values().all(|payment| saga.payment(payment.id) == Some(payment)), "payments are stored");
     let standing: BTreeSet<_> = saga.cases().into_iter().map(|(slot, kind)| (slot.step, kind)).collect();
-    assert!(tables.cases.iter().filter(|(_, kind)| *kind != CaseKind::Conflict).eq(&standing), "cases are stored");
+    assert!(
+        tables
+            .cases
+            .iter()
+            .filter(|(_, kind)| !matches!(kind, CaseKind::Conflict | CaseKind::OverRefunded))
+            .eq(&standing),
+        "cases are stored"
+    );
     let has_conflict = tables.cases.iter().any(|(_, kind)| *kind == CaseKind::Conflict);
 
     for id in tables.outbox.iter().filter(|(_, is_sendable)| **is_sendable).map(|(id, _)| *id) {
         let (slot, call) = saga.call_of(id).expect("only a current round is in the outbox");
         assert!(call.state.is_underway());
-        assert_eq!(
-            slot.direction == Direction::Action,
-            saga.progress.course == Course::Forward,
-            "{slot:?} is sendable"
-        );
-        if saga.payment(id).is_some_and(|payment| payment.kind == PaymentKind::Refund) {
-            assert_eq!(
-                saga.call(Direction::Action.of(slot.step)).unwrap().state,
-                CallState::Done,
-                "refund of a known charge"
-            );
+        let is_forward = saga.progress.course == Course::Forward;
+        assert!(slot.is_refund() || (slot.direction == Direction::Action) == is_forward, "{slot:?} is sendable");
+        if let Some(refund) = saga.payment(id).filter(|payment| payment.kind == PaymentKind::Refund) {
+            assert!(saga.paid_charges().any(|charge| Some(charge.id) == refund.parent_id), "refund of a known charge");
         }
     }
+    // Whatever is owed is on its way, held back by a dispute, or in front of a person.
+    for charge in saga.charges().filter(|charge| charge.owed > 0) {
+        let is_moving = saga.payments.iter().any(|other| other.parent_id == Some(charge.id) && other.state.is_open());
+        assert!(is_moving || !tables.cases.is_empty() || !state.has_ended(), "{} is owed unseen", charge.owed);
+    }
+    let is_a_steps = |id: &MessageId| Slot::and_round_of(*id).is_some_and(|(slot, _)| !slot.is_refund());
     if state.has_ended() {
         let is_closed =
             |letter: &DeadLetterState| matches!(letter, DeadLetterState::Settled | DeadLetterState::Withdrawn);
         assert!(
-            tables.outbox.is_empty() && standing.is_empty() && tables.dead_letters.values().all(is_closed),
+            !tables.outbox.keys().any(is_a_steps)
+                && saga.cases().iter().all(|(slot, _)| slot.is_refund())
+                && tables.dead_letters.iter().all(|(id, letter)| is_closed(letter) || !is_a_steps(id)),
             "{state} leaves work"
         );
         assert!(
-            has_conflict || saga.payments.iter().all(|payment| payment.owed == 0 && !saga.is_in_doubt(payment)),
-            "{state} owes"
+            has_conflict || !saga.payments.iter().any(|payment| is_a_steps(&payment.id) && saga.is_in_doubt(payment)),
+            "{state} is in doubt"
         );
     } else {
         assert!(state == SagaState::NeedsAttention || saga.next_deadline().is_some(), "nothing would ever wake it");
@@ -138,7 +164,9 @@ fn check(Run { saga, .. }: &Run, tables: &Tables) {
                 saga.payments.iter().filter(|payment| payment.kind == kind && payment.state == PaymentState::Succeeded);
             made.map(|payment| payment.money.amount).sum()
         };
-        assert_eq!((sum(PaymentKind::Charge), sum(PaymentKind::Hold)), (sum(PaymentKind::Refund), 0));
+        let accounted: i64 = saga.charges().map(|charge| charge.owed + charge.written_off).sum();
+        assert!(sum(PaymentKind::Charge) <= sum(PaymentKind::Refund) + sum(PaymentKind::Dispute) + accounted);
+        assert_eq!(sum(PaymentKind::Hold), 0);
         let undoable =
             saga.steps().filter(|step| saga.definition.steps[*step].kind == StepKind::Call { has_undo: true });
         for step in undoable.filter(|step| saga.progress.steps[*step].action_is(|state| state == CallState::Done)) {
@@ -152,19 +180,26 @@ fn check(Run { saga, .. }: &Run, tables: &Tables) {
 
 #[test]
 fn no_history_breaks_an_invariant() {
-    let seeded = ProptestConfig::with_cases(10_000);
+    let seeded = ProptestConfig::with_cases(std::env::var("HISTORIES").map_or(10_000, |count| count.parse().unwrap()));
     let seeded = ProptestConfig { rng_seed: RngSeed::Fixed(2027), failure_persistence: None, ..seeded };
-    let moves = prop::collection::vec((0..23_u8, 0..900_usize), 0..40);
+    let moves = prop::collection::vec((0..31_u8, 0..900_usize), 0..50);
     proptest!(seeded, |(steps in prop::sample::select(definitions()), moves in moves)| play(steps, moves));
 }
 
 fn play(steps: Vec<Step>, moves: Vec<(u8, usize)>) {
     let (mut run, mut tables) = (Run::start(steps), Tables::default());
+    if std::env::var("DBG").is_ok() {
+        println!("---- {}", run.saga.definition.steps[0].name);
+    }
     tables.write(&run);
     for next in moves {
         let input = make_move(&mut run, &mut tables, next);
+        let shown = input.clone();
         if run.take(input).is_ok() {
             tables.write(&run);
+            if std::env::var("DBG").is_ok() {
+                println!("{shown:?}\n   {:?} {:?} {}", run.payments(), tables.cases, run.state());
+            }
             check(&run, &tables);
             let stored = serde_json::to_string(&run.saga.progress).unwrap();
             assert_eq!(serde_json::from_str::<crate::saga::Progress>(&stored).unwrap(), run.saga.progress);

@@ -1,15 +1,18 @@
 mod behaviour;
 mod invariants;
+mod refunds;
 mod table;
 
 use super::*;
 use crate::money::Money;
 use crate::outbox::News;
+use crate::payment::{PaymentKind, PaymentState};
 use crate::saga::{Definition, SagaId, SagaState, Step, StepKind};
 use std::sync::Arc;
 use std::time::Duration;
 
 const STUCK_AFTER: Duration = Duration::from_secs(900);
+const HOLD_LASTS: Duration = Duration::from_secs(4000);
 const TOTAL: i64 = 5000;
 
 fn step(name: &str, kind: StepKind) -> Step {
@@ -35,7 +38,12 @@ fn lapsing(name: &str, seconds: u64) -> Step {
 fn hold_and_capture() -> Vec<Step> {
     let provider = "cards".to_owned();
     let capture = StepKind::Charge { provider: provider.clone(), can_cancel: true, captures: Some(0) };
-    vec![step("hold", StepKind::Hold { provider }), undoable("ship"), step("capture", capture), undoable("invoice")]
+    vec![
+        step("hold", StepKind::Hold { provider, lasts: HOLD_LASTS }),
+        undoable("ship"),
+        step("capture", capture),
+        undoable("invoice"),
+    ]
 }
 
 fn checkout() -> Run {
@@ -77,8 +85,10 @@ impl Run {
         self
     }
 
+    /// Of the latest call of this type.
     fn id(&self, message_type: &str) -> MessageId {
-        let slot = self.saga.calls().map(|(slot, _)| slot).find(|slot| self.saga.message_type(*slot) == message_type);
+        let slot =
+            self.saga.calls().map(|(slot, _)| slot).filter(|slot| self.saga.message_type(*slot) == message_type).last();
         self.saga.message_id(slot.unwrap_or_else(|| panic!("no {message_type} among {:?}", self.made)))
     }
 
@@ -108,6 +118,34 @@ impl Run {
     fn after(mut self, seconds: u64) -> Self {
         self.now += Duration::from_secs(seconds);
         self.then(Input::Tick)
+    }
+
+    fn approved(self, measure: Measure) -> Self {
+        let request = self.saga.progress.refunds.len().to_string().parse().unwrap();
+        self.then(Input::Approved(Some(request), measure))
+    }
+
+    fn refund_of(&self, amount: i64) -> Measure {
+        Measure::Refund { charge: self.saga.charges().last().unwrap().id, amount }
+    }
+
+    /// The provider's word on something that it has done to the latest charge by itself.
+    fn sighting(&self, kind: PaymentKind, reference: &str, amount: i64, state: PaymentState) -> Input {
+        Input::Observed(Box::new(Observation {
+            kind,
+            message: None,
+            reference: reference.to_owned(),
+            charge_reference: self.saga.charges().last().and_then(|charge| charge.reference.clone()),
+            state,
+            why: None,
+            is_final: state == PaymentState::Failed,
+            money: self.saga.total.unwrap().with_amount(amount),
+            particulars: Default::default(),
+        }))
+    }
+
+    fn owed(&self) -> i64 {
+        self.saga.payments.iter().map(|payment| payment.owed).sum()
     }
 
     fn state(&self) -> SagaState {

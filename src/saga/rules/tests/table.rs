@@ -64,7 +64,7 @@ charge unknown  | run    undo    STUCK  STUCK   STUCK   STUCK  run    undo      
 compensating    | undone STUCK   undo   undo    STUCK   STUCK  no     no         closed  undone  STUCK    undone
 undo refused    | clash  repeat  STUCK  STUCK   STUCK   STUCK  undo   no         closed  undone  no       undone
 charge awaited  | undo   undone  STUCK  STUCK   STUCK   STUCK  no     no         no      undo    undone   2nd
-refund unknown  | undone STUCK   STUCK  STUCK   STUCK   STUCK  undo   no         2nd     undone  2nd      2nd
+refund unknown  | undone STUCK   STUCK  STUCK   STUCK   STUCK  undo   no         no      undone  2nd      no
 refund refused  | undone repeat  STUCK  STUCK   STUCK   STUCK  undo   no         2nd     2nd     no       2nd
 completed       | repeat clash   end    end     end     end    no     undo       no      no      no       no
 completed, paid | repeat clash   end    end     end     end    no     2nd        no      no      no       no
