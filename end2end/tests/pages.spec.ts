@@ -14,7 +14,7 @@ for (const { name, ...look } of LOOKS) {
       const long = "x".repeat(200);
       await demo.post("/sagas", { saga: "checkout", order_id: long, amount: 100, currency: "KWD" });
       await demo.signIn(page, "admin", "/dead-letters");
-      const message = await page.getByRole("link", { name: "refund" }).getAttribute("href");
+      const message = await page.getByRole("link", { name: "refund", exact: true }).first().getAttribute("href");
       const lists = ["/orders?limit=8", "/sagas?limit=8", "/outbox", "/dead-letters", "/cases", "/audit"];
       const others = [
         "/",
@@ -22,7 +22,13 @@ for (const { name, ...look } of LOOKS) {
         "/search?q=A-1001",
         "/search?q=none",
         "/cases/1",
-        "/cases/1?do=resolve_case&on=1",
+        "/cases/2?do=resolve_case&on=2",
+        "/refunds",
+        "/refunds/2",
+        "/refunds?do=approve&on=3",
+        "/refund-register",
+        "/reconciliation",
+        "/reconciliation/1",
       ];
       for (const path of [...lists, ...others, `/orders/${demo.order}`, `/orders/${long}`, message]) {
         await page.goto(demo.url + path);

@@ -29,7 +29,7 @@ for (const javaScriptEnabled of [true, false]) {
       await expect(page.getByRole("table")).toContainText("The customer called about the charge.");
 
       await demo.signIn(page, "oncall");
-      await page.getByRole("row", { name: "refund" }).getByRole("link", { name: "Review" }).click();
+      await page.getByRole("row", { name: /refund.*cards/ }).getByRole("link", { name: "Review" }).click();
       await page.getByRole("link", { name: demo.order }).click();
       const switches = await page.context().newPage();
       await switches.goto(demo.switches);

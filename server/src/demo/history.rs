@@ -52,7 +52,7 @@ const SEQUELS: [(i64, Basket, &[Sequel]); 8] = [
             Sequel::Request(2, "The customer called again about the colour."),
         ],
     ),
-    (2, Basket::StripeThreeDSecure, &[]),
+    (9, Basket::StripeThreeDSecure, &[]),
 ];
 
 /// Gives the id of the order whose refund has failed.
