@@ -34,7 +34,9 @@ test("a file's columns are picked once, and a broken file names its line", async
   await expect(form.getByRole("alert")).toContainText("The currency is not known.");
   await form.getByLabel("Currency, if no column has it").fill("eur");
   await form.getByRole("button").click();
-  await expect(page.getByRole("region", { name: "Differences" })).toContainText("cards charged €1,234.50 with no order");
+  await expect(page.getByRole("region", { name: "Differences" })).toContainText(
+    "cards charged €1,234.50 with no order",
+  );
 
   await upload(page, `${file}x2;zehn\n`);
   await expect(page.getByRole("main")).toContainText("Line 5");

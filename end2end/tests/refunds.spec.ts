@@ -20,7 +20,11 @@ for (const javaScriptEnabled of [true, false]) {
   test.describe(javaScriptEnabled ? "with wasm" : "without scripts", () => {
     test.use({ javaScriptEnabled });
 
-    test("support requests a refund, an approver pays it, and support sees the outcome", async ({ page, browser, demo }) => {
+    test("support requests a refund, an approver pays it, and support sees the outcome", async ({
+      page,
+      browser,
+      demo,
+    }) => {
       await sell(demo, 250_000, "EUR");
       await demo.signIn(page, "support", `/orders/${ORDER}`);
       if (javaScriptEnabled) await live(page);
@@ -83,7 +87,9 @@ test("an approval on money that has changed is refused, and says what has", asyn
   await expect(other.getByRole("article").last()).toContainText("Succeeded");
 
   await dialog.getByRole("button").click();
-  await expect(dialog.getByRole("alert")).toContainText(/The money has changed since you looked: a refund of .+ \(succeeded\)/);
+  await expect(dialog.getByRole("alert")).toContainText(
+    /The money has changed since you looked: a refund of .+ \(succeeded\)/,
+  );
   await page.keyboard.press("Escape");
   await act(page, "Reject", "Paid already.");
 });
@@ -98,7 +104,10 @@ test("an ambiguous amount gets a message, and a requester can withdraw but not a
   await typeAmount(page, "1,23");
   await page.getByRole("dialog").getByLabel("Reason").fill("A test.");
   await page.getByRole("button", { name: /Request refund of KWD.1\.230/ }).click();
-  await page.getByRole("region", { name: "Requests" }).getByRole("link", { name: /Request \d/ }).click();
+  await page
+    .getByRole("region", { name: "Requests" })
+    .getByRole("link", { name: /Request \d/ })
+    .click();
   await page.getByRole("button", { name: "Approve…" }).focus();
   await expect(page.getByText("It is your own request")).toBeVisible();
   await act(page, "Withdraw");

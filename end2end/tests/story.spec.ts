@@ -29,7 +29,10 @@ for (const javaScriptEnabled of [true, false]) {
       await expect(page.getByRole("table")).toContainText("The customer called about the charge.");
 
       await demo.signIn(page, "oncall");
-      await page.getByRole("row", { name: /refund.*cards/ }).getByRole("link", { name: "Review" }).click();
+      await page
+        .getByRole("row", { name: /refund.*cards/ })
+        .getByRole("link", { name: "Review" })
+        .click();
       await page.getByRole("link", { name: demo.order }).click();
       const switches = await page.context().newPage();
       await switches.goto(demo.switches);
@@ -46,7 +49,9 @@ for (const javaScriptEnabled of [true, false]) {
       await expect(page.getByRole("table")).toContainText(/Case \d+ closed/);
 
       await page.getByRole("link", { name: "Audit" }).click();
-      await expect(page.getByRole("row", { name: "demo-oncall Sent a retry" })).toContainText("The refund service is back.");
+      await expect(page.getByRole("row", { name: "demo-oncall Sent a retry" })).toContainText(
+        "The refund service is back.",
+      );
     });
 
     test("an action is refused if its item changed meanwhile, and keeps what was typed", async ({ page, demo }) => {

@@ -40,7 +40,8 @@ pub struct NewRequest<'a> {
 pub async fn insert(db: &mut Connection, new: NewRequest<'_>, now: DateTime) -> Result<RequestId> {
     Ok(sqlx::query_scalar!(
         r#"insert into sagadesk.requests
-               (order_id, saga_id, measure, title, amount, currency, state, requested_at, requested_by, token_makers, reason)
+               (order_id, saga_id, measure, title, amount, currency, state, requested_at, requested_by, token_makers,
+                reason)
            values ($1, $2, $3::text::jsonb, $4, $5, $6, 'requested', $7, $8, $9, $10) returning id as "id: RequestId""#,
         new.order_id as _,
         new.saga_id as _,
@@ -68,7 +69,8 @@ pub struct Ruling<'a> {
 pub async fn decide(db: &mut Connection, id: RequestId, ruling: Ruling<'_>, now: DateTime) -> Result<()> {
     sqlx::query!(
         "update sagadesk.requests
-         set state = $2, decided_by = $3, decision_note = $4, evidence = $5::text::jsonb, decided_at = $6 where id = $1",
+         set state = $2, decided_by = $3, decision_note = $4, evidence = $5::text::jsonb, decided_at = $6
+         where id = $1",
         id as _,
         ruling.state as _,
         ruling.by,
@@ -88,7 +90,8 @@ pub async fn follow(db: &mut Connection, states: &[(RequestId, RequestState)]) -
     }
     sqlx::query!(
         "update sagadesk.requests set state = new.state
-         from (select distinct on (id) id, state from unnest($1::bigint[], $2::text[]) with ordinality as given (id, state)
+         from (select distinct on (id) id, state
+               from unnest($1::bigint[], $2::text[]) with ordinality as given (id, state)
                order by id, ordinality desc) new
          where requests.id = new.id and requests.state <> new.state",
         column(states, |(id, _)| *id) as _,
@@ -104,7 +107,8 @@ pub async fn find(db: &mut Connection, ids: &[RequestId], orders: &[OrderId]) ->
     let rows = sqlx::query!(
         r#"select id as "id: RequestId", order_id as "order_id: OrderId", saga_id as "saga_id: SagaId",
                   measure::text as "measure!", title, amount, currency as "currency: Currency",
-                  state as "state: RequestState", requested_at, requested_by, token_makers, reason as "reason: Personal",
+                  state as "state: RequestState", requested_at, requested_by, token_makers,
+                  reason as "reason: Personal",
                   decided_at, decided_by, decision_note as "decision_note: Personal", evidence::text
            from sagadesk.requests where id = any($1) or order_id = any($2) order by id"#,
         ids as _,
@@ -166,7 +170,8 @@ pub async fn list(db: &mut Connection, filter: &Filter) -> Result<Page<RequestId
 pub async fn waiting(db: &mut Connection) -> Result<(i64, Totals)> {
     let rows = sqlx::query!(
         r#"select currency as "currency: Currency", count(*) as "requests!",
-                  coalesce(sum(amount) filter (where measure ->> 'kind' in ('refund', 'compensate')), 0)::bigint as "amount!"
+                  coalesce(sum(amount) filter (where measure ->> 'kind' in ('refund', 'compensate')), 0)::bigint
+                      as "amount!"
            from sagadesk.requests where state = 'requested' group by currency"#
     )
     .fetch_all(db)

@@ -147,7 +147,8 @@ pub async fn first_made_at(db: &mut Connection) -> Result<Option<DateTime>> {
 pub async fn recent_providers(db: &mut Connection) -> Result<Vec<String>> {
     let query = sqlx::query_scalar!(
         "select distinct provider
-         from (select provider from sagadesk.payments where kind = 'charge' order by created_at desc limit 10000) recent"
+         from (select provider from sagadesk.payments where kind = 'charge'
+               order by created_at desc limit 10000) recent"
     );
     Ok(query.fetch_all(db).await?)
 }

@@ -139,7 +139,8 @@ impl Snapshot<'_> {
         let sums = sqlx::query_as!(
             Money,
             r#"select currency as "currency: _", sum(amount)::bigint as "amount!" from sagadesk.payments
-               where kind = 'refund' and created_at >= $1 and created_at < $2 and state = 'succeeded' group by currency"#,
+               where kind = 'refund' and created_at >= $1 and created_at < $2 and state = 'succeeded'
+               group by currency"#,
             from,
             to,
         );

@@ -21,7 +21,8 @@ const FOUND: &str = r#"
 
 const NOTE: &str = "
     insert into found select * from unnest($1::uuid[], $2::text[], $3::text[], $4::uuid[], $5::text[], $6::text[],
-                                           $7::text[], $8::timestamptz[], $9::timestamptz[], $10::boolean[], $11::boolean[])";
+                                           $7::text[], $8::timestamptz[], $9::timestamptz[],
+                                           $10::boolean[], $11::boolean[])";
 
 /// Money that is owed has a case already where its refund has failed, and gets no second one.
 const OPEN: &str = "
@@ -32,18 +33,21 @@ const OPEN: &str = "
         select *, coalesce(shared_case, nextval(pg_get_serial_sequence('sagadesk.cases', 'id')::regclass)) as case_id
         from (select *, case when kind = 'money_kept' then (
                          select min(id) from sagadesk.cases
-                         where order_id = once.order_id and cases.kind = 'refund_failed' and resolution is null) end as shared_case
+                         where order_id = once.order_id and cases.kind = 'refund_failed' and resolution is null)
+                     end as shared_case
               from once where known_id is null and not is_old offset 0) unknown
     ), cases as (
         insert into sagadesk.cases (id, order_id, kind, title, opened_at) overriding system value
         select case_id, order_id, 'difference', title, $3 from new where shared_case is null
     ), entries as (
         insert into sagadesk.timeline (order_id, id, at, event)
-        select order_id, nextval('sagadesk.timeline_ids'), $3, json_build_object('kind', 'case_opened', 'case', case_id::text)
+        select order_id, nextval('sagadesk.timeline_ids'), $3,
+               json_build_object('kind', 'case_opened', 'case', case_id::text)
         from new where shared_case is null and order_id is not null
     ), added as (
         insert into sagadesk.differences
-            (key, provider, kind, payment_id, reference, currency, began_at, settled_at, is_in_total, as_of, case_id, found_by)
+            (key, provider, kind, payment_id, reference, currency, began_at, settled_at, is_in_total, as_of,
+             case_id, found_by)
         select key, $2, kind, payment_id, reference, currency, began_at, settled_at, is_in_total, $4, case_id, $1
         from new returning id
     ), seen as (
@@ -64,7 +68,8 @@ const CLOSE: &str = "
         update sagadesk.differences set gone_by = $1 where id in (
             select id from missing where payment_id in (select payment_id from resolved)
             union
-            select id from missing where reference in (select unnest(array[coalesce(reference, named_order), alias]) from resolved)
+            select id from missing
+            where reference in (select unnest(array[coalesce(reference, named_order), alias]) from resolved)
             union
             select id from missing where not is_in_total and began_at >= $6 and settled_at <= $7
               and ($8::text[] is null or currency = any($8)))

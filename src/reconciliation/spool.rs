@@ -25,7 +25,10 @@ pub struct Contents {
 impl Spool {
     pub fn new() -> Result<Self> {
         let file = tempfile::tempfile().map_err(Problem::internal)?;
-        Ok(Self { writer: csv::Writer::from_writer(file), contents: Contents::default() })
+        Ok(Self {
+            writer: csv::WriterBuilder::new().has_headers(false).from_writer(file),
+            contents: Contents::default(),
+        })
     }
 
     pub fn add(&mut self, line: &Theirs) -> Result<()> {
@@ -36,35 +39,7 @@ impl Spool {
         if !contents.currencies.contains(&line.money.currency) {
             contents.currencies.push(line.money.currency);
         }
-        let Theirs {
-            number,
-            kind,
-            state,
-            reference,
-            alias,
-            charge_reference,
-            message,
-            named_order,
-            money,
-            refunded,
-            at,
-        } = line;
-        let (amount, currency) = (money.amount, money.currency.as_ref());
-        let row = (
-            number,
-            kind,
-            state,
-            reference,
-            alias,
-            charge_reference,
-            message,
-            named_order,
-            amount,
-            currency,
-            refunded,
-            at,
-        );
-        self.writer.serialize(row).map_err(Problem::internal)
+        self.writer.serialize(line).map_err(Problem::internal)
     }
 
     pub fn finish(self) -> Result<File> {

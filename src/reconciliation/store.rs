@@ -52,7 +52,8 @@ pub async fn claim_schedule(
     let row = sqlx::query!(
         r#"select not exists (
                       select from sagadesk.reconciliations
-                      where provider = $1 and source = 'schedule' and started_at > $2 and (state <> 'failed' or started_at > $3)
+                      where provider = $1 and source = 'schedule' and started_at > $2
+                        and (state <> 'failed' or started_at > $3)
                   ) as "is_due!",
                   (select max(started_at) from sagadesk.reconciliations
                    where provider = $1 and source = 'schedule' and state = 'done') as last_good"#,
@@ -122,7 +123,8 @@ pub async fn resume(db: &mut Connection, id: RunId, now: DateTime) -> Result<boo
 pub async fn end_abandoned(db: &mut Connection, now: DateTime) -> Result<()> {
     let abandoned = sqlx::query!(
         r#"select id as "id: RunId", state as "state: RunState" from sagadesk.reconciliations
-           where state = 'running' and seen_at < $1 or state = 'needs_columns' and seen_at < $2 for update skip locked"#,
+           where state = 'running' and seen_at < $1 or state = 'needs_columns' and seen_at < $2
+           for update skip locked"#,
         now - LONGEST_SILENCE,
         now - LONGEST_WAIT_FOR_COLUMNS,
     );
@@ -143,7 +145,8 @@ pub async fn list(db: &mut Connection, only: Option<RunId>, filter: &Filter) -> 
                   state as "state: RunState", percent, started_at, started_by, seen_at, question::text, report::text,
                   problem as "problem: Personal"
            from sagadesk.reconciliations
-           where ($1::bigint is null or id = $1) and ($2::text is null or state = $2) and ($3::bigint is null or id < $3)
+           where ($1::bigint is null or id = $1) and ($2::text is null or state = $2)
+             and ($3::bigint is null or id < $3)
            order by id desc limit $4"#,
         only as _,
         listing::one_of("state", &filter.state, RunState::ALL)? as _,
@@ -210,7 +213,8 @@ pub async fn remember_columns(db: &mut Connection, provider: &str, fingerprint: 
 
 pub async fn remembered_columns(db: &mut Connection, provider: &str, fingerprint: &str) -> Result<Option<Columns>> {
     let query = sqlx::query_scalar!(
-        r#"select columns::text as "columns!" from sagadesk.statement_layouts where provider = $1 and fingerprint = $2"#,
+        r#"select columns::text as "columns!" from sagadesk.statement_layouts
+           where provider = $1 and fingerprint = $2"#,
         provider,
         fingerprint,
     );

@@ -26,29 +26,35 @@ const LINES: &str = r#"
 const RESOLVE: &str = "
     create temporary table resolved on commit drop as
     select lines.*, coalesce(named.id, other.id) as payment_id, coalesce(named.order_id, other.order_id) as order_id,
-           coalesce(named.parent_id, other.parent_id) as parent_id, coalesce(named.made_at, named.created_at, other.created_at) as created_at,
+           coalesce(named.parent_id, other.parent_id) as parent_id,
+           coalesce(named.made_at, named.created_at, other.created_at) as created_at,
            coalesce(named.settled_at, other.settled_at) as settled_at, other.is_awaited
     from lines
-    left join sagadesk.payments named on (named.reference, named.provider, named.kind) = (lines.reference, $1, lines.kind)
+    left join sagadesk.payments named
+        on (named.reference, named.provider, named.kind) = (lines.reference, $1, lines.kind)
     left join lateral (
         select case when kind = lines.kind then id end as id, order_id, parent_id, is_awaited,
                case when kind = lines.kind then created_at end as created_at,
                case when kind = lines.kind then settled_at end as settled_at
         from (
-            select id, order_id, kind, parent_id, coalesce(made_at, created_at), settled_at, false from sagadesk.payments
+            select id, order_id, kind, parent_id, coalesce(made_at, created_at), settled_at, false
+            from sagadesk.payments
             where id = lines.message and provider = $1
             union all
-            select id, order_id, kind, parent_id, coalesce(made_at, created_at), settled_at, false from sagadesk.payments
+            select id, order_id, kind, parent_id, coalesce(made_at, created_at), settled_at, false
+            from sagadesk.payments
             where lower(alias) = lower(coalesce(lines.charge_reference, lines.reference)) and alias is not null
               and provider = $1 and kind = 'charge'
             union all
-            select id, order_id, kind, parent_id, coalesce(made_at, created_at), settled_at, false from sagadesk.payments
+            select id, order_id, kind, parent_id, coalesce(made_at, created_at), settled_at, false
+            from sagadesk.payments
             where reference = coalesce(lines.charge_reference, lines.reference) and provider = $1
             union all
             select null, order_id, null, null, null, null, true from sagadesk.sagas
             where adopts = coalesce(lines.charge_reference, lines.reference)
             union all
-            select id, order_id, kind, parent_id, coalesce(made_at, created_at), settled_at, false from sagadesk.payments
+            select id, order_id, kind, parent_id, coalesce(made_at, created_at), settled_at, false
+            from sagadesk.payments
             where order_id = lines.named_order and provider = $1 and kind = lines.kind and amount = lines.amount
               and (lines.reference is null or reference = id::text)
             union all
@@ -73,9 +79,9 @@ const MATCHED_STRETCH: &str = "
 const SIDE_BY_SIDE: &str = r#"
     declare side_by_side no scroll cursor for
     select coalesce(order_id, chr(1) || coalesce(charge_reference, reference, named_order)) collate "C" as grouping,
-           order_id, false as is_ours, kind, state, reference, alias, amount, currency, refunded as owed_or_refunded, at,
-           null::timestamptz as settled_at, message as id, null::uuid as parent_id, number, charge_reference, named_order,
-           is_awaited
+           order_id, false as is_ours, kind, state, reference, alias, amount, currency, refunded as owed_or_refunded,
+           at, null::timestamptz as settled_at, message as id, null::uuid as parent_id, number, charge_reference,
+           named_order, is_awaited
     from resolved
     union all
     select own.order_id, own.order_id, true, own.kind, own.state, nullif(own.reference, own.id::text), own.alias,

@@ -148,8 +148,8 @@ pub async fn insert(db: &mut Connection, sagas: &[NewSaga<'_>], now: DateTime) -
                   wake_at, key, fingerprint, traceparent, convert_from(payment_method, 'utf8'), input,
                   adopts
            from unnest($1::uuid[], $2::text[], $3::text[], $4::bigint[], $5::text[], $6::text[], $7::bigint[],
-                       $8::text[], $9::timestamptz[], $10::text[], $11::bigint[], $12::text[], $13::bytea[], $14::bytea[],
-                       $16::text[])
+                       $8::text[], $9::timestamptz[], $10::text[], $11::bigint[], $12::text[], $13::bytea[],
+                       $14::bytea[], $16::text[])
                 as new (id, order_id, name, definition_id, state, progress, amount,
                         currency, wake_at, key, fingerprint, traceparent, payment_method, input, adopts)
            order by order_id

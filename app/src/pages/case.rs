@@ -61,8 +61,7 @@ fn case(CaseDetail { case, order, message_id, history, offers }: CaseDetail) -> 
         </section>
         <div class="split">
             <div class="stack">
-                {order}
-                <section class="card">
+                {order} <section class="card">
                     <h2>"Notes and history"</h2>
                     <ol class="history">{history.collect_view()}</ol>
                     {(!has_history).then(|| view! { <p class="dim">"Nobody has written a note yet."</p> })}
@@ -80,7 +79,8 @@ fn advice(kind: CaseKind) -> &'static str {
             "Mend the service and retry, or undo it by hand and resolve the case. A retry that succeeds closes it."
         }
         CaseKind::RefundFailed => {
-            "Retry once the cause is gone. If the money has to go back another way, such as a bank transfer, record that refund."
+            "Retry once the cause is gone. If the money has to go back another way, such as a bank transfer, \
+             record that refund."
         }
         CaseKind::RefusedPastNoReturn => {
             "Nothing was undone. Remove the cause and retry, or do the step by hand and resolve the case."

@@ -77,26 +77,52 @@ impl Row for RegisterEntry {
     fn cells(self) -> AnyView {
         let requester = self.requested_by.unwrap_or_default();
         let decided = match (self.request_id, self.approved_by) {
-            (Some(id), Some(approver)) => {
-                view! { {request_link(id)} " by " <bdi>{requester}</bdi> ", approved by " <bdi>{approver}</bdi> }
-                    .into_any()
+            (Some(id), Some(approver)) => view! {
+                {request_link(id)}
+                " by "
+                <bdi>{requester}</bdi>
+                ", approved by "
+                <bdi>{approver}</bdi>
             }
+            .into_any(),
             _ if requester.is_empty() => self.rule.into_any(),
-            _ => view! { {self.rule} ", by " <bdi>{requester}</bdi> }.into_any(),
+            _ => view! {
+                {self.rule}
+                ", by "
+                <bdi>{requester}</bdi>
+            }
+            .into_any(),
         };
         view! {
-            <td class="stacked-time"><When at=self.created_at /></td>
+            <td class="stacked-time">
+                <When at=self.created_at />
+            </td>
             <td>{order_link(&self.order_id)}</td>
             <td class="number">{self.money.to_string()}</td>
-            <td><Tag tone=self.state.tone() text=label(self.state) /></td>
+            <td>
+                <Tag tone=self.state.tone() text=label(self.state) />
+            </td>
             <td class="wide">
                 {decided}
-                {self.reason.map(|reason| view! { <p class="said" dir="auto">{reason.to_string()}</p> })}
-                <p class="dim">{self.evidence}</p>
+                {self
+                    .reason
+                    .map(|reason| {
+                        view! {
+                            <p class="said" dir="auto">
+                                {reason.to_string()}
+                            </p>
+                        }
+                    })} <p class="dim">{self.evidence}</p>
             </td>
             <td class="tight">
                 <code>{self.reference}</code>
-                <span class="dim">{if self.origin == sagadesk_core::payment::Origin::Elsewhere { "made elsewhere".to_owned() } else { self.provider }}</span>
+                <span class="dim">
+                    {if self.origin == sagadesk_core::payment::Origin::Elsewhere {
+                        "made elsewhere".to_owned()
+                    } else {
+                        self.provider
+                    }}
+                </span>
             </td>
         }
         .into_any()

@@ -148,7 +148,8 @@ fn how_to_pick(ColumnQuestion { heading, guess }: &ColumnQuestion, problem: Opti
     let options =
         guess.by_field.iter().map(|(field, header)| format!(" --column {}", quoted(format!("{field}={header}"))));
     format!(
-        "{}\nIts headers are: {}.\nSay once which column holds what, with --column FIELD=HEADER. The fields are {}.\nA guess:{}",
+        "{}\nIts headers are: {}.\n\
+         Say once which column holds what, with --column FIELD=HEADER. The fields are {}.\nA guess:{}",
         problem.unwrap_or_else(|| "The desk does not know this layout.".to_owned()),
         heading.names.join(", "),
         words::listed(Field::ALL),

@@ -128,8 +128,10 @@ async fn the_database_keeps_our_refunds_within_the_charge_and_records_what_was_o
     desk.until(&desk.start("A-1").await, "completed").await;
     let refund = async |amount: i64, origin: &str, state: &str| {
         let insert = "insert into sagadesk.payments
-                          (id, order_id, saga_id, kind, parent_id, origin, state, provider, amount, currency, created_at, changed_at)
-                      select gen_random_uuid(), order_id, saga_id, 'refund', id, $2, $3, provider, $1, currency, now(), now()
+                          (id, order_id, saga_id, kind, parent_id, origin, state, provider, amount, currency,
+                           created_at, changed_at)
+                      select gen_random_uuid(), order_id, saga_id, 'refund', id, $2, $3, provider, $1, currency,
+                             now(), now()
                       from sagadesk.payments where kind = 'charge'";
         sqlx::query(insert).bind(amount).bind(origin).bind(state).execute(&mut world.sql().await).await.is_ok()
     };

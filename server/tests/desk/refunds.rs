@@ -51,7 +51,8 @@ async fn a_refund_is_requested_then_approved_then_sent_then_succeeded() {
     let sent = world.service.call("/refund", 1).await.json;
     assert_eq!((&sent["amount"], &sent["charge_reference"], sent.get("undoes")), (&json!(1250), &json!("ch_1"), None));
     assert_eq!(support.refund(&request).await["state"], "sent");
-    let pending = "The customer was charged €50.00. The refund of €12.50 has been sent and is not confirmed yet. The order is complete.";
+    let pending = "The customer was charged €50.00. The refund of €12.50 has been sent and is not confirmed yet. \
+                   The order is complete.";
     assert_eq!(desk.summary("A-1").await, pending);
 
     world.service.release();

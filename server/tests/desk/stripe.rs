@@ -60,7 +60,8 @@ async fn killed_after_stripe_has_charged_the_desk_charges_once_even_when_the_key
         if has_key_expired {
             till.stripe.expire_keys();
             // As if a look-up had found nothing just before the charge went through.
-            later = "update sagadesk.outbox set due_at = now(), state = 'queued', first_sent_at = now() - interval '25 hours'";
+            later = "update sagadesk.outbox set due_at = now(), state = 'queued',
+                     first_sent_at = now() - interval '25 hours'";
         }
         sqlx::query(later).execute(&mut till.world.sql().await).await.unwrap();
         till.serve_again();

@@ -2,6 +2,7 @@
 
 mod operations;
 mod responses;
+mod task;
 mod webhook;
 
 use super::Desk;
@@ -12,7 +13,7 @@ use crate::message::store::Message;
 use crate::outbox::{Errand, Outcome, Queued};
 use crate::stripe::Account;
 use crate::timeline::Via;
-use operations::Task;
+use task::Task;
 
 /// `row` is as it was before this errand's lease. `None` where the errand needs no call.
 pub async fn make(

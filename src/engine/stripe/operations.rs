@@ -1,23 +1,14 @@
 //! Charge, capture, cancel and refund, and looking up what became of each.
 
-use super::DATABASE_AWAY;
 use super::responses::{outcome_of, refusal, saying, to_intent, to_refund};
-use crate::DateTime;
-use crate::engine::Desk;
+use super::task::{KEY_LIFE, Task};
 use crate::engine::call::Response;
-use crate::message::store::Message;
-use crate::message::{Envelope, MessageId};
-use crate::money::{Currency, Money};
-use crate::outbox::{OutboxState, Outcome, Queued};
-use crate::payment::{self, CLOCK_SLACK, Payment, PaymentKind};
-use crate::stripe::{self, Account, Fault, Form, Intent, MESSAGE_KEY, Refund, Window, form};
+use crate::outbox::Outcome;
+use crate::payment::PaymentKind;
+use crate::stripe::{self, Fault, Form, Intent, Refund, form};
 use crate::timeline::Via;
 use chrono::TimeDelta;
-use serde::Deserialize;
-use serde_json::Value;
 
-/// Stripe promises to remember a key for a day.
-const KEY_LIFE: TimeDelta = TimeDelta::hours(23);
 /// How long a request that we have given up on may still be on its way.
 const STRAGGLER_WAIT: TimeDelta = TimeDelta::seconds(30);
 /// Stripe's ways of saying that a refund cannot be made, as against that our request is wrong.
@@ -30,55 +21,9 @@ const REFUND_REFUSALS: [&str; 6] = [
     "refund_disputed_payment",
 ];
 
-/// The message's body, from which every attempt makes the same parameters.
-#[derive(Deserialize)]
-struct Body {
-    amount: i64,
-    currency: Currency,
-    payment_method: Option<String>,
-    #[serde(default)]
-    hold: bool,
-    adopts: Option<String>,
-    undoes: Option<MessageId>,
-    #[serde(default)]
-    was_accepted: bool,
-    #[serde(default)]
-    input: Option<Box<serde_json::value::RawValue>>,
-}
-
-pub struct Task<'a> {
-    account: &'a Account,
-    envelope: &'a Envelope,
-    row: &'a Queued,
-    body: Body,
-    /// The hold or charge that made the intent.
-    origin: Option<Payment>,
-    via: Via,
-    now: DateTime,
-}
-
 type Answered = Result<Response, Fault>;
 
-impl<'a> Task<'a> {
-    pub async fn prepare(
-        desk: &Desk,
-        account: &'a Account,
-        message: &'a Message,
-        row: &'a Queued,
-        via: Via,
-    ) -> Result<Self, Fault> {
-        let envelope = &message.envelope;
-        let body = message.body.as_ref().and_then(|body| serde_json::from_slice::<Body>(body.bytes()).ok());
-        let body = body.ok_or(Fault::Unclear("its payload was erased"))?;
-        let mut db = desk.db.pool().acquire().await.map_err(|_| DATABASE_AWAY)?;
-        let payments = payment::store::of_orders(&mut db, &Vec::from_iter(&envelope.order_id)).await;
-        let payments = payments.map_err(|_| DATABASE_AWAY)?;
-        let find = |id: MessageId| payments.iter().find(|payment| payment.id == id);
-        let own = find(envelope.id).or_else(|| find(body.undoes?));
-        let origin = std::iter::successors(own, |payment| find(payment.parent_id?)).last().cloned();
-        Ok(Self { account, envelope, row, body, origin, via, now: desk.clock.now() })
-    }
-
+impl Task<'_> {
     pub async fn run(&self, operation: &str) -> Answered {
         let amount = match stripe::amount::to_wire(self.money()) {
             Ok(amount) => amount,
@@ -223,61 +168,6 @@ impl<'a> Task<'a> {
             },
             Err(fault) => Err(fault),
         }
-    }
-
-    /// Once Stripe may have forgotten the key, sending again would do the work again.
-    fn must_look_up(&self) -> bool {
-        self.via == Via::Check || self.has_outlived_key()
-    }
-
-    fn has_outlived_key(&self) -> bool {
-        self.row.first_sent_at.is_some_and(|first| self.now - first >= KEY_LIFE)
-    }
-
-    /// After a stored error, finding nothing proves nothing, and sending again would only fetch that error.
-    fn not_found(&self) -> Response {
-        let is_pending = self.row.state == OutboxState::Accepted && !self.has_outlived_key();
-        Response::new(if is_pending { Outcome::Accepted } else { Outcome::NotFound }, self.via)
-    }
-
-    fn known_intent(&self) -> Option<&String> {
-        let reference = self.origin.as_ref().and_then(|origin| origin.reference.as_ref());
-        self.body.adopts.as_ref().or(reference.filter(|reference| stripe::is_intent(reference)))
-    }
-
-    async fn intent(&self) -> Result<Option<Intent>, Fault> {
-        if let Some(id) = self.known_intent() {
-            return self.account.intent(id).await.map(Some);
-        }
-        let origin = self.origin.as_ref().ok_or(Fault::Unclear("its payment is not on record"))?;
-        let last_sent_at = match origin.id == self.envelope.id {
-            true => self.row.last_sent_at.unwrap_or(self.now),
-            false => origin.settled_at.unwrap_or(self.envelope.created_at),
-        };
-        let window = Window { from: origin.created_at - CLOCK_SLACK, to: last_sent_at + CLOCK_SLACK };
-        self.account.find_intent(origin.id, window).await
-    }
-
-    async fn intent_id(&self) -> Result<String, Fault> {
-        match self.known_intent() {
-            Some(id) => Ok(id.clone()),
-            None => Ok(self.intent().await?.ok_or(Fault::Unclear("Stripe has no payment for this order"))?.id),
-        }
-    }
-
-    fn money(&self) -> Money {
-        Money { amount: self.body.amount, currency: self.body.currency }
-    }
-
-    fn metadata(&self) -> Form {
-        let order_id = self.envelope.order_id.as_ref().map_or("", |order| order.as_ref());
-        form([(&format!("metadata[{MESSAGE_KEY}]"), &self.envelope.id), ("metadata[order_id]", &order_id)])
-    }
-
-    /// Stripe wants the customer along with a payment method that is saved to one.
-    fn customer(&self) -> Option<String> {
-        let input: Value = serde_json::from_str(self.body.input.as_ref()?.get()).ok()?;
-        input["stripe_customer"].as_str().map(str::to_owned)
     }
 
     fn refusal_for(&self, fault: &Fault) -> Response {

@@ -1,5 +1,6 @@
 //! Compares one order's payments on our record with the provider's lines for it. It is pure.
 
+mod findings;
 mod judge;
 mod pairing;
 #[cfg(test)]
@@ -13,8 +14,8 @@ use crate::order::OrderId;
 use crate::payment::{Observation, PaymentKind, PaymentState};
 use crate::saga::SagaId;
 
-/// A line of the provider's record.
-#[derive(Clone, Debug, PartialEq)]
+/// A line of the provider's record. Its fields are in the order of the workbench's columns.
+#[derive(Clone, Debug, PartialEq, serde::Serialize)]
 pub struct Theirs {
     /// In its file.
     pub number: Option<i64>,

@@ -21,7 +21,13 @@ pub fn AmountForm(verb: Verb, target: String, title: String, field: AmountField,
         let options = NavigateOptions { replace: true, scroll: false, resolve: false, ..Default::default() };
         navigate(&Address::with(dialog.clone(), "amount", typed).href(), options);
     };
-    let problem = field.problem.map(|why| view! { <p class="problem" role="alert">{why}</p> });
+    let problem = field.problem.map(|why| {
+        view! {
+            <p class="problem" role="alert">
+                {why}
+            </p>
+        }
+    });
     view! {
         <form action=path.to_owned() on:submit=go_on>
             <h2 id="dialog-title">{title}</h2>
@@ -29,11 +35,22 @@ pub fn AmountForm(verb: Verb, target: String, title: String, field: AmountField,
             {kept}
             <label class="field">
                 "Amount"
-                <input node_ref=input name="amount" value=field.value required autocomplete="off" aria-describedby="amount-hint" />
+                <input
+                    node_ref=input
+                    name="amount"
+                    value=field.value
+                    required
+                    autocomplete="off"
+                    aria-describedby="amount-hint"
+                />
             </label>
-            <p class="dim" id="amount-hint">{field.hint}</p>
+            <p class="dim" id="amount-hint">
+                {field.hint}
+            </p>
             <div class="buttons">
-                <a class="button" href=back data-noscroll="">"Cancel"</a>
+                <a class="button" href=back data-noscroll="">
+                    "Cancel"
+                </a>
                 <button class="button main">"Continue"</button>
             </div>
         </form>

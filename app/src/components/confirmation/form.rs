@@ -36,8 +36,9 @@ pub fn OfferForm(offer: Offer, once: String, action: ServerAction<Act>, back: St
         view! {
             <input type="hidden" name="form[amount]" value=field.value />
             <p class="dim">
-                {field.hint} " "
-                <a href=here().confirming(verb, &target).href() data-noscroll="">"Change the amount"</a>
+                {field.hint} " " <a href=here().confirming(verb, &target).href() data-noscroll="">
+                    "Change the amount"
+                </a>
             </p>
         }
     });

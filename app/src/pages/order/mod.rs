@@ -40,14 +40,16 @@ pub fn page(id: String) -> AnyView {
 }
 
 fn order(OrderPage { detail, timeline }: OrderPage) -> AnyView {
-    let OrderDetail { order, explanation, cases, offers, .. } = detail.clone();
+    let OrderDetail { order, explanation, cases, mut offers, .. } = detail.clone();
+    // These stand beside what they are about.
+    offers.retain(|offer| !matches!(offer.action, Verb::Reveal | Verb::RecordRefund));
     let has_several = order.sagas.len() > 1;
     view! {
         <div class="page-heading">
             <h1>"Order " <bdi>{order.id.to_string()}</bdi></h1>
             {order.state.map(|state| view! { <SagaTag state /> })}
             <span class="dim inline-time">"placed " <When at=order.placed_at /></span>
-            <Offers offers=offers.into_iter().filter(|offer| !matches!(offer.action, Verb::Reveal | Verb::RecordRefund)).collect() />
+            <Offers offers />
         </div>
         <section class="card" aria-label="Verdict">
             <p class="verdict">{order.summary}</p>

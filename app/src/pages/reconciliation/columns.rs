@@ -21,7 +21,14 @@ pub fn ColumnForm(run: RunId, question: ColumnQuestion, problem: Option<String>)
     view! {
         <form class="card starter" method="post" action=format!("/reconcile/{run}") aria-label="Columns">
             <h2>"Which column holds what?"</h2>
-            {problem.map(|why| view! { <p class="problem" role="alert">{why}</p> })}
+            {problem
+                .map(|why| {
+                    view! {
+                        <p class="problem" role="alert">
+                            {why}
+                        </p>
+                    }
+                })}
             <p class="dim">
                 "It takes an amount, a currency, and a reference or an order id. Later files with these headers are read the same way."
             </p>
@@ -29,10 +36,25 @@ pub fn ColumnForm(run: RunId, question: ColumnQuestion, problem: Option<String>)
             <div class="fields">
                 <label class="field">
                     "Currency, if no column has it"
-                    <input name="file_currency" value=guess.currency.map(String::from) maxlength="3" autocomplete="off" />
+                    <input
+                        name="file_currency"
+                        value=guess.currency.map(String::from)
+                        maxlength="3"
+                        autocomplete="off"
+                    />
                 </label>
-                <Select name="in_minor_units".to_owned() label="Amounts are in" options=units chosen=guess.in_minor_units.to_string() />
-                <Select name="day_first".to_owned() label="Dates are" options=dates chosen=guess.day_first.map(|is| is.to_string()).unwrap_or_default() />
+                <Select
+                    name="in_minor_units".to_owned()
+                    label="Amounts are in"
+                    options=units
+                    chosen=guess.in_minor_units.to_string()
+                />
+                <Select
+                    name="day_first".to_owned()
+                    label="Dates are"
+                    options=dates
+                    chosen=guess.day_first.map(|is| is.to_string()).unwrap_or_default()
+                />
             </div>
             <div class="buttons">
                 <button class="button main">"Check file"</button>
@@ -45,7 +67,11 @@ pub fn ColumnForm(run: RunId, question: ColumnQuestion, problem: Option<String>)
 fn Select(name: String, label: &'static str, options: Vec<(String, String)>, chosen: String) -> impl IntoView {
     let options = options.into_iter().map(|(value, text)| {
         let is_chosen = value == chosen;
-        view! { <option value=value selected=is_chosen>{text}</option> }
+        view! {
+            <option value=value selected=is_chosen>
+                {text}
+            </option>
+        }
     });
     view! { <label class="field">{label} <select name=name>{options.collect_view()}</select></label> }
 }

@@ -75,11 +75,21 @@ impl Row for Run {
 
     fn cells(self) -> AnyView {
         view! {
-            <td class="tight"><a href=Place::Run(self.id.to_string()).href()>{format!("Run {}", self.id)}</a></td>
-            <td class="tight"><span>{self.provider.clone()}</span></td>
+            <td class="tight">
+                <a href=Place::Run(self.id.to_string()).href()>{format!("Run {}", self.id)}</a>
+            </td>
+            <td class="tight">
+                <span>{self.provider.clone()}</span>
+            </td>
             <td>{tag(&self)}</td>
-            <td class="wide">{outcome(&self)} <p class="dim" dir="auto">{source(&self)}</p></td>
-            <td><When at=self.started_at /></td>
+            <td class="wide">
+                {outcome(&self)} <p class="dim" dir="auto">
+                    {source(&self)}
+                </p>
+            </td>
+            <td>
+                <When at=self.started_at />
+            </td>
         }
         .into_any()
     }

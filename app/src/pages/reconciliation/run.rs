@@ -34,7 +34,9 @@ fn run((run, differences): RunPage) -> AnyView {
     let progress = (run.state == RunState::Running).then(|| {
         view! {
             <progress max="100" value=run.percent aria-label="Progress"></progress>
-            <noscript><p class="dim">"Reload the page to see how far it has come."</p></noscript>
+            <noscript>
+                <p class="dim">"Reload the page to see how far it has come."</p>
+            </noscript>
         }
     });
     let problem = run.problem.as_ref().map(ToString::to_string);
@@ -56,8 +58,12 @@ fn run((run, differences): RunPage) -> AnyView {
         </div>
         <Refusal />
         <section class="card">
-            <p class="verdict" dir="auto">{super::outcome(&run)}</p>
-            <p class="explanation" dir="auto">{explanation(&run)}</p>
+            <p class="verdict" dir="auto">
+                {super::outcome(&run)}
+            </p>
+            <p class="explanation" dir="auto">
+                {explanation(&run)}
+            </p>
             {progress}
         </section>
         {question}
@@ -68,7 +74,8 @@ fn run((run, differences): RunPage) -> AnyView {
 }
 
 fn explanation(run: &Run) -> String {
-    let source = format!("Against {}.", super::source(run));
+    let against = if run.file_name.is_some() { "the file" } else { "its own record of" };
+    let source = format!("Against {against} {}.", super::source(run));
     let Some(Report { covered_from, covered_to, skipped, differences, .. }) = &run.report else {
         return source;
     };
@@ -113,9 +120,20 @@ impl Row for Sum {
             }
         };
         view! {
-            <td class="tight"><b>{format!("{} {}s", currency.as_ref(), self.kind)}</b></td>
-            <td class="tight dim"><p>"The provider's"</p><p>"Ours"</p></td>
-            {cell("Agreed", Sides { theirs: self.agreed, ours: self.agreed })}
+            <td class="tight">
+                <b>{format!("{} {}s", currency.as_ref(), self.kind)}</b>
+            </td>
+            <td class="tight dim">
+                <p>"The provider's"</p>
+                <p>"Ours"</p>
+            </td>
+            {cell(
+                "Agreed",
+                Sides {
+                    theirs: self.agreed,
+                    ours: self.agreed,
+                },
+            )}
             {cell("Mended", self.mended)}
             {cell("In flight", self.in_flight)}
             {cell("Differing", self.differing)}
@@ -135,11 +153,17 @@ impl Row for DifferenceView {
 
     fn cells(self) -> AnyView {
         view! {
-            <td class="tight"><b>{self.kind.phrase()}</b></td>
-            <td class="wide"><bdi>{self.title.to_string()}</bdi></td>
+            <td class="tight">
+                <b>{self.kind.phrase()}</b>
+            </td>
+            <td class="wide">
+                <bdi>{self.title.to_string()}</bdi>
+            </td>
             <td>{self.order_id.as_ref().map(order_link)}</td>
             <td class="tight">{case_link(self.case_id)}</td>
-            <td><CaseTag state=self.case_state /></td>
+            <td>
+                <CaseTag state=self.case_state />
+            </td>
         }
         .into_any()
     }

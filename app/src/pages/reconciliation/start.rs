@@ -41,7 +41,11 @@ pub fn forms() -> AnyView {
 pub fn Refusal() -> impl IntoView {
     let Notices(notice) = expect_context();
     move || match notice.get() {
-        Some(Notice::Refused { why, .. }) => Some(view! { <p class="problem" role="alert">{why}</p> }),
+        Some(Notice::Refused { why, .. }) => Some(view! {
+            <p class="problem" role="alert">
+                {why}
+            </p>
+        }),
         _ => None,
     }
 }
@@ -72,7 +76,13 @@ fn AskForm(providers: Vec<ProviderView>) -> impl IntoView {
         }
     });
     view! {
-        <form class="card starter" method="post" action="/reconcile" enctype="multipart/form-data" aria-label="Ask the provider">
+        <form
+            class="card starter"
+            method="post"
+            action="/reconcile"
+            enctype="multipart/form-data"
+            aria-label="Ask the provider"
+        >
             <h2>"Ask the provider"</h2>
             <p class="dim">{about}</p>
             {fields}
@@ -83,7 +93,13 @@ fn AskForm(providers: Vec<ProviderView>) -> impl IntoView {
 #[component]
 fn FileForm(providers: Vec<ProviderView>) -> impl IntoView {
     view! {
-        <form class="card starter" method="post" action="/reconcile" enctype="multipart/form-data" aria-label="Check a file">
+        <form
+            class="card starter"
+            method="post"
+            action="/reconcile"
+            enctype="multipart/form-data"
+            aria-label="Check a file"
+        >
             <h2>"Check a file"</h2>
             <p class="dim">"A CSV export from any provider. Give days only if it holds every payment of those days."</p>
             <Period providers />
@@ -105,7 +121,12 @@ fn Period(providers: Vec<ProviderView>) -> impl IntoView {
     let options = providers.into_iter().map(|provider| view! { <option>{provider.id}</option> }).collect_view();
     view! {
         <div class="fields">
-            <label class="field">"Provider" <select name="provider" required>{unchosen} {options}</select></label>
+            <label class="field">
+                "Provider" <select name="provider" required>
+                    {unchosen}
+                    {options}
+                </select>
+            </label>
             <label class="field">"From" <input type="date" name="from" /></label>
             <label class="field">"To" <input type="date" name="to" /></label>
         </div>

@@ -23,7 +23,9 @@ pub fn request(request: RequestView) -> AnyView {
                 <p class="dim inline-time">
                     {request_link(id)} " by " <bdi>{requested_by}</bdi> ", " <When at=requested_at />
                 </p>
-                <p class="said" dir="auto">{reason.to_string()}</p>
+                <p class="said" dir="auto">
+                    {reason.to_string()}
+                </p>
                 {outcome}
                 {reference}
                 {message}
@@ -32,8 +34,11 @@ pub fn request(request: RequestView) -> AnyView {
             </div>
             <div class="evidence">
                 <p>
-                    <b>"Order "</b> {order_link(&order_id)}
-                    <span class="dim">{(state != RequestState::Requested).then_some(" as it stood at the decision")}</span>
+                    <b>"Order "</b>
+                    {order_link(&order_id)}
+                    <span class="dim">
+                        {(state != RequestState::Requested).then_some(" as it stood at the decision")}
+                    </span>
                 </p>
                 <Figures evidence />
                 <ul class="others">{other_requests.into_iter().map(other).collect_view()}</ul>
@@ -54,7 +59,13 @@ fn outcome(request: &RequestView) -> Option<AnyView> {
         RequestState::WrittenOff => ("Approved", "The refund was then written off."),
         RequestState::Requested | RequestState::Approved | RequestState::Succeeded => ("Approved", ""),
     };
-    let note = request.decision_note.as_ref().map(|note| view! { <p class="said" dir="auto">{note.to_string()}</p> });
+    let note = request.decision_note.as_ref().map(|note| {
+        view! {
+            <p class="said" dir="auto">
+                {note.to_string()}
+            </p>
+        }
+    });
     let outcome = view! {
         <p class="dim inline-time">{did} " by " <bdi>{by}</bdi> ", " <When at /></p>
         {note}

@@ -43,7 +43,9 @@ pub fn page() -> AnyView {
                 <Transition>{waiting}</Transition>
             </span>
             <div class="buttons">
-                <a class="button" href=mine>"My requests"</a>
+                <a class="button" href=mine>
+                    "My requests"
+                </a>
             </div>
         </div>
         <div class="list-controls">
@@ -68,8 +70,16 @@ fn waiting(Amounts { count: requests, worth }: &Amounts) -> String {
 fn Shortcuts() -> impl IntoView {
     view! {
         <p class="dim shortcuts">
-            <kbd>"j"</kbd> " next " <kbd>"k"</kbd> " previous " <kbd>"a"</kbd> " approve, then " <kbd>"Enter"</kbd> " "
-            <kbd>"r"</kbd> " reject"
+            <kbd>"j"</kbd>
+            " next "
+            <kbd>"k"</kbd>
+            " previous "
+            <kbd>"a"</kbd>
+            " approve, then "
+            <kbd>"Enter"</kbd>
+            " "
+            <kbd>"r"</kbd>
+            " reject"
         </p>
     }
 }

@@ -40,7 +40,9 @@ impl Till {
     }
 
     pub async fn try_start(&self, order: &str, amount: i64, currency: &str, method: &str) -> Reply {
-        let start = json!({"saga": "checkout", "order_id": order, "amount": amount, "currency": currency, "payment_method": method});
+        let start = json!({
+            "saga": "checkout", "order_id": order, "amount": amount, "currency": currency, "payment_method": method,
+        });
         self.desk.post("/sagas", start).await
     }
 

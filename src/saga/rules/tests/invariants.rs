@@ -188,18 +188,11 @@ fn no_history_breaks_an_invariant() {
 
 fn play(steps: Vec<Step>, moves: Vec<(u8, usize)>) {
     let (mut run, mut tables) = (Run::start(steps), Tables::default());
-    if std::env::var("DBG").is_ok() {
-        println!("---- {}", run.saga.definition.steps[0].name);
-    }
     tables.write(&run);
     for next in moves {
         let input = make_move(&mut run, &mut tables, next);
-        let shown = input.clone();
         if run.take(input).is_ok() {
             tables.write(&run);
-            if std::env::var("DBG").is_ok() {
-                println!("{shown:?}\n   {:?} {:?} {}", run.payments(), tables.cases, run.state());
-            }
             check(&run, &tables);
             let stored = serde_json::to_string(&run.saga.progress).unwrap();
             assert_eq!(serde_json::from_str::<crate::saga::Progress>(&stored).unwrap(), run.saga.progress);
