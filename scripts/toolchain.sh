@@ -55,7 +55,7 @@ need_nextest() {
     cargo install --locked cargo-nextest
 }
 
-# Puts a Python with the pinned linters and localstripe first on the path.
+# Puts a Python with the pinned linters, localstripe and DBOS first on the path.
 need_python() {
     python3 -c 'import ensurepip' 2>/dev/null || install_debian python3 python3-venv
     [ -x "$cache/python/bin/pip" ] || python3 -m venv "$cache/python"
@@ -67,4 +67,23 @@ need_browser() {
     has npm || install_debian nodejs npm
     [ -n "${CHROMIUM:-}" ] || has chromium || install_debian chromium fonts-inter
     (cd end2end && npm ci --silent)
+}
+
+# The real pg-boss and Laravel queue, which the presets are tested against. DBOS comes with `need_python`.
+need_frameworks() {
+    has npm || install_debian nodejs npm
+    local pg_boss="$cache/pg-boss" lock=server/tests/frameworks/package-lock.json
+    if ! cmp -s "$lock" "$pg_boss/installed.json"; then
+        say "Installing pg-boss with npm into $pg_boss"
+        mkdir -p "$pg_boss"
+        cp server/tests/frameworks/package.json "$lock" "$pg_boss"
+        (cd "$pg_boss" && npm ci --silent --include=dev)
+        cp "$lock" "$pg_boss/installed.json"
+    fi
+    export NODE_PATH="$pg_boss/node_modules"
+
+    local has_laravel='foreach (["Bus", "Events", "Queue"] as $part) require_once "Illuminate/$part/autoload.php";
+        exit(extension_loaded("pdo_pgsql") ? 0 : 1);'
+    php -r "$has_laravel" >/dev/null 2>&1 ||
+        install_debian php-cli php-pgsql php-illuminate-bus php-illuminate-events php-illuminate-queue
 }
