@@ -11,6 +11,11 @@ create table sagadesk.orders (
     customer_id text collate "C",
     email       text collate "C", -- personal, in lower case
     name        text,             -- personal
+    items       bytea,            -- personal
+    -- For an order that began in a source: the one whose `orders` query has it, or else the first to name it.
+    source      text,
+    is_listed   boolean not null default false, -- by an `orders` query
+    their_state text,
     check ((amount is null) = (currency is null))
 );
 create index orders_by_folded_id on sagadesk.orders (folded_id);
@@ -45,6 +50,7 @@ create table sagadesk.sagas (
     fingerprint     bigint not null, -- of the start request, to tell a repeat from a reused key
     traceparent     text collate "C", -- the caller's; without one, the saga's id is the trace id
     adopts          text collate "C", -- a payment that the shop's own checkout began
+    is_ledger       boolean not null, -- it only guards the money of a charge that a source has made
     payment_method  text,  -- personal
     input           bytea, -- personal
     results         bytea  -- personal

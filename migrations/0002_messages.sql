@@ -9,15 +9,17 @@ create table sagadesk.messages (
     caused_by   uuid,
     created_at  timestamptz not null,
     traceparent text not null,
+    -- For a source's message: its MessageId there or, failing that, its row's key.
+    their_id    text,
     body        bytea -- personal
 );
-create index lone_messages_by_order on sagadesk.messages (order_id) where saga_id is null;
+create index lone_messages_by_order on sagadesk.messages (order_id) where saga_id is null and their_id is null;
 
 -- A narrow queue beside the messages, so that vacuuming it costs the same however long history grows.
 create table sagadesk.outbox (
     message_id    uuid primary key,
     route         text collate "C" not null,
-    state         text not null check (state in ('queued', 'in_doubt', 'accepted', 'watching')),
+    state         text not null check (state in ('queued', 'in_doubt', 'accepted', 'watching', 'attached')),
     -- The next attempt or, while leased, the end of the lease.
     due_at        timestamptz not null,
     -- The fencing token: only its holder may reschedule the row.
@@ -35,7 +37,8 @@ create index outbox_by_due on sagadesk.outbox (route, due_at);
 create table sagadesk.dead_letters (
     message_id uuid primary key references sagadesk.messages,
     order_id   text collate "C",
-    state      text not null check (state in ('open', 'retrying', 'archived', 'settled', 'withdrawn')),
+    state      text not null check (state in (
+                   'open', 'retrying', 'archived', 'settled', 'withdrawn', 'discarded', 'gone')),
     cause      text not null,
     attempts   integer not null,
     version    bigint not null default 1,

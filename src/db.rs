@@ -22,14 +22,24 @@ pub(crate) struct Db {
 
 #[derive(Debug, thiserror::Error)]
 pub enum OpenError {
-    #[error("cannot use the database: {0}")]
-    Connect(#[from] sqlx::Error),
+    #[error("cannot use the desk's database: {}. Check DATABASE_URL, and that its user may create a schema", cause(.0))]
+    Connect(sqlx::Error),
     #[error("the database is Postgres {0}, and sagadesk needs 15 or later")]
     TooOld(u32),
-    #[error("cannot migrate the schema `sagadesk`: {0}")]
+    #[error("cannot migrate the schema `sagadesk`")]
     Migrate(#[from] MigrateError),
     #[error(transparent)]
     Other(#[from] Problem),
+}
+
+impl From<sqlx::Error> for OpenError {
+    fn from(error: sqlx::Error) -> Self {
+        Self::Connect(error)
+    }
+}
+
+fn cause(error: &sqlx::Error) -> String {
+    error.as_database_error().map_or_else(|| error.to_string(), |refusal| refusal.message().to_owned())
 }
 
 impl Db {

@@ -27,6 +27,7 @@ pub mod personal;
 pub mod problem;
 pub mod reconciliation;
 pub mod saga;
+pub mod source;
 pub mod statement;
 pub mod time;
 pub mod timeline;

@@ -10,6 +10,7 @@ macro_rules! text_enum {
         pub enum $name { $($variants)* }
 
         impl $name {
+            #[allow(dead_code, reason = "not every enum is listed")]
             pub const ALL: &'static [Self] = <Self as strum::VariantArray>::VARIANTS;
         }
 

@@ -1,7 +1,7 @@
 //! The document around every page.
 
 use crate::address::{Here, Page};
-use crate::components::{Banners, Confirmation, Navigation, TopBar};
+use crate::components::{Banners, Confirmation, Navigation, SourceWarnings, TopBar, open_counts};
 use crate::live::Live;
 use crate::visit::Notices;
 use crate::{pages, visit};
@@ -66,24 +66,25 @@ pub fn App() -> impl IntoView {
 fn Frame() -> impl IntoView {
     let here = Here::provide();
     let page = Memo::new(move |_| here.address.read().page.clone());
-    let Notices(notice) = expect_context();
+    let (Notices(notice), counts) = (expect_context(), open_counts());
     let turn_page = move |page: &Page, _: Option<&Page>, _| {
         leptos::prelude::document().set_title(&title(page));
         notice.set(None);
     };
     Effect::watch(move || page.get(), turn_page, false);
     view! {
-        <div class="frame" inert=move || here.confirmation.read().is_some()>
-            <a class="skip" href="#content" rel="external">
-                "Skip to content"
-            </a>
-            <Navigation />
-            <TopBar />
-            <main id="content">
-                <Banners />
-                {move || pages::draw(page.get())}
-            </main>
-        </div>
-        {move || here.confirmation.get().map(|asked| view! { <Confirmation asked /> })}
-    }
+            <div class="frame" inert=move || here.confirmation.read().is_some()>
+                <a class="skip" href="#content" rel="external">
+                    "Skip to content"
+                </a>
+                <Navigation counts />
+                <TopBar />
+                <main id="content">
+                    <Banners />
+    <SourceWarnings counts />
+                    {move || pages::draw(page.get())}
+                </main>
+            </div>
+            {move || here.confirmation.get().map(|asked| view! { <Confirmation asked /> })}
+        }
 }

@@ -15,6 +15,8 @@ export class Demo {
   switches = "";
   /** The order whose refund has failed. */
   order = "";
+  /** An order that is stuck in the attached service. */
+  attachedOrder = "";
   private readonly folder = mkdtempSync(join(tmpdir(), "sagadesk-"));
   private readonly binary = process.env.SAGADESK ?? "../target/debug/sagadesk";
   private readonly env = { ...process.env, DATABASE_URL: "", SAGADESK_DATA_DIR: this.folder };
@@ -37,6 +39,7 @@ export class Demo {
     expect(printed).toContain("Ctrl-C");
     [this.url, this.link, this.switches] = Array.from(printed.matchAll(/http:\S+/g), ([address]) => address);
     this.order = /order (A-\d+)/.exec(printed)?.[1] ?? this.order;
+    this.attachedOrder = /Order (W-\d+)/.exec(printed)?.[1] ?? this.attachedOrder;
   }
 
   async stop(): Promise<void> {
@@ -77,8 +80,8 @@ export const test = base.extend<{ demo: Demo; expectedInConsole: RegExp[] }>({
   },
   expectedInConsole: [
     // It names the demo so that it ends first, and does not hear the demo stop.
-    async ({ context, demo }, use) => {
-      const [expected, heard]: [RegExp[], string[]] = [[], []];
+    async ({ context, demo, javaScriptEnabled }, use) => {
+      const [expected, heard]: [RegExp[], string[]] = [javaScriptEnabled ? [] : [/was preloaded .* but not used/], []];
       context.on("console", (message) => {
         if (["error", "warning"].includes(message.type())) heard.push(message.text());
       });

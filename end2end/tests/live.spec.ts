@@ -19,10 +19,11 @@ test("a page updates without disturbing what the reader is typing or selecting",
 test("a list holds new rows back until the reader asks, while its count moves", async ({ page, demo }) => {
   await demo.signIn(page, "support", "/cases");
   await live(page);
+  const open = await page.locator("tbody tr").count();
   await demo.post("/cases", { order_id: demo.order, reason: "A new case" });
-  await expect(page.getByRole("link", { name: /^Cases/ })).toContainText("4");
+  await expect(page.getByRole("link", { name: /^Cases/ })).toContainText(String(open + 1));
   await expect(page.getByRole("button", { name: "The list has changed" })).toBeVisible();
-  await expect(page.locator("tbody tr")).toHaveCount(3);
+  await expect(page.locator("tbody tr")).toHaveCount(open);
   await page.getByRole("button", { name: "The list has changed" }).click();
   await expect(page.locator("tbody tr").first()).toContainText("A new case");
 });

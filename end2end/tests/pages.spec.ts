@@ -29,6 +29,8 @@ for (const { name, ...look } of LOOKS) {
         "/refund-register",
         "/reconciliation",
         "/reconciliation/1",
+        "/sources",
+        `/orders/${demo.attachedOrder}`,
       ];
       for (const path of [...lists, ...others, `/orders/${demo.order}`, `/orders/${long}`, message]) {
         await page.goto(demo.url + path);

@@ -5,7 +5,7 @@ use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
 use sqlx::{AssertSqlSafe, Connection, Executor, PgConnection, PgPool};
 
 use crate::service::{Service, stock};
-use crate::{idempotency, stripe};
+use crate::{idempotency, stripe, wholesale};
 
 const CONNECTIONS_PER_SERVICE: u32 = 6;
 
@@ -15,19 +15,21 @@ pub struct Databases {
     pub shipping: PgPool,
     pub orders: PgPool,
     pub stripe: PgPool,
+    pub wholesale: PgPool,
 }
 
 impl Databases {
     pub async fn open(postgres: &PgConnectOptions) -> anyhow::Result<Self> {
-        let (stock, payments, shipping, orders, stripe) = tokio::try_join!(
+        let (stock, payments, shipping, orders, stripe, wholesale) = tokio::try_join!(
             open_service(postgres, Service::Stock),
             open_service(postgres, Service::Payments),
             open_service(postgres, Service::Shipping),
             open_service(postgres, Service::Orders),
             open(postgres, "stripe", &[stripe::SCHEMA]),
+            open(postgres, "wholesale", &[wholesale::SCHEMA]),
         )?;
         stock::restock(&stock).await.context("filling the shop's shelves")?;
-        Ok(Self { stock, payments, shipping, orders, stripe })
+        Ok(Self { stock, payments, shipping, orders, stripe, wholesale })
     }
 
     pub fn of(&self, service: Service) -> &PgPool {
@@ -44,6 +46,7 @@ impl Databases {
             self.of(service).close().await;
         }
         self.stripe.close().await;
+        self.wholesale.close().await;
     }
 }
 

@@ -2,6 +2,7 @@
 //!
 //! Its four services each have a port and a database of their own, and know the desk only by its HTTP protocol.
 //! Every endpoint has a switch that makes it fail in one of the ways that real services do.
+//! A fifth, wholesale, runs its own sagas, and the desk attaches to its database.
 //! Some orders are paid through a simulator of Stripe instead, which tests can also run alone.
 
 mod basket;
@@ -23,6 +24,7 @@ pub mod stripe;
 mod switchboard;
 mod switches;
 mod trading;
+mod wholesale;
 
 pub use basket::Basket;
 pub use books::Books;

@@ -20,7 +20,7 @@ use crate::service::{Service, payments, stock};
 use crate::stripe::{self, Simulator};
 use crate::switchboard::{Mode, Switchboard};
 use crate::trading::{self, Pace};
-use crate::{gateway, switches};
+use crate::{gateway, switches, wholesale};
 
 const CLOSING_GRACE: Duration = Duration::from_secs(5);
 
@@ -40,6 +40,7 @@ pub struct Parts {
     /// In the order of `Service::ALL`.
     service_urls: Vec<String>,
     switches_url: String,
+    wholesale_url: String,
     stripe: Simulator,
 }
 
@@ -52,6 +53,7 @@ impl Shop {
         }
         let (listeners, service_urls): (Vec<_>, _) = bound.into_iter().unzip();
         let (switches_listener, switches_origin) = Loopback::bind().await.context("binding a port for the switches")?;
+        let (wholesale_listener, wholesale_url) = Loopback::bind().await.context("binding a port for wholesale")?;
         let secret_path = switches::secret_path();
         let (databases, desk) = (Databases::open(&postgres).await?, Desk::new()?);
         let (tasks, closing) = (TaskTracker::new(), CancellationToken::new());
@@ -65,6 +67,7 @@ impl Shop {
             closing,
             service_urls,
             switches_url: format!("{switches_origin}{secret_path}"),
+            wholesale_url,
             stripe,
         });
         let shop = Shop { parts };
@@ -75,6 +78,8 @@ impl Shop {
         }
         tasks.spawn(switches_listener.serve(switches::router(&shop, &secret_path), closing.clone()));
         tasks.spawn(closing.clone().run_until_cancelled_owned(trading::run(shop.clone(), pace.subscribe())));
+        tasks.spawn(wholesale_listener.serve(wholesale::router(&shop.parts.databases.wholesale), closing.clone()));
+        tasks.spawn(closing.clone().run_until_cancelled_owned(wholesale::run(shop.clone())));
         Ok(shop)
     }
 
@@ -87,6 +92,16 @@ impl Shop {
         Service::ALL.into_iter().fold(config, |config, service| {
             config.replace(&format!("{{{}}}", service.name()), self.service_url(service))
         })
+    }
+
+    /// The further config that attaches the desk to the wholesale service.
+    pub fn wholesale_config(&self) -> String {
+        wholesale::desk_config(&self.parts.databases.wholesale, &self.parts.wholesale_url)
+    }
+
+    /// Gives an order that is stuck.
+    pub async fn make_wholesale_history(&self) -> anyhow::Result<String> {
+        wholesale::make_history(&self.parts.databases.wholesale).await.context("making wholesale's history")
     }
 
     pub fn url(&self, endpoint: Endpoint) -> String {

@@ -2,7 +2,7 @@
 //! one transaction.
 
 use super::{Choices, Done, MOST_REASON_CHARACTERS, Offer, Request, Verb};
-use super::{approve, request_refund, tend_case, tokens};
+use super::{approve, at_source, request_refund, tend_case, tokens};
 use super::{archive, compensate, note, open_case, people, record, resolve_case, resolve_saga, retry, reveal};
 use crate::access::Caller;
 use crate::audit::store::{self as audit, NewRecord};
@@ -103,6 +103,7 @@ impl<'a> Act<'a> {
             Verb::Approve | Verb::Reject | Verb::Withdraw => approve::run(self).await,
             Verb::Reconcile => Err(Problem::wrong_state("A reconciliation is started from its own page.").into()),
             Verb::Archive | Verb::Restore => archive::run(self).await,
+            Verb::Discard => at_source::dead_letter(self).await,
             Verb::OpenCase => open_case::run(self).await,
             Verb::ClaimCase | Verb::ReleaseCase | Verb::LinkTicket | Verb::NoteCase => tend_case::run(self).await,
             Verb::ResolveCase => resolve_case::run(self).await,

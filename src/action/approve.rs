@@ -18,7 +18,8 @@ pub fn offer(verb: Verb, request: &StoredRequest, dossier: &Dossier, caller: &Ca
     let (label, effects) = match verb {
         Verb::Approve => {
             let input = Input::Approved(None, request.measure.clone());
-            ("Approve", saga.clone().and_then(|saga| consequences::of(saga, input, now)))
+            let effects = saga.clone().and_then(|saga| consequences::of(saga, input, now));
+            ("Approve", dossier.holdup(request).and(effects))
         }
         Verb::Reject => ("Reject", effects(["Nothing is paid or changed. The requester sees your reason."])),
         _ => ("Withdraw", effects(["Takes your request out of the queue. Nothing is paid or changed."])),
@@ -28,6 +29,7 @@ pub fn offer(verb: Verb, request: &StoredRequest, dossier: &Dossier, caller: &Ca
     if let (Verb::Approve, Measure::Refund { charge, .. }, Ok(saga)) = (verb, &request.measure, saga) {
         offer.warnings.extend(saga.payment(*charge).and_then(|paid| request_refund::failed_refund_warning(saga, paid)));
     }
+    offer.warnings.extend(dossier.attached.warning(&request.order_id).filter(|_| verb == Verb::Approve));
     offer
 }
 
@@ -70,7 +72,7 @@ pub(super) async fn run(act: &mut Act<'_>) -> Acted {
     let request = requests::get(&mut act.work.db, id).await?;
     let orders = std::slice::from_ref(&request.order_id);
     let loaded = Loaded::find(act.desk, &mut act.work.db, &[], orders).await?;
-    let dossier = Dossier::read(&mut act.work.db, &loaded, orders).await?;
+    let dossier = Dossier::read(act.desk, &mut act.work.db, &loaded, orders).await?;
     let evidence = dossier.evidence(&request.order_id);
 
     let mut offer = offer(verb, &request, &dossier, act.caller, act.work.now);

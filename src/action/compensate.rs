@@ -16,6 +16,9 @@ pub fn offer(StoredSaga { saga, version, .. }: &StoredSaga, now: DateTime) -> Of
 
 pub(super) async fn run(act: &mut Act<'_>) -> Acted {
     let stored = act.lock_saga(act.request.target.parse()?).await?;
+    if stored.saga.attached().is_some() {
+        return super::at_source::saga(act, &stored).await;
+    }
     act.confirm(offer(&stored, act.work.now))?;
     let summary = "Began to compensate the saga".to_owned();
     act.apply_or_ask(&stored.saga, Place::of_saga(&stored, None), summary, Input::Compensate).await

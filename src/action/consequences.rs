@@ -23,11 +23,12 @@ pub fn of(before: &Saga, input: Input, now: DateTime) -> Result<Vec<String>> {
             }
             Effect::Send { slot, .. } if slot.is_refund() => {
                 let refund = after.payment(after.message_id(*slot));
-                refund.map(|refund| {
-                    format!(
+                refund.map(|refund| match after.ledger() {
+                    Some(_) => format!("Refunds {}, to the customer's original way of paying.", refund.money),
+                    None => format!(
                         "Refunds {} through {}, to the customer's original way of paying.",
                         refund.money, refund.provider
-                    )
+                    ),
                 })
             }
             Effect::Send { slot, .. } if !turns_back => Some(format!("Sends {} next.", named(&after, *slot))),

@@ -10,6 +10,8 @@ pub(crate) mod archive;
 #[cfg(feature = "db")]
 mod ask;
 #[cfg(feature = "db")]
+pub(crate) mod at_source;
+#[cfg(feature = "db")]
 pub(crate) mod compensate;
 #[cfg(feature = "db")]
 mod consequences;
@@ -69,6 +71,7 @@ text_enum! {
         RetryDeadLetter,
         Archive,
         Restore,
+ Discard,
         OpenCase,
         ClaimCase,
         ReleaseCase,
@@ -93,7 +96,7 @@ impl Verb {
     pub fn permission(self) -> Permission {
         use Verb::*;
         match self {
-            RetrySaga | Compensate | ResolveSaga | RecordOutcome | RetryDeadLetter | Archive | Restore
+            RetrySaga | Compensate | ResolveSaga | RecordOutcome | RetryDeadLetter | Archive | Restore | Discard
             | ResolveCase => Permission::Operate,
             RequestRefund | RecordRefund | Withdraw => Permission::RequestRefunds,
             Approve | Reject => Permission::Approve,

@@ -52,7 +52,7 @@ pub async fn start(desk: &Desk, caller: &Caller, wanted: Wanted, mut file: Optio
     let against = run.file_name.as_ref().map_or("its own record".to_owned(), |name| format!("the file “{name}”"));
     record(&mut db, caller, id, &format!("Began to reconcile {} against {against}", run.provider), now).await?;
     db.commit().await?;
-    let material = file.map_or(Material::Provider, |file| Material::File(file.upload, file.picking));
+    let material = file.map_or(Material::Provider, |file| Material::File(Box::new(file.upload), file.picking));
     desk.set_off_reconciliation(id, run, material);
     Ok(id)
 }

@@ -11,21 +11,37 @@ use crate::message::MessageId;
 use crate::money::{MOST_MINOR_UNITS, Money};
 use crate::payment::Payment;
 use crate::problem::check_line;
-use crate::saga::Saga;
 use crate::saga::rules::{Input, Refusal};
+use crate::saga::{Direction, Ledger, Saga};
 use crate::{Problem, Result, order, stripe};
 
 /// Before any amount is given.
-pub fn offer(verb: Verb, saga: &Saga, charge: &Payment) -> Offer {
+pub fn offer(verb: Verb, saga: &Saga, charge: &Payment, config: &Config) -> Offer {
     let room = charge.money.with_amount(saga.room(charge));
     let label = if verb == Verb::RequestRefund { "Request refund" } else { "Record refund made elsewhere" };
     let effects = match room.amount {
         ..=0 => Err(Problem::wrong_state("All of this charge has gone back, is on its way back or is disputed.")),
+        _ if verb == Verb::RequestRefund => way_back(saga, charge, config).map(|()| Vec::new()),
         _ => Ok(Vec::new()),
     };
     let hint = format!("Up to {room} of the {} charged.", charge.money);
     let amount = AmountField { value: room.to_typed(), hint, is_understood: false, problem: None };
     Offer { amount: Some(amount), ..Offer::new(verb, charge.id, label, effects) }
+}
+
+/// A charge that the desk did not make can be refunded only where the config says how.
+fn way_back(saga: &Saga, charge: &Payment, config: &Config) -> Result<()> {
+    let Some(Ledger { source, .. }) = saga.ledger() else { return Ok(()) };
+    let route = config.route(&saga.definition.route(&saga.definition.steps[Ledger::CHARGE], Direction::Refund));
+    match route {
+        None => Err(Problem::wrong_state(format!(
+            "The config of {source} has no `refund` address, and no provider to refund through."
+        ))),
+        Some(route) if route.stripe.is_some() && charge.reference.is_none() && charge.particulars.alias.is_none() => {
+            Err(Problem::wrong_state(format!("{source} gives no `reference` by which Stripe would know this charge.")))
+        }
+        Some(_) => Ok(()),
+    }
 }
 
 /// For an order with nothing to refund, so that its button can say why.
@@ -60,7 +76,7 @@ pub(super) async fn run(act: &mut Act<'_>) -> Acted {
     let stored = act.lock_saga(id.saga_id()).await?;
     let saga = &stored.saga;
     let charge = saga.paid_charges().find(|charge| charge.id == id).ok_or(Problem::from(Refusal::NoSuchCharge))?;
-    let mut offer = offer(verb, saga, charge);
+    let mut offer = offer(verb, saga, charge, &act.desk.config.load());
     let reference = act.request.text.trim();
     let measure_of = |amount| match verb {
         Verb::RequestRefund => Measure::Refund { charge: id, amount },

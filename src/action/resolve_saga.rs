@@ -10,6 +10,18 @@ use crate::{DateTime, words};
 const FULFILLED: &str = "fulfilled";
 
 pub fn offer(StoredSaga { saga, version, .. }: &StoredSaga, now: DateTime) -> Offer {
+    if let Some(attached) = saga.attached() {
+        let effects = consequences::of(saga, Input::Resolve { fulfilled: None }, now).map(|_| {
+            vec![
+                format!(
+                    "Takes it off the desk's lists. Nothing changes in {}, where it may still go on.",
+                    attached.source
+                ),
+                "A refund for its order can then be approved.".to_owned(),
+            ]
+        });
+        return Offer::new(Verb::ResolveSaga, saga.id, "Resolve by hand", effects).at(*version);
+    }
     let names = |include: &dyn Fn(usize) -> bool| {
         words::listed(
             saga.steps().filter(|step| include(*step)).map(|step| format!("“{}”", saga.definition.steps[step].name)),

@@ -1,12 +1,14 @@
 //! Sends what is stalled again: all of a saga's, or one dead letter.
 
 use super::act::{Act, Acted, Place};
-use super::{Offer, Verb, consequences};
+use super::{Offer, Verb, at_source, consequences};
 use crate::approval::{self, Measure, RequestState};
 use crate::dead_letter::DeadLetterState;
 use crate::dead_letter::store::{self as dead_letters, StoredDeadLetter};
+use crate::engine::load::Loaded;
 use crate::message::{self, Envelope};
 use crate::outbox::Queued;
+use crate::read::attached::Attachments;
 use crate::saga::rules::Input;
 use crate::saga::store::StoredSaga;
 use crate::saga::{CallState, Finding};
@@ -22,19 +24,23 @@ pub fn offer_for_saga(stored: &StoredSaga, now: DateTime) -> Offer {
 }
 
 pub fn offer_for_dead_letter(letter: &StoredDeadLetter, stored: Option<&StoredSaga>, now: DateTime) -> Offer {
-    let refusal = match letter.state {
-        DeadLetterState::Open => None,
-        DeadLetterState::Retrying => Some("It is being retried already."),
-        DeadLetterState::Archived => Some("It is archived. Restore it first."),
-        DeadLetterState::Settled => Some("It has been settled."),
-        DeadLetterState::Withdrawn => Some("Its saga has withdrawn it, so it must not be sent."),
-    };
-    let effects = match (refusal, stored) {
-        (Some(refusal), _) => Err(Problem::wrong_state(refusal)),
-        (None, Some(stored)) => consequences::of(&stored.saga, Input::Retry(Some(letter.id)), now),
-        (None, None) => super::offer::effects(["Puts it back in the outbox, with the same id."]),
-    };
+    let effects = require_open(letter).and_then(|()| match stored {
+        Some(stored) => consequences::of(&stored.saga, Input::Retry(Some(letter.id)), now),
+        None => super::offer::effects(["Puts it back in the outbox, with the same id."]),
+    });
     Offer::new(Verb::RetryDeadLetter, letter.id, "Retry", effects).at(letter.version)
+}
+
+pub(super) fn require_open(letter: &StoredDeadLetter) -> Result<()> {
+    Err(Problem::wrong_state(match letter.state {
+        DeadLetterState::Open => return Ok(()),
+        DeadLetterState::Retrying => "It is being retried already.",
+        DeadLetterState::Archived => "It is archived. Restore it first.",
+        DeadLetterState::Settled => "It has been settled.",
+        DeadLetterState::Withdrawn => "Its saga has withdrawn it, so it must not be sent.",
+        DeadLetterState::Discarded => "It has been discarded from its source.",
+        DeadLetterState::Gone => "Its source no longer has it as a dead letter.",
+    }))
 }
 
 fn stalled_types(StoredSaga { saga, .. }: &StoredSaga) -> Vec<String> {
@@ -43,6 +49,9 @@ fn stalled_types(StoredSaga { saga, .. }: &StoredSaga) -> Vec<String> {
 
 pub(super) async fn saga(act: &mut Act<'_>) -> Acted {
     let stored = act.lock_saga(act.request.target.parse()?).await?;
+    if stored.saga.attached().is_some() {
+        return at_source::saga(act, &stored).await;
+    }
     let offer = act.unless_paid_by_hand(offer_for_saga(&stored, act.work.now), Some(&stored)).await?;
     act.confirm(offer)?;
     let types = words::listed(stalled_types(&stored).iter().map(|name| format!("“{name}”")));
@@ -54,6 +63,9 @@ pub(super) async fn saga(act: &mut Act<'_>) -> Acted {
 
 pub(super) async fn dead_letter(act: &mut Act<'_>) -> Acted {
     let (letter, envelope, stored) = act.lock_dead_letter().await?;
+    if envelope.their_id.is_some() {
+        return at_source::dead_letter(act).await;
+    }
     let offer = offer_for_dead_letter(&letter, stored.as_ref(), act.work.now);
     let offer = act.unless_paid_by_hand(offer, stored.as_ref()).await?;
     act.confirm(offer)?;
@@ -85,13 +97,17 @@ impl Act<'_> {
                     Measure::RefundElsewhere { .. } | Measure::Record { finding: Finding::Done, .. }
                 )
             });
+        let orders = std::slice::from_ref(&saga.order_id);
+        let loaded = Loaded::find(self.desk, &mut self.work.db, &[], orders).await?;
+        let attached = Attachments::read(self.desk, &mut self.work.db, orders).await?;
+        let holdup = attached.holdup(saga, &loaded.of_order(&saga.order_id)).err();
         let refusal = claim.map(|claim| {
             Problem::wrong_state(format!(
                 "Request {} says that this was paid in another way. It must be decided first.",
                 claim.id
             ))
         });
-        Ok(Offer { refusal: offer.refusal.or(refusal), ..offer })
+        Ok(Offer { refusal: offer.refusal.or(refusal).or(holdup), ..offer })
     }
 
     pub(super) async fn lock_dead_letter(&mut self) -> Result<(StoredDeadLetter, Envelope, Option<StoredSaga>)> {

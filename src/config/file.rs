@@ -17,6 +17,7 @@ pub struct File {
     pub sagas: Named<Saga>,
     pub payments: Named<Provider>,
     pub subscribers: Named<Subscriber>,
+    pub sources: Named<Source>,
 }
 
 #[derive(Deserialize)]
@@ -82,4 +83,49 @@ pub struct Subscriber {
     pub url: Text,
     pub secret: Text,
     pub events: Option<Vec<Text>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Source {
+    pub url: Text,
+    pub preset: Option<Text>,
+    #[serde(default)]
+    pub tables: Named<String>,
+    #[serde(default)]
+    pub without: Vec<Text>,
+    pub order_id: Option<Spanned<toml::Value>>,
+    pub time_zone: Option<Text>,
+    pub stuck_after: Option<DurationText>,
+    pub poll_every: Option<DurationText>,
+    #[serde(default)]
+    pub writes: bool,
+    pub retry: Option<Text>,
+    pub compensate: Option<Text>,
+    pub provider: Option<Text>,
+    pub refund: Option<Text>,
+    #[serde(default)]
+    pub queries: Named<Query>,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Query {
+    pub sql: Option<String>,
+    pub kind: Option<Text>,
+    pub states: Option<BTreeMap<String, Text>>,
+    /// One duration, or a table of them by state.
+    pub stuck_after: Option<DurationText>,
+    pub when_gone: Option<Text>,
+    pub order_id: Option<Spanned<toml::Value>>,
+    pub retry: Option<String>,
+    pub discard: Option<String>,
+    pub when_unchanged: Option<String>,
+}
+
+/// The part of a preset that stands for config.
+#[derive(Default, Deserialize)]
+pub struct Preset {
+    pub order_id: Option<Spanned<toml::Value>>,
+    pub queries: BTreeMap<String, Query>,
 }

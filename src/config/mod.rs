@@ -1,20 +1,23 @@
 //! `sagadesk.toml`: the sagas, and the addresses, secrets and pacing of their calls.
 
+mod document;
 mod file;
 mod payments;
+mod queries;
 mod sagas;
 mod services;
-mod source;
+mod sources;
 mod subscribers;
 #[cfg(test)]
 mod tests;
 
+pub use document::{ConfigError, Document};
 pub(crate) use payments::Provider;
-pub use source::{ConfigError, Source};
 pub(crate) use subscribers::EventType;
 
 use crate::outbox::Pacing;
 use crate::saga::Definition;
+use crate::source::Source;
 use crate::stripe::Account;
 use reqwest::header::HeaderMap;
 use std::collections::BTreeMap;
@@ -31,6 +34,7 @@ const LONE_PACING: Pacing = Pacing { timeout: Duration::from_secs(30), attempts:
 pub struct Config {
     pub(crate) sagas: BTreeMap<String, SagaConfig>,
     pub(crate) providers: BTreeMap<String, Provider>,
+    pub sources: BTreeMap<String, Arc<Source>>,
     subscribers: BTreeMap<String, subscribers::Subscriber>,
 }
 
@@ -46,7 +50,7 @@ struct StepConfig {
 }
 
 /// By config key: `action`, `undo`, `check`, `charge`, `refund` and so on.
-type Addresses = BTreeMap<&'static str, Arc<Target>>;
+pub(crate) type Addresses = BTreeMap<&'static str, Arc<Target>>;
 
 pub(crate) struct Target {
     pub url: Url,
@@ -93,6 +97,11 @@ impl<'a> RouteName<'a> {
         format!("webhooks/{provider}")
     }
 
+    /// `key` is `retry` or `compensate`.
+    pub fn of_source_address(key: &str, source: &str) -> String {
+        format!("{key}/{source}")
+    }
+
     pub fn is_of_webhooks(name: &str) -> bool {
         name.strip_prefix("webhooks/").is_some_and(|provider| !provider.contains('/'))
     }
@@ -113,6 +122,9 @@ impl Config {
 
     pub(crate) fn route(&self, name: &str) -> Option<Route> {
         let Some(name) = RouteName::parse(name) else { return self.lone_route(name) };
+        if let Some(target) = self.own_refund_address(&name) {
+            return Some(Route { target: target.clone(), check: None, pacing: Pacing::default(), stripe: None });
+        }
         let step = self.sagas.get(name.saga).and_then(|saga| saga.steps.get(name.step));
         let (provider, addresses) = match name.provider {
             Some(provider) => self.providers.get(provider).map(|provider| (Some(provider), &provider.addresses))?,
@@ -129,10 +141,24 @@ impl Config {
         })
     }
 
+    /// A source's books stay the authority on its charges, so their refunds go to it where it has an address.
+    fn own_refund_address(&self, name: &RouteName) -> Option<&Arc<Target>> {
+        let source = crate::saga::Ledger::source_in(name.saga).filter(|_| !self.sagas.contains_key(name.saga))?;
+        self.refund_address(source)
+    }
+
+    pub(crate) fn refund_address(&self, source: &str) -> Option<&Arc<Target>> {
+        self.sources.get(source)?.addresses.get("refund")
+    }
+
     fn lone_route(&self, name: &str) -> Option<Route> {
         let (target, stripe) = match name.split_once('/')? {
             ("subscribers", name) => (self.subscribers.get(name)?.target.clone(), None),
             ("webhooks", name) => self.stripe(name).map(|account| (account.target.clone(), Some(account.clone())))?,
+            (key @ ("retry" | "compensate"), source) => {
+                let target = self.sources.get(source)?.addresses.get(key)?.clone();
+                return Some(Route { target, check: None, pacing: Pacing::default(), stripe: None });
+            }
             _ => return None,
         };
         Some(Route { check: stripe.as_ref().map(|_| target.clone()), target, pacing: LONE_PACING, stripe })
@@ -140,6 +166,19 @@ impl Config {
 
     pub(crate) fn stripe(&self, provider: &str) -> Option<&Arc<Account>> {
         self.providers.get(provider)?.stripe.as_ref()
+    }
+
+    /// The Stripe accounts whose own metadata is all that ties their payments to attached orders.
+    pub(crate) fn accounts_to_mirror(&self) -> impl Iterator<Item = (&String, &Arc<Account>)> {
+        let accounts = self.providers.iter().filter_map(|(name, provider)| Some((name, provider.stripe.as_ref()?)));
+        accounts.filter(|(name, _)| {
+            // Books that name another provider may list the same charges, which would then count twice.
+            let mut own = self.sources.values().filter(|source| source.provider == **name).peekable();
+            match own.peek() {
+                Some(_) => own.all(|source| !source.lists_payments()),
+                None => !self.sources.is_empty() && self.sources.values().all(|source| !source.lists_payments()),
+            }
+        })
     }
 
     pub(crate) fn has_subscribers(&self) -> bool {
@@ -152,17 +191,19 @@ impl Config {
 
     pub(crate) fn targets(&self) -> impl Iterator<Item = &Arc<Target>> {
         let steps = self.sagas.values().flat_map(|saga| saga.steps.values()).map(|step| &step.addresses);
-        let addresses = steps.chain(self.providers.values().map(|provider| &provider.addresses)).flatten();
+        let others = self.providers.values().map(|provider| &provider.addresses);
+        let addresses = steps.chain(others).chain(self.sources.values().map(|source| &source.addresses)).flatten();
         let called = addresses.filter(|(key, _)| **key != "check").map(|(_, target)| target);
         called.chain(self.subscribers.values().map(|subscriber| &subscriber.target))
     }
 
-    fn read(reader: &mut source::Reader) -> Result<Self, ConfigError> {
+    fn read(reader: &mut document::Reader) -> Result<Self, ConfigError> {
         let file: file::File = reader.parse()?;
         let services = services::Services::read(reader, &file.services)?;
         let providers = payments::read(reader, &services, &file.payments)?;
         let sagas = sagas::read(reader, &services, &providers, &file.sagas)?;
-        Ok(Self { sagas, providers, subscribers: subscribers::read(reader, &services, &file.subscribers)? })
+        let sources = sources::read(reader, &services, &providers, &file.sources)?;
+        Ok(Self { sagas, providers, sources, subscribers: subscribers::read(reader, &services, &file.subscribers)? })
     }
 }
 

@@ -1,8 +1,8 @@
 //! `[payments.*]`.
 
+use super::document::Reader;
 use super::file::{self, Named, Text};
 use super::services::Services;
-use super::source::Reader;
 use super::{Addresses, ConfigError, Service, Target};
 use crate::stripe::{API_VERSION, Account};
 use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderName, HeaderValue};

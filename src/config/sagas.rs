@@ -1,9 +1,9 @@
 //! `[sagas.*]` and their steps.
 
+use super::document::Reader;
 use super::file::{self, Named, Text};
 use super::payments::{Provider, Providers};
 use super::services::Services;
-use super::source::Reader;
 use super::{ConfigError, SagaConfig, StepConfig};
 use crate::outbox::Pacing;
 use crate::saga::store::Definitions;

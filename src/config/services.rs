@@ -1,7 +1,7 @@
 //! `[services.*]`, and the service that each address belongs to.
 
+use super::document::Reader;
 use super::file::{self, Named, Text};
-use super::source::Reader;
 use super::{Addresses, ConfigError, Service, Target};
 use base64::prelude::*;
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};

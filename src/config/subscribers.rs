@@ -1,8 +1,8 @@
 //! `[subscribers.*]`: who is told of what.
 
+use super::document::Reader;
 use super::file::{self, Named};
 use super::services::{Services, signing_key};
-use super::source::Reader;
 use super::{ConfigError, Service, Target};
 use std::collections::BTreeMap;
 use std::sync::Arc;

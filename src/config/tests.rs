@@ -6,7 +6,7 @@ const CARDS: &str =
     "[payments.cards]\nkind = \"service\"\ncharge = \"http://127.0.0.1:1/c\"\nrefund = \"http://127.0.0.1:1/r\"\n";
 
 fn load(parts: &[&str]) -> Result<Config, ConfigError> {
-    Source::new("desk.toml", parts.concat()).load()
+    Document::new("desk.toml", parts.concat()).load()
 }
 
 #[test]

@@ -50,6 +50,29 @@ pub async fn open(db: &mut Connection, deaths: &[(MessageId, Death)], now: DateT
     Ok(())
 }
 
+/// A source keeps its own count of attempts, and its own time.
+pub async fn mirror(db: &mut Connection, deaths: &[(MessageId, Death, DateTime)]) -> Result<()> {
+    if deaths.is_empty() {
+        return Ok(());
+    }
+    sqlx::query!(
+        "insert into sagadesk.dead_letters as known (message_id, order_id, cause, attempts, detail, died_at, state)
+         select *, 'open' from unnest($1::uuid[], $2::text[], $3::text[], $4::integer[], $5::bytea[], $6::timestamptz[])
+         on conflict (message_id) do update set
+             state = 'open', cause = excluded.cause, attempts = excluded.attempts, detail = excluded.detail,
+             died_at = excluded.died_at, version = known.version + 1",
+        column(deaths, |(id, ..)| *id) as _,
+        column(deaths, |(_, death, _)| &death.order_id) as _,
+        column(deaths, |(_, death, _)| &death.cause) as _,
+        column(deaths, |(_, death, _)| death.attempts) as _,
+        column(deaths, |(_, death, _)| &death.detail) as _,
+        column(deaths, |(.., at)| *at) as _,
+    )
+    .execute(db)
+    .await?;
+    Ok(())
+}
+
 pub async fn set_states(db: &mut Connection, changes: &[(MessageId, DeadLetterState)]) -> Result<()> {
     if changes.is_empty() {
         return Ok(());
@@ -114,6 +137,15 @@ pub async fn count_open(db: &mut Connection) -> Result<i64> {
     Ok(query.fetch_one(db).await?)
 }
 
+pub async fn count_orders_not_stuck(db: &mut Connection) -> Result<i64> {
+    let query = sqlx::query_scalar!(
+        r#"select count(*) as "orders!" from (
+               select order_id from sagadesk.dead_letters where state = 'open' and order_id is not null
+               except select order_id from sagadesk.sagas where state = 'needs_attention') others"#
+    );
+    Ok(query.fetch_one(db).await?)
+}
+
 /// The open dead letters that share a route and a cause, most orders first.
 pub async fn causes(db: &mut Connection) -> Result<Vec<Failure>> {
     let rows = sqlx::query!(
@@ -127,7 +159,9 @@ pub async fn causes(db: &mut Connection) -> Result<Vec<Failure>> {
     .fetch_all(db)
     .await?;
     let mut causes: Vec<_> = rows
-        .chunk_by(|one, next| (&one.route, &one.cause) == (&next.route, &next.cause))
+        .chunk_by(|one, next| {
+            (&one.route, &one.message_type, &one.cause) == (&next.route, &next.message_type, &next.cause)
+        })
         .map(|group| Failure {
             route: group[0].route.clone(),
             message_type: group[0].message_type.clone(),

@@ -8,6 +8,7 @@ mod lanes;
 mod live;
 pub(crate) mod load;
 mod lone;
+pub(crate) mod mirror;
 pub(crate) mod observe;
 pub(crate) mod reconcile;
 mod reply;
@@ -27,7 +28,7 @@ pub use reply::Reply;
 pub use start::{Start, StartOptions, Started};
 
 use crate::clock::Clock;
-use crate::config::{Config, Source};
+use crate::config::{Config, Document};
 use crate::db::{Db, OpenError};
 use crate::saga::store::Definitions;
 use crate::{Result, read};
@@ -94,11 +95,12 @@ impl Desk {
         Ok(desk)
     }
 
-    /// `source` is watched for changes to the files that it refers to.
-    pub fn run_engine(&self, source: Source) {
+    /// `document` is watched for changes to the files that it refers to.
+    pub fn run_engine(&self, document: Document) {
         self.tasks.spawn(dispatch::run(self.clone()));
-        self.spawn_until_stopped(upkeep::run(self.clone(), source));
+        self.spawn_until_stopped(upkeep::run(self.clone(), document));
         self.spawn_until_stopped(reconcile::run_schedule(self.clone()));
+        mirror::start(self);
         self.spawn_until_stopped(live::announce(self.clone()));
         self.spawn_until_stopped(live::listen(self.clone()));
     }

@@ -116,8 +116,10 @@ fn is_a_services(desk: &Desk, work: &Work<'_>, message: MessageId) -> bool {
     let payment = stored.saga.payment(message);
     let of_step = || stored.saga.step(stored.saga.call_of(message)?.0).provider();
     let provider = payment.map(|payment| payment.provider.as_str()).or_else(of_step);
+    let goes_to_its_source =
+        || stored.saga.ledger().is_some_and(|ledger| desk.config.load().refund_address(&ledger.source).is_some());
     payment.is_none_or(|payment| payment.origin == crate::payment::Origin::Desk)
-        && provider.is_none_or(|provider| desk.config.load().stripe(provider).is_none())
+        && (goes_to_its_source() || provider.is_none_or(|provider| desk.config.load().stripe(provider).is_none()))
 }
 
 async fn take_report(work: &mut Work<'_>, report: &Report, reference: Reference) -> Result<()> {

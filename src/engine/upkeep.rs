@@ -2,7 +2,7 @@
 
 use super::Desk;
 use super::settle::Job;
-use crate::config::Source;
+use crate::config::Document;
 use crate::{Result, destination, saga};
 use std::time::Duration;
 use tokio::task::JoinSet;
@@ -10,7 +10,7 @@ use tokio::task::JoinSet;
 const GAP: Duration = Duration::from_millis(500);
 const MOST_WOKEN_AT_ONCE: i64 = 500;
 
-pub async fn run(desk: Desk, mut source: Source) {
+pub async fn run(desk: Desk, mut document: Document) {
     loop {
         let time = desk.db.time().await.map(|time| desk.clock.sync(time));
         desk.live.set_database_up(time.is_ok());
@@ -18,7 +18,7 @@ pub async fn run(desk: Desk, mut source: Source) {
         if time.is_ok() {
             let _ = desk.wake_due_sagas().await;
             let _ = publish_destinations(&desk).await;
-            reload_changed_files(&desk, &mut source).await;
+            reload_changed_files(&desk, &mut document).await;
         }
         tokio::time::sleep(GAP).await;
     }
@@ -66,11 +66,11 @@ async fn publish_destinations(desk: &Desk) -> Result<()> {
     destination::store::publish(&mut *desk.db.pool().acquire().await?, &conditions).await
 }
 
-async fn reload_changed_files(desk: &Desk, source: &mut Source) {
-    if !source.has_changed_files() {
+async fn reload_changed_files(desk: &Desk, document: &mut Document) {
+    if !document.has_changed_files() {
         return;
     }
-    match source.load() {
+    match document.load() {
         Ok(config) if config.definitions().eq(desk.config.load().definitions()) => desk.config.store(config.into()),
         Ok(config) => drop(desk.adopt(config).await),
         Err(error) => {

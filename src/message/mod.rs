@@ -58,5 +58,15 @@ pub struct Envelope {
     /// The message whose outcome led to this one.
     pub caused_by: Option<MessageId>,
     pub created_at: crate::DateTime,
+    /// Empty for a source's message that has no trace.
     pub traceparent: String,
+    /// Set for a source's message: its MessageId there or, failing that, its row's key.
+    pub their_id: Option<String>,
+}
+
+impl Envelope {
+    /// The id that its services know it by.
+    pub fn message_id(&self) -> String {
+        self.their_id.clone().unwrap_or_else(|| self.id.to_string())
+    }
 }

@@ -17,9 +17,9 @@ pub async fn insert(db: &mut Connection, messages: &[Message]) -> Result<()> {
     }
     sqlx::query!(
         "insert into sagadesk.messages
-             (id, order_id, saga_id, type, route, service, caused_by, created_at, traceparent, body)
+             (id, order_id, saga_id, type, route, service, caused_by, created_at, traceparent, body, their_id)
          select * from unnest($1::uuid[], $2::text[], $3::uuid[], $4::text[], $5::text[], $6::text[], $7::uuid[],
-                              $8::timestamptz[], $9::text[], $10::bytea[])",
+                              $8::timestamptz[], $9::text[], $10::bytea[], $11::text[])",
         column(messages, |message| message.envelope.id) as _,
         column(messages, |message| &message.envelope.order_id) as _,
         column(messages, |message| message.envelope.saga_id) as _,
@@ -30,6 +30,7 @@ pub async fn insert(db: &mut Connection, messages: &[Message]) -> Result<()> {
         column(messages, |message| message.envelope.created_at) as _,
         column(messages, |message| &message.envelope.traceparent) as _,
         column(messages, |message| &message.body) as _,
+        column(messages, |message| &message.envelope.their_id) as _,
     )
     .execute(db)
     .await?;
@@ -40,7 +41,7 @@ pub async fn find(db: &mut Connection, ids: &[MessageId], with_bodies: bool) -> 
     let rows = sqlx::query!(
         r#"select id as "id: MessageId", order_id as "order_id: crate::order::OrderId",
                   saga_id as "saga_id: crate::saga::SagaId", type as message_type, route, service,
-                  caused_by as "caused_by: MessageId", created_at, traceparent,
+                  caused_by as "caused_by: MessageId", created_at, traceparent, their_id,
                   case when $2 then body end as "body: Personal"
            from sagadesk.messages where id = any($1)"#,
         ids as _,
@@ -59,6 +60,7 @@ pub async fn find(db: &mut Connection, ids: &[MessageId], with_bodies: bool) -> 
             caused_by: row.caused_by,
             created_at: row.created_at,
             traceparent: row.traceparent,
+            their_id: row.their_id,
         };
         (row.id, Message { envelope, body: row.body })
     });

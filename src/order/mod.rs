@@ -1,6 +1,8 @@
 //! An order: what a customer asks about.
 
 #[cfg(feature = "db")]
+pub(crate) mod mirrored;
+#[cfg(feature = "db")]
 pub(crate) mod store;
 
 use crate::problem::{Problem, check_line};
@@ -20,6 +22,23 @@ impl OrderId {
     /// Names the timeline of a case that has no order. No order's id can hold this control character.
     pub fn standing_in_for(case: crate::case::CaseId) -> Self {
         Self(format!("\u{1}case {case}"))
+    }
+
+    /// The same for a source's message that has no order yet.
+    pub fn standing_in_for_message(message: crate::message::MessageId) -> Self {
+        Self(format!("\u{1}message {message}"))
+    }
+
+    /// One system writes a UUID in capitals, and the next does not.
+    pub fn from_source(text: &str) -> Result<Self, Problem> {
+        let text = text.trim();
+        if text.len() == 36 && uuid::Uuid::try_parse(text).is_ok() { text.to_lowercase().parse() } else { text.parse() }
+    }
+
+    /// As much of a text as an id can hold.
+    pub fn made_of(text: &str) -> Self {
+        let text = text.replace(char::is_control, " ");
+        Self(text[..text.floor_char_boundary(MOST_ID_BYTES)].to_owned())
     }
 
     /// Stands for the order in live updates. A collision costs one needless refresh.

@@ -16,6 +16,9 @@ pub struct StoredOrder {
     pub customer_id: Option<String>,
     pub email: Option<Personal>,
     pub name: Option<Personal>,
+    pub items: Option<Personal>,
+    pub source: Option<String>,
+    pub their_state: Option<String>,
 }
 
 pub struct NewOrder<'a> {
@@ -59,7 +62,7 @@ pub async fn find(db: &mut Connection, ids: &[OrderId]) -> Result<Vec<StoredOrde
     Ok(sqlx::query_as!(
         StoredOrder,
         r#"select id as "id: _", placed_at, amount, currency as "currency: _", customer_id,
-                  email as "email: _", name as "name: _"
+                  email as "email: _", name as "name: _", items as "items: _", source, their_state
            from sagadesk.orders where id = any($1) order by array_position($1, id)"#,
         ids as _,
     )
@@ -83,7 +86,7 @@ pub async fn list(db: &mut Connection, filter: &Filter, zone: &Zone) -> Result<P
              and ($7::text is null or id = any(array(
                  select order_id from sagadesk.payments
                  where $7 = 'unknown' and state = 'unknown' or $7 = 'owed' and owed > 0)))
-             and ($8::text is null or exists (select from sagadesk.sagas where order_id = orders.id and state = $8))
+             and ($8::text is null or exists (select from sagadesk.sagas where order_id = orders.id and state = $8 and not is_ledger))
              and ($4::timestamptz is null or (placed_at, id) < ($4, $5))
            order by placed_at desc, id desc limit $6"#,
         filter.order_id()? as _,

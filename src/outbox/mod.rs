@@ -18,6 +18,8 @@ text_enum! {
         Accepted,
         /// Never sent again, only asked about.
         Watching,
+        /// It waits in a source, whose own workers send it.
+        Attached,
     }
 }
 

@@ -76,7 +76,8 @@ pub async fn write(db: &mut Connection, rows: &[&Queued], removed: &[MessageId])
          on conflict (message_id) do update
          set state = excluded.state, due_at = excluded.due_at, lease = excluded.lease, sends = excluded.sends,
              first_sent_at = excluded.first_sent_at, failures = excluded.failures, send_before = excluded.send_before,
-             last_sent_at = excluded.last_sent_at",
+             last_sent_at = excluded.last_sent_at,
+             queued_at = excluded.queued_at",
         column(rows, |row| row.message_id) as _,
         column(rows, |row| &row.route) as _,
         column(rows, |row| row.state) as _,
@@ -127,7 +128,8 @@ pub async fn list(db: &mut Connection, filter: &Filter) -> Result<Page<Queued>> 
                  where sagas.order_id = $4
                    and own.message_id between sagas.id and (left(sagas.id::text, 30) || 'ffffff')::uuid
                  union all
-                 select id from sagadesk.messages where order_id = $4 and saga_id is null))
+                 select id from sagadesk.messages where order_id = $4 and saga_id is null and their_id is null
+                  union all select id from sagadesk.source_rows where order_id = $4 and is_open))
            order by message_id limit $5"#,
         listing::one_of("state", &filter.state, OutboxState::ALL)? as _,
         listing::text("route", &filter.route)?,
@@ -147,14 +149,15 @@ pub struct Backlog {
 }
 
 /// What has still to reach its service. Rows that only await an outcome are not backlog.
-pub async fn backlog(db: &mut Connection) -> Result<Backlog> {
+pub async fn backlog(db: &mut Connection, now: DateTime) -> Result<Backlog> {
     Ok(sqlx::query_as!(
         Backlog,
         r#"select count(*) as "messages!", (array_agg(message_id order by queued_at))[1] as "oldest: _",
                   min(queued_at) as oldest_queued_at
-           from (select message_id, queued_at from sagadesk.outbox where state in ('queued', 'in_doubt')
+           from (select message_id, queued_at from sagadesk.outbox where state in ('queued', 'in_doubt') or state = 'attached' and queued_at <= $2
+                
                  order by message_id limit $1) undelivered"#,
-        MOST_COUNTED + 1,
+        MOST_COUNTED + 1, now,
     )
     .fetch_one(db)
     .await?)

@@ -6,6 +6,7 @@ use crate::money::{Currency, Money, Totals};
 use crate::order::OrderId;
 use crate::saga::SagaId;
 use crate::{DateTime, Result};
+use std::collections::HashMap;
 
 /// Oldest first.
 pub async fn of_orders(db: &mut Connection, orders: &[&OrderId]) -> Result<Vec<Payment>> {
@@ -117,6 +118,17 @@ async fn upsert(db: &mut Connection, payments: &[&Payment], now: DateTime) -> Re
     Ok(())
 }
 
+pub async fn move_to(db: &mut Connection, saga: &crate::saga::Saga, provider: &str) -> Result<()> {
+    let query = sqlx::query!(
+        "update sagadesk.payments set provider = $3 where order_id = $1 and saga_id = $2",
+        saga.order_id as _,
+        saga.id as _,
+        provider
+    );
+    query.execute(db).await?;
+    Ok(())
+}
+
 pub struct Revision {
     pub id: MessageId,
     pub order_id: OrderId,
@@ -175,6 +187,23 @@ pub async fn owner(
     .fetch_optional(db)
     .await?;
     Ok(row.map(|row| (row.saga_id, row.order_id)))
+}
+
+/// The saga that has each of these references, as a refund's or as another payment's.
+pub async fn owners(
+    db: &mut Connection,
+    provider: &str,
+    references: &[String],
+) -> Result<HashMap<(String, bool), SagaId>> {
+    let rows = sqlx::query!(
+        r#"select reference as "reference!", kind = 'refund' as "is_refund!", saga_id as "saga_id: SagaId"
+           from sagadesk.payments where reference = any($2) and provider = $1"#,
+        provider,
+        references,
+    )
+    .fetch_all(db)
+    .await?;
+    Ok(rows.into_iter().map(|row| ((row.reference, row.is_refund), row.saga_id)).collect())
 }
 
 /// Of these payments, the ones whose new reference another payment of the same provider and kind already has.

@@ -27,6 +27,23 @@ static PERSONAL_TEXT: LazyLock<Regex> = LazyLock::new(|| {
     ))
 });
 
+pub fn is_safe_in_an_item(field: &str) -> bool {
+    let field = field.replace('_', "").to_lowercase();
+    matches!(field.as_str(), "name" | "productname" | "itemname") || !PERSONAL_FIELD.is_match(&field)
+}
+
+static PARTICULAR: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r#""[^"]*"?|(?-u:\B)'[^']*'|“[^”]*”|[{(\[].*|[^\s:,]*[0-9@•][^\s:,]*"#));
+
+/// Leaves out whatever is quoted or bracketed, and every word with a digit in it but an HTTP status.
+pub fn particulars(error: &str) -> String {
+    let ends = [" Stack trace", " in /", " at /", "; nested", " ---> "].iter().filter_map(|start| error.find(start));
+    let is_status = |word: &str| word.parse().is_ok_and(|status: u16| matches!(status, 400..=429 | 500..=504));
+    let hide = |found: &Captures| if is_status(&found[0]) { found[0].to_owned() } else { "…".to_owned() };
+    let general = PARTICULAR.replace_all(&error[..ends.min().unwrap_or(error.len())], hide);
+    crate::words::shortened(general.trim_start_matches(['…', ' ', ':']).trim_end_matches([' ', ':', '.']), 100)
+}
+
 pub fn name(name: &str) -> String {
     name.chars().take(1).chain(HIDDEN.chars()).collect()
 }
@@ -146,6 +163,22 @@ mod tests {
         ];
         for (text, expected) in cases {
             assert_eq!(document(text), expected);
+        }
+    }
+
+    #[test]
+    fn like_errors_have_one_cause() {
+        let cases = [
+            ("carrier answered 503 for order A-1001", "carrier answered 503 for order …"),
+            (
+                "RuntimeException: no stock of 'Blue mug' in /srv/Job.php:31 Stack trace: #0",
+                "RuntimeException: no stock of …",
+            ),
+            ("user m•••@example.com isn't known (Some Name)", "user … isn't known …"),
+            ("timed out after 30000 ms", "timed out after … ms"),
+        ];
+        for (error, cause) in cases {
+            assert_eq!(particulars(error), cause);
         }
     }
 

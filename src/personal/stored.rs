@@ -28,6 +28,37 @@ impl Personal {
         self.shown_with(sight, mask::document)
     }
 
+    /// Masking goes by field names, so an encoded payload is shown decoded.
+    pub fn show_payload(&self, sight: Sight) -> Shown {
+        crate::source::payload::readable(&self.0).map_or_else(|| self.clone(), Self::new).show(sight)
+    }
+
+    /// One line for each, where they are a JSON list. An item's `name` is no person's.
+    pub fn show_items(&self, sight: Sight) -> Shown {
+        let plain = |value: &serde_json::Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+        let line = |item: &serde_json::Value| match item.as_object() {
+            Some(fields) => {
+                let fields = fields.iter().filter(|(name, value)| {
+                    !value.is_null()
+                        && !value.is_object()
+                        && (sight == Sight::Revealed || mask::is_safe_in_an_item(name))
+                });
+                Vec::from_iter(fields.map(|(name, value)| format!("{name} {}", plain(value)))).join(" · ")
+            }
+            None => plain(item),
+        };
+        match serde_json::from_slice::<Vec<serde_json::Value>>(&self.0) {
+            Ok(items) => Self::new(Vec::from_iter(items.iter().map(line)).join("\n")).show(sight),
+            Err(_) => self.show(sight),
+        }
+    }
+
+    /// An error's first words, without what differs between like failures or could be personal.
+    pub fn cause(&self) -> Option<String> {
+        let explanation = self.show_explanation(Sight::Masked)?;
+        Some(mask::particulars(&explanation.0)).filter(|cause| !cause.is_empty())
+    }
+
     /// For a value that is personal as a whole, which no pattern would catch.
     pub fn show_name(&self, sight: Sight) -> Shown {
         self.shown_with(sight, mask::name)

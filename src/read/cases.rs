@@ -33,7 +33,9 @@ pub async fn case(desk: &Desk, caller: &Caller, id: &str) -> Result<CaseDetail> 
     let tending =
         [owning, Verb::NoteCase, Verb::LinkTicket].map(|verb| action::tend_case::offer(verb, &case, &caller.name));
     let resolve = action::resolve_case::offer(&case, saga, at.now);
-    let refunds = case.order_id.iter().flat_map(|order| super::orders::refund_offers(order, &loaded.of_order(order)));
+    let config = desk.config.load_full();
+    let refunds =
+        case.order_id.iter().flat_map(|order| super::orders::refund_offers(order, &loaded.of_order(order), &config));
     let refunds: Vec<_> = refunds.filter(|offer| offer.amount.is_some()).collect();
     Ok(CaseDetail {
         order,

@@ -1,10 +1,12 @@
 //! What a request is judged on, and the version that ties an approval to it.
 
+use super::attached::Attachments;
 use super::balance::Sums;
 use super::verdict;
-use crate::approval::Evidence;
 use crate::approval::store::StoredRequest;
+use crate::approval::{Evidence, Measure};
 use crate::db::Connection;
+use crate::engine::Desk;
 use crate::engine::load::Loaded;
 use crate::order::OrderId;
 use crate::payment::store::{self as payments, Revision};
@@ -17,12 +19,24 @@ const STEP_PLACES: i64 = MOST_STEPS as i64 + 1;
 pub struct Dossier<'a> {
     loaded: &'a Loaded,
     revisions: Vec<Revision>,
+    pub attached: Attachments,
 }
 
 impl<'a> Dossier<'a> {
     /// `loaded` holds every saga of these orders.
-    pub async fn read(db: &mut Connection, loaded: &'a Loaded, orders: &[OrderId]) -> Result<Self> {
-        Ok(Self { loaded, revisions: payments::revisions(db, orders).await? })
+    pub async fn read(desk: &Desk, db: &mut Connection, loaded: &'a Loaded, orders: &[OrderId]) -> Result<Self> {
+        let attached = Attachments::read(desk, db, orders).await?;
+        Ok(Self { loaded, revisions: payments::revisions(db, orders).await?, attached })
+    }
+
+    /// Why it cannot be approved for now, if it would pay money out.
+    pub fn holdup(&self, request: &StoredRequest) -> Result<()> {
+        match request.measure {
+            Measure::Refund { .. } | Measure::Compensate => {
+                self.attached.holdup(self.saga(request)?, &self.loaded.of_order(&request.order_id))
+            }
+            _ => Ok(()),
+        }
     }
 
     pub fn saga(&self, request: &StoredRequest) -> Result<&'a Saga> {
@@ -33,7 +47,7 @@ impl<'a> Dossier<'a> {
         let sagas = self.loaded.of_order(order);
         let Sums { captured, refunded, refund_in_flight, disputed, charged_back, owed, .. } = Sums::of(&sagas);
         Evidence {
-            verdict: verdict::summary(&sagas),
+            verdict: verdict::summary(&sagas, self.attached.sentences(order).into_iter().next()),
             charged: captured,
             refunded,
             in_flight: refund_in_flight,
@@ -57,7 +71,7 @@ impl<'a> Dossier<'a> {
         let changes = changed.filter_map(|change| sagas.iter().find_map(|saga| saga.payment(change.id)));
         let changes = words::listed(changes.map(|new| format!("a {} of {} ({})", new.kind, new.money, new.status())));
         Some(match changes.is_empty() {
-            true => format!("The order has moved on since you looked. {}", verdict::summary(&sagas)),
+            true => format!("The order has moved on since you looked. {}", verdict::summary(&sagas, None)),
             false => format!("The money has changed since you looked: {changes}."),
         })
     }

@@ -10,6 +10,8 @@ use crate::{DateTime, words};
 use std::collections::HashMap;
 use std::sync::Arc;
 
+pub const ON_CALL: &str = "On-call needs to act.";
+
 /// What it takes to say what the outbox will do with a row.
 pub struct Outlook {
     pub config: Arc<Config>,
@@ -29,6 +31,13 @@ pub struct Heard {
 
 impl Outlook {
     pub fn of(&self, row: &Queued) -> String {
+        match row.state {
+            OutboxState::Attached if row.queued_at > self.now => {
+                return format!("Its source has it due {}.", words::relative(row.queued_at, self.now));
+            }
+            OutboxState::Attached => return "It waits for its source's own workers.".to_owned(),
+            _ => {}
+        }
         let Some(route) = self.config.route(&row.route) else { return "The config has no address for it.".to_owned() };
         let down_since = self.destinations.get(&route.target.address).and_then(|condition| condition.down_since);
         let when = if row.due_at > self.now + chrono::TimeDelta::seconds(1) {
@@ -62,6 +71,7 @@ impl Explainer<'_> {
         let saga = self.saga;
         let mut sentences = Vec::new();
         match saga.progress.course {
+            _ if saga.ledger().is_some() => {}
             Course::Forward => sentences.extend(self.completed(Direction::Action, "done")),
             Course::Backward { refused_step } => {
                 sentences.push(match refused_step.map(|step| Direction::Action.of(step)) {
@@ -76,7 +86,8 @@ impl Explainer<'_> {
                 sentences.push("A person ended the saga, and nothing more is sent for it.".to_owned())
             }
         }
-        let in_play = saga.calls().filter(|(slot, call)| call.state.is_open() || saga.is_stalled(*slot));
+        let own = saga.calls().filter(|(slot, _)| saga.is_run_here() || slot.is_refund());
+        let in_play = own.filter(|(slot, call)| call.state.is_open() || saga.is_stalled(*slot));
         sentences.extend(in_play.flat_map(|(slot, call)| self.about(slot, call)));
         if let Some(step) = saga.lapsing_step() {
             sentences.push(format!(
@@ -94,7 +105,7 @@ impl Explainer<'_> {
             });
         }
         if saga.state() == SagaState::NeedsAttention || saga.stalled().next().is_some() {
-            sentences.push("On-call needs to act.".to_owned());
+            sentences.push(ON_CALL.to_owned());
         }
         sentences
     }

@@ -1,8 +1,10 @@
 //! One message, and the two lists of messages: the outbox and the dead letters.
 
+use super::attached::Attachments;
 use super::timeline::Fold;
-use super::{Snapshot, steps};
+use super::{Snapshot, sightings, steps};
 use crate::access::{Caller, Permission};
+use crate::action::at_source::{self, Subject};
 use crate::action::{self, Offer, Verb};
 use crate::config::{Route, RouteName};
 use crate::dead_letter::DeadLetterState;
@@ -13,9 +15,12 @@ use crate::listing::{Filter, Page};
 use crate::message::store::{self as messages, Message};
 use crate::message::{Envelope, MessageId};
 use crate::money::Money;
-use crate::outbox::Queued;
+use crate::order::OrderId;
+use crate::outbox::{OutboxState, Queued};
 use crate::personal::Sight;
 use crate::saga::store::StoredSaga;
+use crate::source::Kind;
+use crate::source::states::Delivery;
 use crate::view::{DeadLetter, Header, MessageDetail, OutboxItem, Tone};
 use crate::{Problem, Result, order, words};
 
@@ -23,10 +28,11 @@ const MOST_ATTEMPTS_SHOWN: usize = 50;
 
 pub async fn message(desk: &Desk, caller: &Caller, id: &str) -> Result<MessageDetail> {
     let mut at = Snapshot::take(desk, caller, Permission::Read).await?;
-    let Message { envelope, body } = messages::get(&mut at.db, id.parse()?).await?;
-    let id = envelope.id;
+    let id = at.message_called(id).await?;
+    let Message { envelope, body } = messages::get(&mut at.db, id).await?;
     let history = match &envelope.order_id {
         Some(order) => Some(at.history(order).await?),
+        None if envelope.their_id.is_some() => Some(at.history(&OrderId::standing_in_for_message(id)).await?),
         None => None,
     };
     let sight = history.as_ref().map_or(Sight::Masked, |history| history.sight);
@@ -48,9 +54,18 @@ pub async fn message(desk: &Desk, caller: &Caller, id: &str) -> Result<MessageDe
     let mut relatives = messages::find(&mut at.db, &[&caused, envelope.caused_by.as_slice()].concat(), false).await?;
     let mut relative = |id: MessageId| relatives.remove(&id).map(|message| message.envelope);
     let letter = dead_letters::find(&mut at.db, &[id]).await?.pop();
-    let (status, tone) = status(&envelope, stored, row.is_some(), letter.as_ref());
+    let subject = Subject::find(desk, &mut at.db, id.0).await?;
+    let (status, tone) = match subject.as_ref().map(Subject::row) {
+        Some(row) if row.is_gone => (format!("gone from {}", envelope.service), Tone::Plain),
+        Some(row) if row.state == Delivery::Dead.as_ref() => ("given up on".to_owned(), Tone::Bad),
+        Some(row) => {
+            let (status, tone) = sightings::delivery(&row.state, subject.as_ref().map_or(Kind::Outbox, Subject::kind));
+            (status.to_owned(), tone)
+        }
+        None => status(&envelope, stored, row.is_some(), letter.as_ref()),
+    };
     let outlook = at.outlook().await?;
-    let is_received = RouteName::is_of_webhooks(&envelope.route);
+    let is_received = RouteName::is_of_webhooks(&envelope.route) || envelope.their_id.is_some();
     let route = outlook.config.route(&envelope.route).filter(|_| !is_received);
     Ok(MessageDetail {
         status: words::capitalised(&status),
@@ -58,12 +73,12 @@ pub async fn message(desk: &Desk, caller: &Caller, id: &str) -> Result<MessageDe
         outlook: row.map(|row| outlook.of(&row)),
         headers: if is_received { Vec::new() } else { headers(&envelope, route.as_ref()) },
         address: route.map(|route| route.target.address.clone()),
-        payload: body.map(|body| body.show(sight)),
+        payload: body.map(|body| body.show_payload(sight)),
         is_revealed: sight == Sight::Revealed,
         attempts,
         cause: envelope.caused_by.and_then(&mut relative),
         caused: caused.into_iter().filter_map(relative).collect(),
-        offers: at.message_offers(stored, &envelope, letter.as_ref()),
+        offers: at.message_offers(stored, subject.as_ref(), &envelope, letter.as_ref()),
         dead_letter: letter.map(|letter| letter.state),
         envelope,
     })
@@ -129,17 +144,50 @@ pub async fn dead_letter(desk: &Desk, caller: &Caller, id: &str) -> Result<DeadL
 }
 
 impl Snapshot<'_> {
+    /// By the desk's id, or by the one that a source knows it by.
+    async fn message_called(&mut self, name: &str) -> Result<MessageId> {
+        let own = messages::find(&mut self.db, name.parse().ok().as_slice(), false).await?.into_keys().next();
+        let found = match own {
+            None => crate::source::clues::message_known_as(&mut self.db, name).await?,
+            own => own,
+        };
+        found.ok_or_else(|| Problem::not_found("message", name))
+    }
+
+    /// So that the usual case is one click from the verdict.
+    pub(super) async fn retry_of_only_dead_letter(
+        &mut self,
+        order: &OrderId,
+        attached: &Attachments,
+    ) -> Result<Option<Offer>> {
+        if !attached.has_dead_letters(order) {
+            return Ok(None);
+        }
+        let open = dead_letters::list(&mut self.db, &Filter { order_id: Some(order.to_string()), ..Filter::default() })
+            .await?;
+        let [letter] = open.items.as_slice() else { return Ok(None) };
+        let subject = Subject::find(self.desk, &mut self.db, letter.id.0).await?;
+        let offer = subject.map(|subject| subject.offer_for_dead_letter(Verb::RetryDeadLetter, letter));
+        Ok(offer.map(|offer| Offer { label: "Retry message".to_owned(), ..offer }))
+    }
+
     fn message_offers(
         &self,
         stored: Option<&StoredSaga>,
+        subject: Option<&Subject>,
         envelope: &Envelope,
         letter: Option<&StoredDeadLetter>,
     ) -> Vec<Offer> {
         let mut offers = Vec::new();
         if let Some(letter) = letter {
             let shelving = if letter.state == DeadLetterState::Archived { Verb::Restore } else { Verb::Archive };
-            offers.push(action::retry::offer_for_dead_letter(letter, stored, self.now));
+            let at_source = |verb| subject.map(|subject| subject.offer_for_dead_letter(verb, letter));
+            offers.push(
+                at_source(Verb::RetryDeadLetter)
+                    .unwrap_or_else(|| action::retry::offer_for_dead_letter(letter, stored, self.now)),
+            );
             offers.push(action::archive::offer(shelving, letter));
+            offers.extend(at_source(Verb::Discard));
         }
         let record = stored.map(|stored| action::record::offer(stored, envelope.id, self.now));
         offers.extend(record.map(|record| Offer { label: "Record outcome".to_owned(), ..record }));
@@ -154,6 +202,7 @@ impl Snapshot<'_> {
         let items = rows.into_iter().filter_map(|row| {
             let Queued { message_id, state, sends: attempts, queued_at, due_at, .. } = row;
             let envelope = messages.remove(&message_id)?.envelope;
+            let (message_id, due_at) = (envelope.message_id(), (state != OutboxState::Attached).then_some(due_at));
             Some(OutboxItem { envelope, message_id, state, outlook: outlook.of(&row), attempts, queued_at, due_at })
         });
         Ok(items.collect())
@@ -169,17 +218,20 @@ impl Snapshot<'_> {
         let mut messages = messages::find(&mut self.db, &ids, sight.is_some()).await?;
         let order_ids: Vec<_> = messages.values().filter_map(|message| message.envelope.order_id.clone()).collect();
         let orders = order::store::find(&mut self.db, &order_ids).await?;
-        let sight = sight.unwrap_or(Sight::Masked);
+        let (sight, config) = (sight.unwrap_or(Sight::Masked), self.desk.config.load_full());
         let views = letters.into_iter().filter_map(
             |StoredDeadLetter { id, state, cause, attempts, version, died_at, detail }| {
                 let Message { envelope, body } = messages.remove(&id)?;
                 let order = orders.iter().find(|order| Some(&order.id) == envelope.order_id.as_ref());
                 let order_total = order.and_then(|order| Money::from_columns(order.amount, order.currency));
-                let (detail, payload) =
-                    (detail.and_then(|detail| detail.show_explanation(sight)), body.map(|body| body.show(sight)));
+                let (detail, payload) = (
+                    detail.and_then(|detail| detail.show_explanation(sight)),
+                    body.map(|body| body.show_payload(sight)),
+                );
                 Some(DeadLetter {
+                    message_id: envelope.message_id(),
+                    no_retry: at_source::why_no_retry(&config, &envelope),
                     envelope,
-                    message_id: id,
                     state,
                     version,
                     cause,

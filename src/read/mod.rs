@@ -1,5 +1,6 @@
 //! What people look at. Each function checks its caller's permission and reads from one snapshot.
 
+pub(crate) mod attached;
 mod balance;
 mod cases;
 pub(crate) mod evidence;
@@ -14,6 +15,8 @@ mod register;
 mod requests;
 mod sagas;
 mod search;
+mod sightings;
+mod sources;
 mod steps;
 mod timeline;
 mod verdict;
@@ -29,6 +32,7 @@ pub use register::{register, register_csv};
 pub use requests::{request, requests};
 pub use sagas::{saga, sagas};
 pub use search::search;
+pub use sources::{source, sources};
 pub use timeline::timeline;
 
 use crate::access::{Caller, Permission};

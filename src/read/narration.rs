@@ -1,5 +1,6 @@
 //! Puts a timeline's entries into words.
 
+use super::sightings;
 use super::timeline::Fold;
 use crate::access::Permission;
 use crate::case::CaseId;
@@ -10,7 +11,7 @@ use crate::personal::Shown;
 use crate::saga::SagaState;
 use crate::saga::rules::Reception;
 use crate::timeline::store::StoredEntry;
-use crate::timeline::{Attempt, Bearing, Event, Topic, Via};
+use crate::timeline::{Attempt, Bearing, Event, Mirrored, Topic, Via, Written};
 use crate::view::{Entry, Tone};
 use crate::words::{self, capitalised};
 use chrono::TimeDelta;
@@ -24,7 +25,13 @@ pub fn entry(fold: &Fold, envelope: Option<&Envelope>, payment: Option<&Payment>
     };
     let (text, tone) = match event {
         Event::Attempt(Attempt { outcome: Outcome::Done, .. }) if fold.first.saga_id.is_none() => {
-            (format!("Event {subject} delivered"), Tone::Plain)
+            match envelope.filter(|own| !own.route.starts_with("subscribers/")) {
+                Some(own) => (format!("{} took the call to {subject}", capitalised(&own.service)), Tone::Plain),
+                None => (format!("Event {subject} delivered"), Tone::Plain),
+            }
+        }
+        Event::Mirrored(seen) if let Some((payment, state)) = payment.zip(seen.state.parse().ok()) => {
+            observed_text(payment, state, &subject)
         }
         Event::Attempt(attempt) => attempt_text(attempt, &subject, payment),
         Event::Observed { state, .. } if let Some(payment) = payment => observed_text(payment, *state, &subject),
@@ -35,10 +42,15 @@ pub fn entry(fold: &Fold, envelope: Option<&Envelope>, payment: Option<&Payment>
         Event::Attempt(_) | Event::Interrupted | Event::NeverCharged | Event::Webhook { .. } | Event::Observed { .. }
     );
     let service = envelope.map(|envelope| &envelope.service).or(payment.map(|payment| &payment.provider));
+    let source = match event {
+        Event::Mirrored(Mirrored { source, .. }) | Event::Written { source, .. } => Some(source),
+        _ => None,
+    };
     let remarks = remarks(fold, payment);
     Entry {
         id: fold.first.id.to_string(),
-        at: fold.first.at,
+        at: fold.first.happened_at(),
+        seen_at: matches!(event, Event::Mirrored(_)).then_some(fold.first.at),
         kind: <&str>::from(event).to_owned(),
         text,
         took_ms: if let Event::Attempt(attempt) = event { attempt.took_ms.filter(|_| fold.repeats == 0) } else { None },
@@ -46,10 +58,11 @@ pub fn entry(fold: &Fold, envelope: Option<&Envelope>, payment: Option<&Payment>
         detail,
         tone: if fold.ended_as_dead_letter { Tone::Bad } else { tone },
         topics: topics(fold.spokesman, payment),
-        service: service.filter(|_| is_the_services).cloned(),
+        service: source.or(service.filter(|_| is_the_services)).cloned(),
         saga_id: fold.first.saga_id,
         case_id: case_of(event),
-        message_id: envelope.map(|envelope| envelope.id),
+        message_id: envelope.map(Envelope::message_id),
+        message: envelope.map(|envelope| envelope.id),
         message_type: envelope.map(|envelope| envelope.message_type.clone()),
         caused_by: envelope.and_then(|envelope| envelope.caused_by),
         repeats: fold.repeats,
@@ -77,7 +90,12 @@ pub fn topics(entry: &StoredEntry, payment: Option<&Payment>) -> Vec<Topic> {
         | Event::HoldLapsed
         | Event::HoldExpiring
         | Event::Observed { state: PaymentState::Failed, .. }
+        | Event::Written {
+            outcome: Written::NotMade | Written::NotKnown | Written::NoEffect | Written::FailedAgain,
+            ..
+        }
         | Event::CaseOpened { .. } => true,
+        Event::Mirrored(seen) => sightings::is_trouble(seen),
         _ => false,
     };
     let is_about_money = match entry.event {
@@ -102,12 +120,15 @@ fn text(event: &Event, subject: &str) -> (String, Tone) {
         }
         Event::DeadLettered => (format!("{subject} became a dead letter"), Tone::Bad),
         Event::Overdue { after_ms } => {
+            let subject = if subject.is_empty() { "The saga" } else { subject };
             (format!("{subject} has waited more than {}", words::span(TimeDelta::milliseconds(*after_ms))), Tone::Bad)
         }
         Event::HoldLapsed => (format!("{subject} lapsed, so it runs again"), Tone::Waiting),
         Event::HoldExpiring => (format!("{subject} nears its end, and is not captured"), Tone::Bad),
         Event::Observed { state, .. } => (format!("{subject} {state}"), Tone::Plain),
         Event::Webhook { .. } => (format!("Webhook {subject}"), Tone::Plain),
+        Event::Mirrored(seen) => sightings::text(seen, subject),
+        Event::Written { source, outcome } => sightings::written(source, *outcome, subject),
         Event::Compensating => ("Began undoing the order".to_owned(), Tone::Waiting),
         Event::Withdrawn { was_sent: true } => (format!("{subject} withdrawn, and not sent again"), Tone::Plain),
         Event::Withdrawn { was_sent: false } => (format!("{subject} withdrawn before it was sent"), Tone::Plain),
@@ -165,6 +186,7 @@ fn remarks(fold: &Fold, payment: Option<&Payment>) -> Vec<String> {
             vec!["made outside the desk".to_owned()]
         }
         Event::Observed { why, .. } => vec![why.clone().unwrap_or_else(|| "as the provider's record shows".to_owned())],
+        Event::Mirrored(seen) => sightings::remarks(seen),
         Event::Webhook { bearing, .. } => {
             let bearing = match bearing {
                 Bearing::News => None,

@@ -1,10 +1,12 @@
+use super::attached::{self, Attachments};
 use super::balance::Sums;
-use super::explanation::{Explainer, Outlook};
+use super::explanation::{Explainer, ON_CALL, Outlook};
 use super::timeline::History;
 use super::{Snapshot, cases, sagas, verdict};
 use crate::access::{Caller, Permission};
 use crate::action::{Offer, Verb, request_refund};
 use crate::approval::RequestState;
+use crate::config::Config;
 use crate::engine::Desk;
 use crate::engine::load::Loaded;
 use crate::listing::{self, Filter, Page};
@@ -12,6 +14,7 @@ use crate::money::Money;
 use crate::order::OrderId;
 use crate::order::store::{self, StoredOrder};
 use crate::personal::{Personal, Sight};
+use crate::source::Kind;
 use crate::timeline::Topic;
 use crate::view::{CustomerView, OrderDetail, OrderPage, OrderView};
 use crate::{Result, action, case, destination, saga};
@@ -47,21 +50,31 @@ pub async fn order_page(
     Ok(OrderPage { detail, timeline: history.page(&mut at.db, filter, topic).await? })
 }
 
-pub(super) fn refund_offers(order: &OrderId, sagas: &[&saga::Saga]) -> Vec<Offer> {
+pub(super) fn refund_offers(order: &OrderId, sagas: &[&saga::Saga], config: &Config) -> Vec<Offer> {
     let charges: Vec<_> =
         sagas.iter().flat_map(|saga| saga.paid_charges().map(move |charge| (*saga, charge))).collect();
     let offers = charges.iter().enumerate().flat_map(|(place, (saga, charge))| {
         let which =
             if charges.len() > 1 { format!(" (charge {}, {})", place + 1, charge.money) } else { String::new() };
         [Verb::RequestRefund, Verb::RecordRefund].map(|verb| {
-            let offer = request_refund::offer(verb, saga, charge);
+            let offer = request_refund::offer(verb, saga, charge, config);
             Offer { label: format!("{}{which}", offer.label), ..offer }
         })
     });
     offers.chain(charges.is_empty().then(|| request_refund::refusal(order))).collect()
 }
 
-fn view(order: &StoredOrder, loaded: &Loaded) -> OrderView {
+/// Where it has no saga to speak for it, its source's own word does.
+fn elsewhere(order: &StoredOrder, sagas: &[&saga::Saga], attached: &Attachments) -> Option<String> {
+    let source = order.source.as_ref().filter(|_| verdict::lead(sagas).is_none());
+    let otherwise = source.map(|source| match &order.their_state {
+        Some(state) => format!("{} has the order as “{state}”.", crate::words::capitalised(source)),
+        None => "Nothing unfinished is on record for it.".to_owned(),
+    });
+    attached.sentences(&order.id).into_iter().next().or(otherwise)
+}
+
+fn view(order: &StoredOrder, loaded: &Loaded, attached: &Attachments) -> OrderView {
     let own = || loaded.sagas.values().filter(|stored| stored.saga.order_id == order.id);
     let sagas: Vec<_> = own().map(|stored| &stored.saga).collect();
     let sums = Sums::of(&sagas);
@@ -71,9 +84,9 @@ fn view(order: &StoredOrder, loaded: &Loaded) -> OrderView {
         order_id: order.id.clone(),
         placed_at: order.placed_at,
         total: Money::from_columns(order.amount, order.currency),
-        summary: verdict::summary(&sagas),
+        summary: verdict::summary(&sagas, elsewhere(order, &sagas, attached)),
         state: verdict::lead(&sagas).map(|saga| saga.state()),
-        sagas: own().map(sagas::view).collect(),
+        sagas: own().filter(|stored| stored.saga.ledger().is_none()).map(sagas::view).collect(),
         money: balances.next().unwrap_or_default(),
         other_money: balances.collect(),
     }
@@ -83,7 +96,8 @@ impl Snapshot<'_> {
     pub(super) async fn order_views(&mut self, ids: &[OrderId]) -> Result<Vec<OrderView>> {
         let orders = store::find(&mut self.db, ids).await?;
         let loaded = Loaded::find(self.desk, &mut self.db, &[], ids).await?;
-        Ok(orders.iter().map(|order| view(order, &loaded)).collect())
+        let attached = Attachments::read(self.desk, &mut self.db, ids).await?;
+        Ok(orders.iter().map(|order| view(order, &loaded, &attached)).collect())
     }
 
     pub(super) async fn outlook(&mut self) -> Result<Outlook> {
@@ -97,22 +111,55 @@ impl Snapshot<'_> {
         let history = self.history(&stored.id).await?;
         let (heard, outlook, sight) = (history.heard(&mut self.db).await?, self.outlook().await?, history.sight);
 
-        let mut order = view(&stored, &loaded);
-        for (view, stored) in order.sagas.iter_mut().zip(loaded.sagas.values()) {
-            view.offers = self.saga_offers(stored);
+        let attached = Attachments::read(self.desk, &mut self.db, std::slice::from_ref(&stored.id)).await?;
+        let mut order = view(&stored, &loaded, &attached);
+        for view in &mut order.sagas {
+            view.offers = self.saga_offers(loaded.saga(view.id)?).await?;
         }
         let sagas: Vec<_> = loaded.sagas.values().map(|stored| &stored.saga).collect();
-        let explain = |saga| Explainer { saga, queue: &loaded.queue, heard: &heard, outlook: &outlook }.sentences();
-        let mut explanation = verdict::lead(&sagas).map(explain).unwrap_or_default();
+        let explain = |saga: &saga::Saga| match saga.attached() {
+            Some(own) => attached::explanation(saga, own, outlook.now),
+            None => Explainer { saga, queue: &loaded.queue, heard: &heard, outlook: &outlook }.sentences(),
+        };
+        let ledgers = sagas.iter().copied().filter(|saga| saga.ledger().is_some());
+        let mut explanation: Vec<_> = verdict::lead(&sagas).into_iter().chain(ledgers).flat_map(explain).collect();
+        explanation.extend(attached.sentences(&stored.id).into_iter().skip(1));
+        if attached.has_dead_letters(&stored.id) {
+            explanation.push(ON_CALL.to_owned());
+        }
+        if let Some(last) = explanation.iter().rposition(|sentence| sentence == ON_CALL) {
+            let needs_on_call = explanation.remove(last);
+            explanation.retain(|sentence| sentence != ON_CALL);
+            explanation.push(needs_on_call);
+        }
+        if stored.source.is_some() && !attached.watch(Kind::Payments) && !Sums::of(&sagas).has_evidence() {
+            explanation.push("Its payments are not watched.".to_owned());
+        }
         let cases = case::store::of_order(&mut self.db, &stored.id).await?;
+        let differences =
+            cases.iter().filter(|case| case.kind == case::CaseKind::Difference && case.resolution.is_none());
+        explanation.splice(
+            ..0,
+            differences.take(1).map(|case| format!("The provider's record differs. {}.", case.title.show(sight))),
+        );
         let requests = self.requests_of(std::slice::from_ref(&stored.id), &loaded, sight).await?;
-        let is_calm = sagas.iter().all(|saga| saga.state() != saga::SagaState::NeedsAttention);
+        let is_calm = sagas.iter().all(|saga| saga.state() != saga::SagaState::NeedsAttention)
+            && attached.are_live()
+            && attached.sentences(&stored.id).is_empty()
+            && attached::money_left_behind(&sagas).is_none();
         if requests.iter().any(|request| request.state == RequestState::Requested) {
             explanation.push("An approver needs to decide a request.".to_owned());
         } else if is_calm && cases.iter().all(|case| case.resolution.is_some()) {
             explanation.push("Nobody needs to act.".to_owned());
         }
-        let mut offers = refund_offers(&stored.id, &sagas);
+        let mut offers = refund_offers(&stored.id, &sagas, &outlook.config);
+        for ledger in
+            loaded.sagas.values().filter(|own| own.saga.ledger().is_some() && own.saga.stalled().next().is_some())
+        {
+            let own = self.saga_offers(ledger).await?.into_iter();
+            offers.splice(..0, own.filter(|offer| matches!(offer.action, Verb::RetrySaga | Verb::RecordOutcome)));
+        }
+        offers.splice(..0, self.retry_of_only_dead_letter(&stored.id, &attached).await?);
         offers.extend([action::note::offer, action::open_case::offer, action::reveal::offer].map(|of| of(&stored.id)));
         let detail = OrderDetail {
             order,
@@ -125,6 +172,7 @@ impl Snapshot<'_> {
                 email: stored.email.map(|email| email.show_email(sight)),
                 name: stored.name.map(|name| name.show_name(sight)),
             },
+            items: stored.items.map(|items| items.show_items(sight)),
             is_revealed: sight == Sight::Revealed,
             offers: self.as_offered(offers),
         };

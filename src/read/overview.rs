@@ -1,10 +1,11 @@
 //! Is anything wrong, and where do I start?
 
-use super::Snapshot;
+use super::{Snapshot, sources};
 use crate::access::{Caller, Permission};
 use crate::destination::Condition;
 use crate::engine::Desk;
 use crate::saga::{SagaState, tally};
+use crate::source::Kind;
 use crate::view::{Amounts, Bar, OpenCounts, OutboxBacklog, Overview, Period, ServiceHealth, Tone};
 use crate::{DateTime, Problem, Result, case, dead_letter, outbox, payment, saga, words};
 use chrono::{DurationRound, TimeDelta};
@@ -62,13 +63,25 @@ pub async fn overview(desk: &Desk, caller: &Caller, period: Period) -> Result<Ov
     let mut at = Snapshot::take(desk, caller, Permission::Read).await?;
     let stuck = saga::store::stuck(&mut at.db).await?;
     let unsettled = payment::store::unsettled(&mut at.db).await?;
-    let backlog = outbox::store::backlog(&mut at.db).await?;
+    let backlog = outbox::store::backlog(&mut at.db, at.now).await?;
+    let (sources, config) = (sources::all(desk, &mut at.db).await?, desk.config.load_full());
+    let is_watched = |kind: &Kind| match kind {
+        _ if sources.is_empty() || sources.iter().any(|source| sources::covers(&source.queries, *kind)) => true,
+        Kind::Payments => config.definitions().any(|saga| saga.moves_money()),
+        _ => !config.sagas.is_empty(),
+    };
+    let not_watched = [Kind::Sagas, Kind::Outbox, Kind::DeadLetters, Kind::Payments]
+        .into_iter()
+        .filter(|kind| !is_watched(kind))
+        .collect();
     let mut overview = Overview {
         summary: String::new(),
         explanation: Vec::new(),
         tone: Tone::Plain,
         stuck: Amounts { count: stuck.orders, worth: stuck.worth },
         stuck_since: stuck.since,
+        stuck_with_no_total: stuck.with_no_total,
+        others_with_dead_letters: dead_letter::store::count_orders_not_stuck(&mut at.db).await?,
         unknown: Amounts { count: unsettled.unknown, worth: unsettled.unknown_worth },
         owed: Amounts { count: unsettled.owed, worth: unsettled.owed_worth },
         outbox: OutboxBacklog {
@@ -83,7 +96,9 @@ pub async fn overview(desk: &Desk, caller: &Caller, period: Period) -> Result<Ov
         series: at.series(period).await?,
         failures: dead_letter::store::causes(&mut at.db).await?,
         services: at.services().await?,
-        configured_sagas: desk.config.load().sagas.keys().cloned().collect(),
+        configured_sagas: config.sagas.keys().cloned().collect(),
+        sources,
+        not_watched,
     };
     (overview.summary, overview.tone) = summary(&overview);
     overview.explanation = explanation(&overview, at.now);
@@ -95,7 +110,9 @@ impl Snapshot<'_> {
         let open_cases = case::store::count_open(&mut self.db).await?;
         let open_dead_letters = dead_letter::store::count_open(&mut self.db).await?;
         let (count, worth) = crate::approval::store::waiting(&mut self.db).await?;
-        Ok(OpenCounts { open_cases, open_dead_letters, requested: Amounts { count, worth } })
+        let sources = sources::all(self.desk, &mut self.db).await?;
+        let source_warnings = sources.into_iter().filter_map(|source| source.warning).collect();
+        Ok(OpenCounts { open_cases, open_dead_letters, requested: Amounts { count, worth }, source_warnings })
     }
 
     async fn series(&mut self, period: Period) -> Result<Vec<Bar>> {
@@ -142,10 +159,15 @@ fn summary(overview: &Overview) -> (String, Tone) {
         |count, noun| format!("{} {} a person", words::count(count, noun), if count == 1 { "needs" } else { "need" });
     let Amounts { count: stuck, worth } = &overview.stuck;
     if *stuck > 0 {
-        let worth = if worth.is_empty() { String::new() } else { format!(", worth {worth}") };
+        let at_least = if overview.stuck_with_no_total > 0 { "at least " } else { "" };
+        let worth = if worth.is_empty() { String::new() } else { format!(", worth {at_least}{worth}") };
         (format!("{}{worth}.", needs(*stuck, "order")), Tone::Bad)
     } else if let Some((service, _)) = outages(overview).next() {
         (format!("Orders are waiting for {service}, which is down."), Tone::Bad)
+    } else if overview.open.open_dead_letters > 0 && (!overview.sources.is_empty() || overview.open.open_cases == 0) {
+        (format!("{}.", needs(overview.open.open_dead_letters, "dead letter")), Tone::Bad)
+    } else if let Some(source) = overview.sources.iter().find(|source| source.warning.is_some()) {
+        (format!("It is not known whether anything is wrong in {}.", source.id), source.state.tone())
     } else if overview.open.open_cases > 0 {
         (format!("No order is stuck. {}.", needs(overview.open.open_cases, "case")), Tone::Waiting)
     } else if overview.open.requested.count > 0 {
@@ -174,5 +196,9 @@ fn explanation(overview: &Overview, now: DateTime) -> Vec<String> {
         1 => Some("1 saga is under way.".to_owned()),
         sagas => Some(format!("{} are under way.", words::count(sagas, "saga"))),
     };
-    largest.into_iter().chain(outages).chain(under_way).collect()
+    let unwatched = words::listed(overview.not_watched.iter().map(|kind| kind.plural()));
+    let unwatched = (!unwatched.is_empty()).then(|| format!("Not watched: {unwatched}."));
+    let others = Some(overview.others_with_dead_letters).filter(|others| *others > 0 && overview.stuck.count > 0);
+    let others = others.map(|others| format!("There are dead letters on {} too.", words::count(others, "other order")));
+    largest.into_iter().chain(others).chain(outages).chain(under_way).chain(unwatched).collect()
 }

@@ -46,7 +46,7 @@ impl Snapshot<'_> {
         if requests.is_empty() {
             return Ok(Vec::new());
         }
-        let dossier = Dossier::read(&mut self.db, loaded, orders).await?;
+        let dossier = Dossier::read(self.desk, &mut self.db, loaded, orders).await?;
         for request in &mut requests {
             // The stored state learns of a send only with its outcome.
             let latest = dossier.saga(request)?.request_states().find(|(id, _)| *id == request.id);

@@ -1,7 +1,8 @@
-use super::{Snapshot, steps};
+use super::{Snapshot, attached, steps};
 use crate::Result;
 use crate::access::{Caller, Permission};
-use crate::action::{self, Offer};
+use crate::action::at_source::Subject;
+use crate::action::{self, Offer, Verb};
 use crate::engine::Desk;
 use crate::engine::load::Loaded;
 use crate::listing::{Filter, Page};
@@ -21,7 +22,7 @@ pub async fn saga(desk: &Desk, caller: &Caller, id: &str) -> Result<SagaView> {
     let id: SagaId = id.parse()?;
     let loaded = Loaded::find(desk, &mut at.db, &[id], &[]).await?;
     let stored = loaded.saga(id)?;
-    Ok(SagaView { offers: at.saga_offers(stored), ..view(stored) })
+    Ok(SagaView { offers: at.saga_offers(stored).await?, ..view(stored) })
 }
 
 pub(super) fn view(stored: &StoredSaga) -> SagaView {
@@ -29,32 +30,42 @@ pub(super) fn view(stored: &StoredSaga) -> SagaView {
     let open = saga.calls().filter(|(_, call)| call.state.is_open());
     let standing_at =
         saga.stalled().chain(open).find(|(slot, _)| !slot.is_refund()).map(|(slot, _)| saga.message_type(slot));
+    let their_step = saga.attached().map(attached::step);
     SagaView {
         id: saga.id,
         order_id: saga.order_id.clone(),
         saga: saga.definition.name.clone(),
+        source: saga.attached().map(|own| own.source.clone()),
+        their_id: saga.attached().map(|own| own.their_id.clone()),
         state: stored.state,
         version: stored.version,
         total: saga.total,
         started_at: stored.started_at,
         state_since: stored.state_since,
-        trace_id: stored.contents.trace_id(saga.id),
-        at_step: standing_at,
-        steps: saga.steps().map(|step| steps::view(saga, step)).collect(),
+        trace_id: (saga.is_run_here() || stored.contents.traceparent.is_some())
+            .then(|| stored.contents.trace_id(saga.id)),
+        at_step: standing_at.or(their_step.filter(|_| !stored.state.has_ended()).map(|step| step.name)),
+        steps: saga.steps().map(|step| steps::view(saga, step)).chain(saga.attached().map(attached::step)).collect(),
         offers: Vec::new(),
     }
 }
 
 impl Snapshot<'_> {
-    pub(super) fn saga_offers(&self, stored: &StoredSaga) -> Vec<Offer> {
+    pub(super) async fn saga_offers(&mut self, stored: &StoredSaga) -> Result<Vec<Offer>> {
         let (saga, now) = (&stored.saga, self.now);
+        if saga.attached().is_some()
+            && let Some(subject) = Subject::find(self.desk, &mut self.db, saga.id.0).await?
+        {
+            let at_source = [Verb::RetrySaga, Verb::Compensate].map(|verb| subject.offer_for_saga(verb, stored));
+            return Ok(self.as_offered(at_source.into_iter().chain([action::resolve_saga::offer(stored, now)])));
+        }
         let mut offers = vec![action::retry::offer_for_saga(stored, now)];
         let is_ours =
             |slot| saga.payment(saga.message_id(slot)).is_none_or(|own| own.origin == crate::payment::Origin::Desk);
         let unknown = saga.stalled().filter(|(slot, call)| call.state.is_open() && is_ours(*slot));
         offers.extend(unknown.map(|(slot, _)| action::record::offer(stored, saga.message_id(slot), now)));
         offers.extend([action::compensate::offer(stored, now), action::resolve_saga::offer(stored, now)]);
-        self.as_offered(offers)
+        Ok(self.as_offered(offers))
     }
 
     pub(super) fn as_offered(&self, offers: impl IntoIterator<Item = Offer>) -> Vec<Offer> {

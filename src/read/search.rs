@@ -74,6 +74,8 @@ impl Snapshot<'_> {
                    union all
                    (select order_id, 'payment_reference', null from sagadesk.payments where id = $2)
                    union all
+                   (select order_id, kind, null from sagadesk.order_clues where clue = $1 limit $4)
+                   union all
                    (select id, 'email', null from sagadesk.orders where email = $1 order by placed_at desc limit $4)
                    union all
                    (select id, 'customer_id', null from sagadesk.orders

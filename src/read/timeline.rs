@@ -12,6 +12,8 @@ use crate::outbox::Outcome;
 use crate::payment::{self, Payment};
 use crate::personal::{Personal, Sight};
 use crate::saga::rules::Reception;
+use crate::source::Kind;
+use crate::source::states::Delivery;
 use crate::timeline::store::{self, StoredEntry};
 use crate::timeline::{Event, Topic};
 use crate::view::Entry;
@@ -72,12 +74,15 @@ impl Snapshot<'_> {
 
 impl History {
     pub async fn page(&self, db: &mut Connection, filter: &Filter, topic: Option<Topic>) -> Result<Page<Entry>> {
-        let after = filter.after::<i64>()?.unwrap_or(0);
+        let (after, folds) = (filter.after::<i64>()?, fold(&self.entries));
+        let seen = after.map_or(0, |after| {
+            folds.iter().position(|fold| fold.first.id == after).map_or(folds.len(), |last| last + 1)
+        });
         let is_wanted = |fold: &Fold| {
             let topics = || narration::topics(fold.spokesman, self.payment_of(fold.first));
-            fold.first.id > after && topic.is_none_or(|topic| topics().contains(&topic))
+            topic.is_none_or(|topic| topics().contains(&topic))
         };
-        let folds = fold(&self.entries).into_iter().filter(is_wanted).take(filter.limit()? + 1).collect();
+        let folds = folds.into_iter().skip(seen).filter(is_wanted).take(filter.limit()? + 1).collect();
         let Page { items, next } = filter.page(folds, |fold| fold.first.id)?;
         Ok(Page { items: self.narrate(db, &items, false).await?, next })
     }
@@ -95,6 +100,7 @@ impl History {
                     let is_trouble = attempt.has_failed() || attempt.outcome == Outcome::Refused;
                     is_trouble.then(|| detail.show_explanation(self.sight))?
                 }
+                Event::Mirrored(_) if !whole_replies => detail.show_explanation(self.sight),
                 _ => Some(detail.show(self.sight)),
             });
             let envelope = fold.first.message_id.and_then(|id| messages.get(&id)).map(|message| &message.envelope);
@@ -157,6 +163,14 @@ fn fold(entries: &[StoredEntry]) -> Vec<Fold<'_>> {
                 answered.insert(message, folds.len());
                 None
             }
+            Event::Mirrored(seen)
+                if seen.turn.is_none()
+                    && seen.state == Delivery::Pending.as_ref()
+                    && seen.of != Some(Kind::Payments) =>
+            {
+                Some(*failing.entry(message).or_insert(folds.len()))
+            }
+            Event::Mirrored(_) | Event::Written { .. } => failing.remove(&message).and(None),
             Event::DeadLettered => failing.remove(&message).or(answered.get(&message).copied()),
             _ => None,
         };
@@ -167,6 +181,7 @@ fn fold(entries: &[StoredEntry]) -> Vec<Fold<'_>> {
                     fold.spokesman = entry;
                 }
             }
+            (Some(fold), Event::Mirrored(_)) => (fold.spokesman, fold.last_at) = (entry, entry.at),
             (Some(fold), Event::Webhook { .. }) => (fold.repeats, fold.last_at) = (fold.repeats + 1, entry.at),
             (Some(fold), _) => fold.ended_as_dead_letter = true,
             (None, _) => folds.push(Fold { stands_for_its_run: true, ..Fold::of(entry) }),

@@ -6,37 +6,54 @@ use crate::money::Totals;
 use crate::payment::{PaymentKind, PaymentState};
 use crate::saga::{Course, Saga, SagaState};
 
+const MOST_OTHER_SAGAS: usize = 2;
+
 /// The saga that most needs looking at, and among equals the latest.
 pub fn lead<'a>(sagas: &[&'a Saga]) -> Option<&'a Saga> {
     sagas
         .iter()
         .copied()
+        .filter(|saga| saga.ledger().is_none())
         .max_by_key(|saga| (saga.state() == SagaState::NeedsAttention, !saga.state().has_ended(), saga.id))
 }
 
-pub fn summary(sagas: &[&Saga]) -> String {
+/// `elsewhere` is what sources have to say of the order besides its sagas.
+pub fn summary(sagas: &[&Saga], elsewhere: Option<String>) -> String {
     let sums = Sums::of(sagas);
-    let Some(lead) = lead(sagas) else {
-        return "The desk has no record of any saga or payment for this order.".to_owned();
-    };
     // With several sagas, one of them does not speak for the order.
-    let subject =
-        if sagas.len() == 1 { "The order".to_owned() } else { format!("Its “{}” saga", lead.definition.name) };
-    let standing = format!("{subject} {}.", standing(lead));
-    if !sums.has_evidence() {
-        return format!("{standing} The desk has no record of whether it was paid.");
+    let is_alone = sagas.iter().filter(|saga| saga.ledger().is_none()).count() == 1;
+    let of_lead = lead(sagas).map(|lead| match is_alone {
+        true => format!("The order {}.", standing(lead)),
+        false => format!("Its “{}” saga {}.", lead.definition.name, standing(lead)),
+    });
+    let is_also_news =
+        |saga: &&&Saga| saga.state() != SagaState::Completed && lead(sagas).is_some_and(|lead| lead.id != saga.id);
+    let others = sagas.iter().rev().filter(is_also_news).take(MOST_OTHER_SAGAS);
+    let others = others.map(|saga| format!("Its “{}” saga {}.", saga.definition.name, standing(saga)));
+    let left_behind = super::attached::money_left_behind(sagas);
+    let standing = Vec::from_iter(of_lead.into_iter().chain(others).chain(left_behind).chain(elsewhere)).join(" ");
+    match (sums.has_evidence(), standing.is_empty()) {
+        (false, true) => "The desk has no record of any saga or payment for this order.".to_owned(),
+        (false, false) => format!("{standing} The desk has no record of whether it was paid."),
+        (true, _) => with_money(sagas, &sums, &standing).trim_end().to_owned(),
     }
+}
+
+fn with_money(sagas: &[&Saga], sums: &Sums, standing: &str) -> String {
     let may_yet_pay = sagas.iter().any(|saga| saga.progress.course == Course::Forward && !saga.state().has_ended());
     match sagas {
-        _ if sums.owed.is_empty() => format!("{} {standing}", money(&sums, may_yet_pay)),
+        _ if sums.owed.is_empty() => format!("{} {standing}", money(sums, may_yet_pay)),
         [only] if only.is_backward() && sums.owed == sums.captured && sums.disputed.is_empty() => {
-            format!("The customer paid {} for a cancelled order. {}", sums.captured, refund(sagas, &sums))
+            format!("The customer paid {} for a cancelled order. {}", sums.captured, refund(sagas, sums))
         }
-        _ => format!("{} {} {standing}", money(&sums, may_yet_pay), refund(sagas, &sums)),
+        _ => format!("{} {} {standing}", money(sums, may_yet_pay), refund(sagas, sums)),
     }
 }
 
 fn standing(saga: &Saga) -> String {
+    if let Some(attached) = saga.attached() {
+        return super::attached::standing(attached);
+    }
     let next = saga.next_step().map_or("", |step| &saga.definition.steps[step].name);
     match (saga.progress.course, saga.state()) {
         (Course::Resolved { fulfilled: true }, _) => "was finished by hand".to_owned(),

@@ -58,7 +58,7 @@ impl DifferenceKind {
             Self::AmountDiffers => "Amount or currency differs",
             Self::RefundOnlyTheirs => "Refund only at the provider",
             Self::RefundOnlyOurs => "Refund only on our record",
-            Self::MoneyKept => "Cancelled with the money kept",
+            Self::MoneyKept => "Money kept that is owed",
         }
     }
 }

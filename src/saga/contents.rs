@@ -86,7 +86,9 @@ impl Contents {
             currency: payment.money.currency,
             payment_method: method.and_then(|method| str::from_utf8(method.bytes()).ok()),
             hold: matches!(saga.step(slot).kind, StepKind::Hold { .. }),
-            charge_reference: referred_to.and_then(|payment| payment.reference.as_deref()),
+            charge_reference: referred_to
+                .and_then(|payment| payment.reference.as_deref().or(payment.particulars.alias.as_deref()))
+                .or_else(|| Some(saga.ledger()?.their_key.as_ref()?.id())),
             was_accepted: own.is_none()
                 && payment.reference.is_none()
                 && saga.call_of(payment.id).is_some_and(|(_, call)| call.was_accepted),

@@ -97,6 +97,7 @@ impl Saga {
     fn awaits_capture(&self, slot: Slot) -> bool {
         let is_captured = |capture: usize| self.progress.steps[capture].action_is(CallState::is_complete);
         self.progress.course == Course::Forward
+            && self.is_run_here()
             && slot.direction == Direction::Action
             && matches!(self.step(slot).kind, StepKind::Hold { .. })
             && self.call(slot).is_some_and(|hold| hold.state == CallState::Done)

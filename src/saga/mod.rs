@@ -3,6 +3,8 @@
 mod id;
 
 #[cfg(feature = "db")]
+mod attachment;
+#[cfg(feature = "db")]
 pub(crate) mod contents;
 #[cfg(feature = "db")]
 mod definition;
@@ -21,7 +23,7 @@ pub(crate) mod tally;
 
 pub use id::SagaId;
 #[cfg(feature = "db")]
-pub use {definition::*, progress::*, standing::*};
+pub use {attachment::*, definition::*, progress::*, standing::*};
 
 text_enum! {
     pub enum SagaState {

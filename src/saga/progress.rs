@@ -28,6 +28,8 @@ pub struct Progress {
     pub compensation_request: Option<RequestId>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub refunds: Vec<Refund>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub attachment: Option<Box<super::Attachment>>,
 }
 
 /// A refund that is not a step's undo. It goes its own way, whatever the saga's course and state.
@@ -40,6 +42,12 @@ pub struct Refund {
     /// For one made at the provider: how much of it stands in for refunds that had failed.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub stands_in_for: i64,
+    /// The row by which a source lists it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub listed_as: Option<String>,
+    /// Where only its amount ties that row to it: the row's state, in case it turns out to be another refund.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub guessed_from: Option<crate::source::states::Paying>,
     pub call: Option<Call>,
 }
 

@@ -6,7 +6,7 @@ use crate::case::CaseKind;
 use crate::message::MessageId;
 use crate::money::Money;
 use crate::order::OrderId;
-use crate::payment::Payment;
+use crate::payment::{Origin, Payment};
 use std::sync::Arc;
 
 /// Renewals of one hold, with nothing else sent in between, after which a person must look.
@@ -42,6 +42,7 @@ impl Saga {
             adopts: None,
             compensation_request: None,
             refunds: Vec::new(),
+            attachment: None,
         };
         Self { id, order_id, definition, total, progress, payments: Vec::new() }
     }
@@ -153,7 +154,7 @@ impl Saga {
 
     /// Whether the call will get nowhere without a person.
     pub fn is_stalled(&self, slot: Slot) -> bool {
-        let Some(call) = self.call(slot) else { return false };
+        let Some(call) = self.call(slot).filter(|_| self.is_run_here() || slot.is_refund()) else { return false };
         match call.state {
             CallState::GaveUp => true,
             CallState::Sending | CallState::Accepted | CallState::Watching => call.overdue,
@@ -176,6 +177,9 @@ impl Saga {
     }
 
     pub fn state(&self) -> SagaState {
+        if !self.is_run_here() {
+            return self.attached().map_or(SagaState::Completed, super::Attached::state);
+        }
         let is_stuck = || self.stalled().any(|(slot, _)| !slot.is_refund()) || self.holds_in_trouble().next().is_some();
         match self.progress.course {
             Course::Resolved { .. } => SagaState::Resolved,
@@ -194,13 +198,17 @@ impl Saga {
 
     /// When the call becomes overdue, if it is waiting for anything.
     pub fn deadline(&self, slot: Slot) -> Option<DateTime> {
-        let call = self.call(slot).filter(|call| !call.overdue)?;
+        let is_ours = || self.payment(self.message_id(slot)).is_some_and(|own| own.origin == Origin::Desk);
+        let call = self.call(slot).filter(|call| !call.overdue && (self.is_run_here() || is_ours()))?;
         let is_waiting = call.state.is_underway() || call.state.is_awaited();
         is_waiting.then(|| call.since + self.step(slot).stuck_after).or_else(|| self.expiry_warning(slot))
     }
 
     pub fn next_deadline(&self) -> Option<DateTime> {
-        self.calls().filter_map(|(slot, _)| self.deadline(slot)).min()
+        self.calls()
+            .filter_map(|(slot, _)| self.deadline(slot))
+            .chain(self.attached().and_then(|own| own.deadline()))
+            .min()
     }
 
     /// The case that stands for this call, if its trouble is of a kind that gets one.

@@ -31,6 +31,12 @@ impl Definitions {
         to_json(definition).map(digest)
     }
 
+    /// Registers it, and gives the one copy that its sagas share.
+    pub async fn adopt(db: &mut Connection, definition: Definition) -> Result<Arc<Definition>> {
+        Self::register(db, &definition).await?;
+        Ok(Arc::new(definition))
+    }
+
     pub async fn register(db: &mut Connection, definition: &Definition) -> Result<()> {
         sqlx::query!(
             "insert into sagadesk.definitions (id, definition) values ($1, $2::text::jsonb) on conflict do nothing",
@@ -138,20 +144,20 @@ pub struct NewSaga<'a> {
 }
 
 /// Gives the ids of those whose key was not taken.
-pub async fn insert(db: &mut Connection, sagas: &[NewSaga<'_>], now: DateTime) -> Result<Vec<SagaId>> {
+pub async fn insert(db: &mut Connection, sagas: &[NewSaga<'_>]) -> Result<Vec<SagaId>> {
     let progress = sagas.iter().map(|new| to_json(&new.stored.saga.progress)).collect::<Result<Vec<_>>>()?;
     Ok(sqlx::query_scalar!(
         r#"insert into sagadesk.sagas (
                id, order_id, name, definition_id, state, progress, version, amount, currency, started_at, state_since,
-               wake_at, idempotency_key, fingerprint, traceparent, payment_method, input, adopts)
-           select id, order_id, name, definition_id, state, progress::json, 1, amount, currency, $15, $15,
-                  wake_at, key, fingerprint, traceparent, convert_from(payment_method, 'utf8'), input,
-                  adopts
+               wake_at, idempotency_key, fingerprint, traceparent, payment_method, input, adopts, is_ledger)
+           select id, order_id, name, definition_id, state, progress::json, 1, amount, currency, started_at, since,
+                  wake_at, key, fingerprint, traceparent, convert_from(payment_method, 'utf8'), input, adopts, is_ledger
            from unnest($1::uuid[], $2::text[], $3::text[], $4::bigint[], $5::text[], $6::text[], $7::bigint[],
                        $8::text[], $9::timestamptz[], $10::text[], $11::bigint[], $12::text[], $13::bytea[],
-                       $14::bytea[], $16::text[])
+                       $14::bytea[], $16::text[],
+                       $15::timestamptz[], $17::timestamptz[], $18::boolean[])
                 as new (id, order_id, name, definition_id, state, progress, amount,
-                        currency, wake_at, key, fingerprint, traceparent, payment_method, input, adopts)
+                        currency, wake_at, key, fingerprint, traceparent, payment_method, input, adopts, started_at, since, is_ledger)
            order by order_id
            on conflict do nothing
            returning id as "id: SagaId""#,
@@ -169,8 +175,10 @@ pub async fn insert(db: &mut Connection, sagas: &[NewSaga<'_>], now: DateTime) -
         column(sagas, |new| new.stored.contents.traceparent.as_deref()) as _,
         column(sagas, |new| new.stored.contents.payment_method.as_ref()) as _,
         column(sagas, |new| new.stored.contents.input.as_ref()) as _,
-        now,
+        column(sagas, |new| new.stored.started_at) as _,
         column(sagas, |new| new.stored.saga.progress.adopts.as_deref()) as _,
+        column(sagas, |new| new.stored.state_since) as _,
+        column(sagas, |new| new.stored.saga.ledger().is_some()) as _,
     )
     .fetch_all(db)
     .await?)
@@ -222,6 +230,25 @@ pub async fn update(db: &mut Connection, sagas: &[&StoredSaga]) -> Result<()> {
     Ok(())
 }
 
+pub async fn redefine(db: &mut Connection, StoredSaga { saga, .. }: &StoredSaga) -> Result<()> {
+    sqlx::query!(
+        "update sagadesk.sagas set name = $2, definition_id = $3, progress = $4::text::json where id = $1",
+        saga.id as _,
+        saga.definition.name,
+        Definitions::id_of(&saga.definition)?,
+        to_json(&saga.progress)?,
+    )
+    .execute(db)
+    .await?;
+    Ok(())
+}
+
+pub async fn ids_of_orders(db: &mut Connection, orders: &[OrderId]) -> Result<Vec<SagaId>> {
+    let query =
+        sqlx::query_scalar!(r#"select id as "id: SagaId" from sagadesk.sagas where order_id = any($1)"#, orders as _);
+    Ok(query.fetch_all(db).await?)
+}
+
 pub async fn state_of(db: &mut Connection, id: SagaId) -> Result<SagaState> {
     let query = sqlx::query_scalar!(r#"select state as "state: SagaState" from sagadesk.sagas where id = $1"#, id as _);
     Ok(query.fetch_one(db).await?)
@@ -243,11 +270,12 @@ pub async fn list(db: &mut Connection, filter: &Filter, zone: &Zone, one_per_ord
     let ids = sqlx::query_scalar!(
         r#"select id as "id: SagaId" from sagadesk.sagas
            where ($1::text is null or state = $1) and ($2::text is null or order_id = $2)
-             and ($3::text is null or name = $3) and ($4::uuid is null or id < $4)
+             and ($3::text is null or name = $3) and not is_ledger and ($4::uuid is null or id < $4)
              and ($5::uuid is null or id >= $5) and ($6::uuid is null or id < $6)
              and (not $7 or not exists (
                  select from sagadesk.sagas newer
-                 where newer.order_id = sagas.order_id and newer.state = sagas.state and newer.id > sagas.id))
+                 where newer.order_id = sagas.order_id and newer.state = sagas.state and newer.id > sagas.id
+                   and not newer.is_ledger))
            order by id desc limit $8"#,
         listing::one_of("state", &filter.state, SagaState::ALL)? as _,
         filter.order_id()? as _,
@@ -265,6 +293,7 @@ pub async fn list(db: &mut Connection, filter: &Filter, zone: &Zone, one_per_ord
 
 pub struct Stuck {
     pub orders: i64,
+    pub with_no_total: i64,
     pub worth: Totals,
     pub since: Option<DateTime>,
 }
@@ -273,14 +302,17 @@ pub async fn stuck(db: &mut Connection) -> Result<Stuck> {
     let rows = sqlx::query!(
         r#"select currency as "currency: Currency", count(*) as "orders!", sum(amount)::bigint as amount,
                   min(since) as since
-           from (select max(currency) as currency, max(amount) as amount, min(state_since) as since
-                 from sagadesk.sagas where state = 'needs_attention' group by order_id) stuck_orders
+           from (select max(coalesce(sagas.currency, orders.currency)) as currency,
+                        max(coalesce(sagas.amount, orders.amount)) as amount, min(state_since) as since
+                 from sagadesk.sagas left join sagadesk.orders on orders.id = order_id and sagas.amount is null
+                 where state = 'needs_attention' group by order_id) stuck_orders
            group by currency"#
     )
     .fetch_all(db)
     .await?;
     Ok(Stuck {
         orders: rows.iter().map(|row| row.orders).sum(),
+        with_no_total: rows.iter().filter(|row| row.currency.is_none()).map(|row| row.orders).sum(),
         worth: rows.iter().filter_map(|row| Money::from_columns(row.amount, row.currency)).collect(),
         since: rows.iter().filter_map(|row| row.since).min(),
     })

@@ -6,18 +6,28 @@ use crate::{DateTime, Result};
 use chrono::TimeDelta;
 use std::collections::BTreeMap;
 
+/// Entries and exits, by span, its start and state.
 #[derive(Debug, Default)]
-pub struct Tally(BTreeMap<SagaState, (i64, i64)>);
+pub struct Tally(BTreeMap<(&'static str, i64, SagaState), (i64, i64)>);
 
 impl Tally {
-    pub fn count(&mut self, from: Option<SagaState>, to: SagaState) {
-        self.0.entry(to).or_default().0 += 1;
-        if let Some(from) = from {
-            self.0.entry(from).or_default().1 += 1;
+    pub fn count(&mut self, from: Option<SagaState>, to: SagaState, at: DateTime, now: DateTime) {
+        // Each span is kept only as far back as a chart shows it.
+        let spans = [
+            ("minute", 60, TimeDelta::hours(2)),
+            ("hour", 3600, TimeDelta::days(31)),
+            ("ever", i64::MAX, TimeDelta::MAX),
+        ];
+        for (span, seconds, _) in spans.into_iter().filter(|(.., reach)| now - at < *reach) {
+            let start = at.timestamp() / seconds * seconds;
+            self.0.entry((span, start, to)).or_default().0 += 1;
+            if let Some(from) = from {
+                self.0.entry((span, start, from)).or_default().1 += 1;
+            }
         }
     }
 
-    pub async fn write(&self, db: &mut Connection, now: DateTime) -> Result<()> {
+    pub async fn write(&self, db: &mut Connection) -> Result<()> {
         let rows: Vec<_> = self.0.iter().collect();
         if rows.is_empty() {
             return Ok(());
@@ -25,18 +35,16 @@ impl Tally {
         // Rows are taken in one order, so that two commits on one shard cannot deadlock.
         sqlx::query!(
             "insert into sagadesk.saga_tallies as tally (span, at, state, shard, entered, exited)
-             select span, at, state, pg_backend_pid() % 4, entered, exited
-             from unnest($1::text[], $2::bigint[], $3::bigint[]) as change (state, entered, exited),
-                  (values ('minute', date_trunc('minute', $4::timestamptz, 'UTC')),
-                          ('hour', date_trunc('hour', $4, 'UTC')),
-                          ('ever', 'epoch')) as spans (span, at)
-             order by span, state
+             select span, to_timestamp(start), state, pg_backend_pid() % 4, entered, exited
+             from unnest($1::text[], $2::bigint[], $3::text[], $4::bigint[], $5::bigint[])
+                 as change (span, start, state, entered, exited)
              on conflict (span, at, state, shard)
              do update set entered = tally.entered + excluded.entered, exited = tally.exited + excluded.exited",
-            column(&rows, |(state, _)| **state) as _,
+            column(&rows, |((span, ..), _)| *span) as _,
+            column(&rows, |((_, start, _), _)| *start) as _,
+            column(&rows, |((.., state), _)| *state) as _,
             column(&rows, |(_, (entered, _))| *entered) as _,
             column(&rows, |(_, (_, exited))| *exited) as _,
-            now,
         )
         .execute(db)
         .await?;

@@ -30,6 +30,12 @@ impl Account {
         self.get(&[Intent::PATH, id], &form([("expand[]", &"latest_charge")])).await
     }
 
+    /// A team's books may know a payment only by its charge.
+    pub async fn intent_of_charge(&self, id: &str) -> Result<Intent, Fault> {
+        let charge: serde_json::Value = self.get(&["charges", id], &Form::new()).await?;
+        self.intent(charge["payment_intent"].as_str().ok_or(Fault::Unclear("the charge has no payment intent"))?).await
+    }
+
     pub async fn refund(&self, id: &str) -> Result<Refund, Fault> {
         self.get(&[Refund::PATH, id], &Form::new()).await
     }

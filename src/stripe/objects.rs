@@ -22,7 +22,8 @@ impl Metadata {
     }
 
     pub fn order_id(&self) -> Option<String> {
-        line(&self.0["order_id"])
+        let is_it = |key: &str| key.replace(['_', '-', ' '], "").eq_ignore_ascii_case("orderid");
+        self.0.as_object()?.iter().find(|(key, _)| is_it(key)).and_then(|(_, id)| line(id))
     }
 }
 

@@ -35,6 +35,12 @@ pub enum Event {
         event: String,
         bearing: Bearing,
     },
+    Mirrored(Mirrored),
+    /// What became of a retry or discard in a source.
+    Written {
+        source: String,
+        outcome: Written,
+    },
     Compensating,
     Withdrawn {
         was_sent: bool,
@@ -73,6 +79,60 @@ pub struct Attempt {
     /// The reply was longer than we keep.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub was_cut: bool,
+}
+
+/// What a source's row was seen to say. The entry's own time is when it was seen.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Mirrored {
+    pub source: String,
+    /// `None` for a provider's record.
+    pub of: Option<crate::source::Kind>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub turn: Option<Turn>,
+    /// Our name for its state.
+    pub state: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub their_state: Option<String>,
+    /// A saga's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub step: Option<String>,
+    /// A message's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub destination: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub attempts: Option<i32>,
+    /// The source's own time for it.
+    #[serde(with = "chrono::serde::ts_microseconds_option", skip_serializing_if = "Option::is_none")]
+    pub at: Option<crate::DateTime>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Turn {
+    Began,
+    Gone,
+    /// Its query has been taken out of the config.
+    Unwatched,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Written {
+    Retried,
+    Discarded,
+    /// The statement was not run, or was rolled back.
+    NotMade,
+    /// The source can no longer say whether it committed.
+    NotKnown,
+    /// The source went on showing the same.
+    NoEffect,
+    Succeeded,
+    FailedAgain,
+    /// It left the source, and no new failure was seen.
+    Left,
 }
 
 /// What a webhook did to the record.

@@ -1,4 +1,4 @@
-use super::Event;
+use super::{Event, Turn};
 use crate::db::{Connection, column, from_json, to_json};
 use crate::message::MessageId;
 use crate::order::OrderId;
@@ -23,6 +23,25 @@ pub struct StoredEntry {
     pub saga_id: Option<SagaId>,
     pub message_id: Option<MessageId>,
     pub event: Event,
+}
+
+impl StoredEntry {
+    /// By its source's own word, where it has one.
+    pub fn happened_at(&self) -> DateTime {
+        if let Event::Mirrored(seen) = &self.event { seen.at.unwrap_or(self.at) } else { self.at }
+    }
+}
+
+/// Sources are read in no particular order. The desk's own entries stay as they were written, whatever its clock did.
+fn in_order_of_time(entries: Vec<StoredEntry>) -> Vec<StoredEntry> {
+    let mut latest = DateTime::MIN_UTC;
+    let mut timed = Vec::from_iter(entries.into_iter().map(|entry| {
+        latest = latest.max(entry.at);
+        let began_it = matches!(&entry.event, Event::Mirrored(seen) if seen.turn == Some(Turn::Began));
+        ((if entry.happened_at() < entry.at { entry.happened_at() } else { latest }, !began_it), entry)
+    }));
+    timed.sort_by_key(|(place, _)| *place);
+    timed.into_iter().map(|(_, entry)| entry).collect()
 }
 
 pub async fn append(db: &mut Connection, entries: &[NewEntry], now: DateTime) -> Result<()> {
@@ -66,7 +85,7 @@ pub async fn of_order(db: &mut Connection, order: &OrderId) -> Result<Vec<Stored
         let event = from_json(&row.event)?;
         Ok(StoredEntry { id: row.id, at: row.at, saga_id: row.saga_id, message_id: row.message_id, event })
     });
-    entries.collect()
+    entries.collect::<Result<_>>().map(in_order_of_time)
 }
 
 /// The first `most_bytes` of each of these entries' details.

@@ -2,7 +2,7 @@ use super::{Entry, Tone};
 use crate::DateTime;
 use crate::action::Offer;
 use crate::dead_letter::DeadLetterState;
-use crate::message::{Envelope, MessageId};
+use crate::message::Envelope;
 use crate::money::Money;
 use crate::outbox::OutboxState;
 use crate::personal::Shown;
@@ -43,12 +43,14 @@ pub struct Header {
 pub struct OutboxItem {
     #[serde(flatten)]
     pub envelope: Envelope,
-    pub message_id: MessageId,
+    /// As its services know it.
+    pub message_id: String,
     pub state: OutboxState,
     pub outlook: String,
     pub attempts: i32,
     pub queued_at: DateTime,
-    pub due_at: DateTime,
+    /// Null for a source's message.
+    pub due_at: Option<DateTime>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -56,7 +58,8 @@ pub struct OutboxItem {
 pub struct DeadLetter {
     #[serde(flatten)]
     pub envelope: Envelope,
-    pub message_id: MessageId,
+    /// As its services know it.
+    pub message_id: String,
     pub state: DeadLetterState,
     pub version: i64,
     pub cause: String,
@@ -65,6 +68,8 @@ pub struct DeadLetter {
     pub attempts: i32,
     pub died_at: DateTime,
     pub order_total: Option<Money>,
+    /// Why it cannot be retried from the desk, where that is down to its source.
+    pub no_retry: Option<String>,
     /// As in a message. Null in lists.
     pub payload: Option<Shown>,
 }

@@ -7,8 +7,9 @@ mod overview;
 mod refund;
 mod saga;
 mod search;
+mod source;
 
-pub use {case::*, message::*, order::*, overview::*, refund::*, saga::*, search::*};
+pub use {case::*, message::*, order::*, overview::*, refund::*, saga::*, search::*, source::*};
 
 text_enum! {
     /// How worried to be.

@@ -60,6 +60,8 @@ pub struct OrderDetail {
     pub requests: Vec<RequestView>,
     pub cases: Vec<CaseView>,
     pub customer: CustomerView,
+    /// As a source lists them.
+    pub items: Option<Shown>,
     pub is_revealed: bool,
     pub offers: Vec<Offer>,
 }
@@ -91,7 +93,12 @@ pub struct Entry {
     pub service: Option<String>,
     pub saga_id: Option<SagaId>,
     pub case_id: Option<CaseId>,
-    pub message_id: Option<MessageId>,
+    /// As its services know it.
+    pub message_id: Option<String>,
+    /// The `id` at which the message can be fetched. For the desk's own, it is the MessageId.
+    pub message: Option<MessageId>,
+    /// For what a source's row says: when the desk saw it. `at` is then the source's own time, if it has one.
+    pub seen_at: Option<DateTime>,
     pub message_type: Option<String>,
     pub caused_by: Option<MessageId>,
     pub repeats: i64,

@@ -28,6 +28,9 @@ pub struct Overview {
     /// Orders with a saga that needs attention.
     pub stuck: Amounts,
     pub stuck_since: Option<DateTime>,
+    pub stuck_with_no_total: i64,
+    /// Orders that have an open dead letter, and no saga that needs attention.
+    pub others_with_dead_letters: i64,
     /// Payments whose outcome is not known.
     pub unknown: Amounts,
     /// Charges that should go back and are not known to have.
@@ -42,6 +45,9 @@ pub struct Overview {
     pub services: Vec<ServiceHealth>,
     /// The names that can be started.
     pub configured_sagas: Vec<String>,
+    pub sources: Vec<super::SourceView>,
+    /// What neither the desk's own sagas nor any query covers. Its figures are no evidence.
+    pub not_watched: Vec<crate::source::Kind>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -68,6 +74,8 @@ pub struct OpenCounts {
     pub open_dead_letters: i64,
     /// Requests that wait for an approver, and what they would pay out.
     pub requested: Amounts,
+    /// One for each source that is not live, since the counts may then be short.
+    pub source_warnings: Vec<String>,
 }
 
 /// How many sagas reached each state in one stretch of time.

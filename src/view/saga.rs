@@ -14,12 +14,17 @@ pub struct SagaView {
     pub order_id: OrderId,
     /// Its name in the config.
     pub saga: String,
+    /// Null for a saga that the desk runs.
+    pub source: Option<String>,
+    /// Its key in its source.
+    pub their_id: Option<String>,
     pub state: SagaState,
     pub version: i64,
     pub total: Option<Money>,
     pub started_at: DateTime,
     pub state_since: DateTime,
-    pub trace_id: String,
+    /// Null for a source's saga that has none.
+    pub trace_id: Option<String>,
     /// The step that it stands at, if it has not ended.
     pub at_step: Option<String>,
     pub steps: Vec<StepView>,

@@ -26,10 +26,14 @@ pub fn message_href(id: MessageId) -> String {
     Page::Message(id.to_string()).href()
 }
 
-/// The end of the id, which is the part that differs within an order.
 pub fn message_link(id: MessageId) -> AnyView {
-    let whole = id.to_string();
-    let end = format!("…{}", &whole[whole.len() - 8..]);
+    named_message_link(id, id.to_string())
+}
+
+/// Of a long id only the end, which is the part that differs within an order.
+pub fn named_message_link(id: MessageId, whole: String) -> AnyView {
+    let cut = whole.char_indices().rev().nth(7).map_or(0, |(cut, _)| cut);
+    let end = if cut > 2 { format!("…{}", &whole[cut..]) } else { whole.clone() };
     view! {
         <a href=message_href(id) title=whole>
             <code>{end}</code>

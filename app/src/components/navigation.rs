@@ -1,5 +1,5 @@
 use crate::address::{Here, Page};
-use crate::loading::{Answer, Content, follow};
+use crate::loading::{Answer, Content, Seen, follow};
 use leptos::prelude::*;
 use sagadesk_core::view::OpenCounts;
 use sagadesk_core::words::grouped;
@@ -11,34 +11,46 @@ pub async fn read_open_counts() -> Answer<OpenCounts> {
 
 impl Content for OpenCounts {}
 
+/// What the frame shows on every page.
+pub fn open_counts() -> impl Fn() -> Option<Seen<OpenCounts>> + Copy + Send + Sync {
+    follow(|| (), |()| read_open_counts())
+}
+
 #[component]
-pub fn Navigation() -> impl IntoView {
-    let counts = follow(|| (), |()| read_open_counts());
+pub fn SourceWarnings(counts: impl Fn() -> Option<Seen<OpenCounts>> + Copy + Send + Sync + 'static) -> impl IntoView {
+    let warning = |text: String| view! { <p class="source-warning">{text} " " <a href=Page::Sources.href()>"See sources"</a></p> };
+    let warnings = move || Some(counts()?.result.ok()?.source_warnings.into_iter().map(warning).collect_view());
+    view! { <div class="source-warnings"><Transition>{warnings}</Transition></div> }
+}
+
+#[component]
+pub fn Navigation(counts: impl Fn() -> Option<Seen<OpenCounts>> + Copy + Send + Sync + 'static) -> impl IntoView {
     let count = move |of: fn(OpenCounts) -> i64| {
         let number = move || counts()?.result.ok().map(of).filter(|open| *open > 0);
         let badge = move || number().map(|open| view! { <span class="count">{grouped(open.unsigned_abs())}</span> });
         view! { <Transition>{badge}</Transition> }
     };
     view! {
-        <nav class="navigation" aria-label="Main">
-            <a class="brand" href="/">
-                "sagadesk"
-            </a>
-            <Item page=Page::Overview />
-            <Item page=Page::Orders />
-            <Item page=Page::Sagas />
-            <span class="heading">"Needs a person"</span>
-            <Item page=Page::Cases>{count(|open| open.open_cases)}</Item>
-            <Item page=Page::Refunds>{count(|open| open.requested.count)}</Item>
-            <Item page=Page::DeadLetters>{count(|open| open.open_dead_letters)}</Item>
-            <span class="heading">"Records"</span>
-            <Item page=Page::Register />
-            <Item page=Page::Reconciliation />
-            <Item page=Page::Outbox />
-            <Item page=Page::Audit />
-            <Item page=Page::Settings />
-        </nav>
-    }
+            <nav class="navigation" aria-label="Main">
+                <a class="brand" href="/">
+                    "sagadesk"
+                </a>
+                <Item page=Page::Overview />
+                <Item page=Page::Orders />
+                <Item page=Page::Sagas />
+                <span class="heading">"Needs a person"</span>
+                <Item page=Page::Cases>{count(|open| open.open_cases)}</Item>
+                <Item page=Page::Refunds>{count(|open| open.requested.count)}</Item>
+                <Item page=Page::DeadLetters>{count(|open| open.open_dead_letters)}</Item>
+                <span class="heading">"Records"</span>
+                <Item page=Page::Register />
+                <Item page=Page::Reconciliation />
+                <Item page=Page::Outbox />
+                <Item page=Page::Sources />
+    <Item page=Page::Audit />
+                <Item page=Page::Settings />
+            </nav>
+        }
 }
 
 #[component]

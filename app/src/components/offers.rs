@@ -22,9 +22,14 @@ pub fn Offers(offers: Vec<Offer>) -> impl IntoView {
 
 /// For rows of a list, where only the permission is known until the confirmation opens.
 #[component]
-pub fn ActionButton(verb: Verb, #[prop(optional, into)] target: String, label: &'static str) -> impl IntoView {
-    let refusal = visit().caller.require(verb.permission()).err();
-    button(here().confirming(verb, &target), label.to_owned(), refusal.map(|refusal| refusal.detail), false)
+pub fn ActionButton(
+    verb: Verb,
+    #[prop(optional, into)] target: String,
+    label: &'static str,
+    #[prop(optional_no_strip)] refusal: Option<String>,
+) -> impl IntoView {
+    let forbidden = visit().caller.require(verb.permission()).err().map(|refusal| refusal.detail);
+    button(here().confirming(verb, &target), label.to_owned(), refusal.or(forbidden), false)
 }
 
 fn button(dialog: Address, label: String, refusal: Option<String>, is_main: bool) -> AnyView {

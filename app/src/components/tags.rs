@@ -40,6 +40,10 @@ pub fn dead_letter_tone(state: DeadLetterState) -> Tone {
     match state {
         DeadLetterState::Open => Tone::Bad,
         DeadLetterState::Retrying => Tone::Waiting,
-        DeadLetterState::Archived | DeadLetterState::Settled | DeadLetterState::Withdrawn => Tone::Plain,
+        DeadLetterState::Archived
+        | DeadLetterState::Settled
+        | DeadLetterState::Withdrawn
+        | DeadLetterState::Discarded
+        | DeadLetterState::Gone => Tone::Plain,
     }
 }

@@ -19,7 +19,7 @@ async fn read_dead_letters(filter: Filter) -> Answer<Page<DeadLetter>> {
 pub fn page() -> AnyView {
     let others = DeadLetterState::ALL.iter().filter(|state| **state != DeadLetterState::Open).map(AsRef::as_ref);
     view! {
-        <ListHeading title="Dead letters" about="Messages that the desk gave up delivering, kept whole" />
+        <ListHeading title="Dead letters" about="Messages that were given up on, kept whole" />
         <div class="list-controls">
             <Tabs key="state" first="Open" rest=tabs_for(others.chain(["all"])) />
             <FilterForm fields=&[ORDER, ROUTE] />
@@ -34,14 +34,14 @@ impl Row for DeadLetter {
     const WHEN_EMPTY: (&str, &str) = ("No open dead letters", "A message lands here when its attempts run out.");
 
     fn id(&self) -> String {
-        self.message_id.to_string()
+        self.envelope.id.to_string()
     }
 
     fn cells(self) -> AnyView {
         let target = self.id();
         let ending = match self.state {
             DeadLetterState::Open => view! {
-                <ActionButton verb=Verb::RetryDeadLetter target=target.clone() label="Retry" />
+                <ActionButton verb=Verb::RetryDeadLetter target=target.clone() label="Retry" refusal=self.no_retry />
                 <ActionButton verb=Verb::Archive target label="Archive" />
             }
             .into_any(),
@@ -55,7 +55,7 @@ impl Row for DeadLetter {
             <td>{envelope_link(&self.envelope)}</td>
             <td class="wide">
                 {words::capitalised(&self.cause)}
-                <span class="dim">{format!(" · {}", words::count(self.attempts.into(), "attempt"))}</span>
+                <span class="dim">{(self.attempts > 0).then(|| format!(" · {}", words::count(self.attempts.into(), "attempt")))}</span>
                 {self
                     .detail
                     .map(|detail| {

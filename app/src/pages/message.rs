@@ -29,7 +29,9 @@ fn message(message: MessageDetail) -> AnyView {
         true => view! { <Tag tone=Tone::Waiting text="Revealed" /> }.into_any(),
         false => view! { <Offers offers=reveal /> }.into_any(),
     };
-    let payload = payload.map_or_else(|| "It has been erased.".to_owned(), |payload| payload.to_string());
+    let is_own = envelope.their_id.is_none();
+    let missing = if is_own { "It has been erased." } else { "Its source gives none." };
+    let payload = payload.map_or_else(|| missing.to_owned(), |payload| payload.to_string());
     view! {
         <div class="page-heading">
             <h1>{format!("Message “{}”", envelope.message_type)}</h1>
@@ -45,7 +47,7 @@ fn message(message: MessageDetail) -> AnyView {
         </div>
         <div class="split">
             <div class="stack">
-                <Attempts attempts outlook />
+                <Attempts attempts outlook title=if is_own { "Attempts" } else { "What was seen" } />
                 <section class="card">
                     <div class="card-heading">
                         <h2>"Payload"</h2>
@@ -53,24 +55,10 @@ fn message(message: MessageDetail) -> AnyView {
                     </div>
                     <pre tabindex="0">{payload}</pre>
                 </section>
-                <section class="card">
-                    <h2>"Headers"</h2>
-                    <dl class="facts headers">
-                        {headers
-                            .into_iter()
-                            .map(|Header { name, value }| {
-                                view! {
-                                    <Fact name>
-                                        <code>{value}</code>
-                                    </Fact>
-                                }
-                            })
-                            .collect_view()}
-                    </dl>
-                </section>
+                {(!headers.is_empty()).then(|| view! { <Headers headers /> })}
             </div>
             <div class="stack">
-                <Causes cause caused />
+                {is_own.then(|| view! { <Causes cause caused /> })}
                 <Whereabouts envelope address />
             </div>
         </div>
@@ -79,12 +67,16 @@ fn message(message: MessageDetail) -> AnyView {
 }
 
 #[component]
-fn Attempts(attempts: Vec<Entry>, outlook: Option<String>) -> impl IntoView {
+fn Attempts(attempts: Vec<Entry>, outlook: Option<String>, title: &'static str) -> impl IntoView {
     let is_untried = attempts.is_empty();
     let rows = attempts.into_iter().map(|entry| {
         let is_reply = entry.kind == "attempt";
-        let reply = entry.detail.clone().filter(|_| is_reply);
-        let words = Entry { detail: entry.detail.clone().filter(|_| !is_reply), ..entry.clone() };
+        let is_long = entry.detail.as_ref().is_some_and(|detail| detail.excerpt() != *detail);
+        let reply = entry.detail.clone().filter(|_| is_reply || is_long);
+        let words = Entry {
+            detail: entry.detail.as_ref().filter(|_| !is_reply).map(|detail| detail.excerpt()),
+            ..entry.clone()
+        };
         view! {
             <li>
                 <When at=entry.at />
@@ -95,7 +87,7 @@ fn Attempts(attempts: Vec<Entry>, outlook: Option<String>) -> impl IntoView {
                         .map(|reply| {
                             view! {
                                 <details>
-                                    <summary>"Reply"</summary>
+                                    <summary>{if is_reply { "Reply" } else { "In full" }}</summary>
                                     <pre tabindex="0">{reply.to_string()}</pre>
                                 </details>
                             }
@@ -106,7 +98,7 @@ fn Attempts(attempts: Vec<Entry>, outlook: Option<String>) -> impl IntoView {
     });
     view! {
         <section class="card">
-            <h2>"Attempts"</h2>
+            <h2>{title}</h2>
             <ol class="history">{rows.collect_view()}</ol>
             {is_untried.then(|| view! { <p class="dim">"No attempt has ended yet."</p> })}
             {outlook.map(|outlook| view! { <p class="outlook">{outlook}</p> })}
@@ -134,18 +126,18 @@ fn Causes(cause: Option<Envelope>, caused: Vec<Envelope>) -> impl IntoView {
 
 #[component]
 fn Whereabouts(envelope: Envelope, address: Option<String>) -> impl IntoView {
-    let Envelope { id, route, service, created_at, .. } = envelope;
+    let (id, is_own) = (envelope.message_id(), envelope.their_id.is_none());
+    let Envelope { route, service, created_at, .. } = envelope;
+    let address = is_own.then(|| address.unwrap_or_else(|| "none in the config".to_owned()));
     view! {
         <section class="card">
             <h2>"Details"</h2>
             <dl class="facts stacked">
                 <Fact name="MessageId">
-                    <code>{id.to_string()}</code>
+                    <code>{id}</code>
                 </Fact>
-                <Fact name="Service">{service}</Fact>
-                <Fact name="Address">
-                    <code>{address.unwrap_or_else(|| "none in the config".to_owned())}</code>
-                </Fact>
+                <Fact name=if is_own { "Service" } else { "Source" }>{service}</Fact>
+                {address.map(|address| view! { <Fact name="Address"><code>{address}</code></Fact> })}
                 <Fact name="Route">
                     <code>{route}</code>
                 </Fact>
@@ -157,4 +149,10 @@ fn Whereabouts(envelope: Envelope, address: Option<String>) -> impl IntoView {
             </dl>
         </section>
     }
+}
+
+#[component]
+fn Headers(headers: Vec<Header>) -> impl IntoView {
+    let rows = headers.into_iter().map(|Header { name, value }| view! { <Fact name><code>{value}</code></Fact> });
+    view! { <section class="card"><h2>"Headers"</h2><dl class="facts headers">{rows.collect_view()}</dl></section> }
 }

@@ -13,6 +13,7 @@ mod register;
 mod sagas;
 mod search;
 mod settings;
+mod sources;
 
 use crate::address::Page;
 use crate::components::Trouble;
@@ -30,6 +31,7 @@ pub fn draw(page: Page) -> AnyView {
         Page::Message(id) => message::page(id),
         Page::Sagas => sagas::page(),
         Page::Outbox => outbox::page(),
+        Page::Sources => sources::page(),
         Page::DeadLetters => dead_letters::page(),
         Page::Cases => cases::page(),
         Page::Case(id) => case::page(id),

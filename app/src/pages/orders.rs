@@ -28,7 +28,8 @@ pub fn page() -> AnyView {
 
 impl Row for OrderView {
     const HEADINGS: &[&str] = &["Order", "State", "What happened", "Total#", "Placed"];
-    const WHEN_EMPTY: (&str, &str) = ("No orders yet", "An order appears here when its first saga starts.");
+    const WHEN_EMPTY: (&str, &str) =
+        ("No orders yet", "An order appears here when its first saga starts, or a source names it.");
 
     fn id(&self) -> String {
         self.id.to_string()

@@ -29,11 +29,12 @@ impl Row for OutboxItem {
     const WHEN_EMPTY: (&str, &str) = ("The outbox is empty", "Every message has been delivered or is a dead letter.");
 
     fn id(&self) -> String {
-        self.message_id.to_string()
+        self.envelope.id.to_string()
     }
 
     fn cells(self) -> AnyView {
-        let tone = if self.state == OutboxState::Queued { Tone::Plain } else { Tone::Waiting };
+        let tone =
+            if matches!(self.state, OutboxState::Queued | OutboxState::Attached) { Tone::Plain } else { Tone::Waiting };
         view! {
             <td>{self.envelope.order_id.as_ref().map(order_link)}</td>
             <td>{envelope_link(&self.envelope)}</td>

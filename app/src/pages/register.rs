@@ -103,7 +103,7 @@ impl Row for RegisterEntry {
                 <Tag tone=self.state.tone() text=label(self.state) />
             </td>
             <td class="wide">
-                {decided}
+                <p>{decided}</p>
                 {self
                     .reason
                     .map(|reason| {

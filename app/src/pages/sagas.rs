@@ -40,7 +40,7 @@ impl Row for SagaView {
         view! {
             <td>{order_link(&self.order_id)}</td>
             <td class="tight">
-                <span>{self.saga}</span>
+                <span>{self.saga} <span class="dim">{self.source.map(|source| format!(" · {source}"))}</span></span>
             </td>
             <td>
                 <SagaTag state=self.state />

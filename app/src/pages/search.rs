@@ -65,7 +65,7 @@ fn NoHits(text: String) -> impl IntoView {
     view! {
         <Empty title>
             {lead} " order ids (whole, or by their start or end), MessageIds, saga ids, payment and refund references, "
-            "trace ids, emails and customer ids."
+            "correlation and trace ids, emails and customer ids."
         </Empty>
     }
 }

@@ -9,6 +9,7 @@ mod harness;
 mod pages;
 mod race;
 mod reconcile;
+mod sources;
 
 use harness::{World, charge, step};
 use race::Track;
@@ -24,6 +25,9 @@ async fn main() {
     }
     if is_wanted("reconcile") {
         reconcile::time_all().await;
+    }
+    if is_wanted("sources") {
+        sources::time_all().await;
     }
 }
 

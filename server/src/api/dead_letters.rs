@@ -8,6 +8,7 @@ pub fn routes() -> OpenApiRouter<Site> {
         .routes(routes!(retry_dead_letter))
         .routes(routes!(archive_dead_letter))
         .routes(routes!(restore_dead_letter))
+        .routes(routes!(discard_dead_letter))
 }
 
 list! {
@@ -33,4 +34,9 @@ action! {
 action! {
     /// Put an archived dead letter back
     restore_dead_letter, "/dead-letters/{id}/restore", Restore, Reasoned
+}
+
+action! {
+    /// Have a dead letter removed from its source. The desk keeps its copy
+    discard_dead_letter, "/dead-letters/{id}/discard", Discard, Reasoned
 }

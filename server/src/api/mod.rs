@@ -13,6 +13,7 @@ mod reconciliations;
 mod refunds;
 mod request;
 mod sagas;
+mod sources;
 
 use crate::web::{Site, problem};
 use axum::Router;
@@ -40,6 +41,7 @@ pub fn routes() -> Router<Site> {
         cases::routes(),
         refunds::routes(),
         reconciliations::routes(),
+        sources::routes(),
         overview::routes(),
         access::routes(),
     ];

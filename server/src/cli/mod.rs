@@ -1,4 +1,5 @@
 pub(crate) mod access;
+mod attach;
 mod check;
 pub(crate) mod database;
 mod logging;
@@ -8,7 +9,7 @@ pub(crate) mod serve;
 use anyhow::Result;
 use clap::{Args, Parser, Subcommand};
 use sagadesk_core::access::Role;
-use sagadesk_core::config::Source;
+use sagadesk_core::config::Document;
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 
@@ -55,7 +56,10 @@ enum Command {
     /// Run the desk
     #[command(after_help = "Example: DATABASE_URL=postgres://desk@localhost/desk sagadesk serve --config shop.toml")]
     Serve(ConfigFile),
-    /// Check a config file
+    /// Look at a database of yours, and print the config that mirrors it
+    #[command(after_help = "Example: sagadesk attach postgres://reader@localhost/shop >> sagadesk.toml")]
+    Attach(attach::Arguments),
+    /// Check a config file, and run each source's queries
     #[command(after_help = "Example: sagadesk check --config shop.toml")]
     Check(ConfigFile),
     /// Check a provider's CSV export against the payments on record
@@ -97,10 +101,10 @@ enum TokenCommand {
 
 impl ConfigFile {
     /// The usual file may be absent, and one that was asked for may not.
-    fn source(&self) -> Result<Source> {
+    fn document(&self) -> Result<Document> {
         match self.config.as_deref().or(Some(Path::new(check::USUAL_FILE)).filter(|usual| usual.exists())) {
-            Some(file) => Ok(Source::read(file)?),
-            None => Ok(Source::default()),
+            Some(file) => Ok(Document::read(file)?),
+            None => Ok(Document::default()),
         }
     }
 }
@@ -129,9 +133,10 @@ pub async fn run() -> Result<()> {
     logging::start(if matches!(command, Command::Serve(_)) { "warn,sagadesk=info" } else { "error" });
     match command {
         Command::Demo { orders } => crate::demo::run(&options, orders).await,
-        Command::Serve(file) => serve::run(&options, file.source()?).await,
+        Command::Serve(file) => serve::run(&options, file.document()?).await,
         Command::Reconcile(arguments) => reconcile::run(&options, arguments).await,
-        Command::Check(file) => check::run(file.config.as_deref()),
+        Command::Attach(arguments) => attach::run(arguments).await,
+        Command::Check(file) => check::run(file.config.as_deref()).await,
         Command::User(UserCommand::Add { name, role }) => access::add_person(&options, name, &role).await,
         Command::User(UserCommand::Reset { name }) => access::reset_password(&options, name).await,
         Command::Token(TokenCommand::Create { name, role }) => access::create_token(&options, name, role).await,

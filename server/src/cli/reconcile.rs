@@ -60,7 +60,7 @@ pub async fn run(options: &Options, arguments: Arguments) -> Result<()> {
     let picking = if columns.by_field.is_empty() { Picking::Usual } else { Picking::Given(columns) };
     let name = file.file_name().unwrap_or_default().to_string_lossy().into_owned();
 
-    let config = config.source()?.load()?;
+    let config = config.document()?.load()?;
     let database = Database::open(options.data_dir.as_deref())?;
     let (desk, caller) = (Desk::open(database.connect_options(), config).await?, Caller::command_line());
     // Whatever a mended payment sets off is left in the outbox for the running desk.

@@ -4,7 +4,7 @@ use crate::web::{self, Site};
 use anyhow::{Context, Result};
 use axum::serve::ListenerExt;
 use sagadesk_core::action::sign_in;
-use sagadesk_core::config::Source;
+use sagadesk_core::config::Document;
 use sagadesk_core::engine::Desk;
 use std::net::SocketAddr;
 use std::time::Duration;
@@ -14,8 +14,8 @@ use tokio::signal::unix::{Signal, SignalKind, signal};
 /// For requests under way at shutdown.
 const LONGEST_FAREWELL: Duration = Duration::from_secs(10);
 
-pub async fn run(options: &Options, mut source: Source) -> Result<()> {
-    let config = source.load()?;
+pub async fn run(options: &Options, mut document: Document) -> Result<()> {
+    let config = document.load()?;
     let server = Server::bind(options).await?;
     let database = Database::open(options.data_dir.as_deref())?;
     database.keep_running();
@@ -26,7 +26,7 @@ pub async fn run(options: &Options, mut source: Source) -> Result<()> {
     if let Some(link) = sign_in::first_admin_link(&desk).await? {
         println!("Create the first admin with this one-time link: {origin}{link}");
     }
-    desk.run_engine(source);
+    desk.run_engine(document);
     server.run(Site::new(desk, options.public_origin(), None)).await
 }
 

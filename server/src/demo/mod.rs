@@ -12,7 +12,7 @@ use anyhow::{Context, Result, ensure};
 use rand::distr::{Alphanumeric, SampleString};
 use sagadesk_core::access::{Caller, Role};
 use sagadesk_core::action::{Verb, perform};
-use sagadesk_core::config::{Config, Source};
+use sagadesk_core::config::{Config, Document};
 use sagadesk_core::engine::Desk;
 use sagadesk_core::listing::Filter;
 use sagadesk_core::read;
@@ -52,23 +52,27 @@ pub async fn run(options: &Options, orders: u32) -> Result<()> {
     let is_new = claim(&database).await?;
 
     let shop = Shop::open(database.connect_options()).await.context("cannot open the shop")?;
-    let mut source = Source::new("the shop's sagadesk.toml", shop.desk_config());
-    let desk = Desk::open(database.connect_options(), source.load()?).await?;
+    let mut document = Document::new("the shop's sagadesk.toml", shop.desk_config() + &shop.wholesale_config());
+    let desk = Desk::open(database.connect_options(), document.load()?).await?;
     let token =
         perform(&desk, &Caller::command_line(), &with_roles(Verb::CreateToken, "shop".to_owned(), &[Role::Service]))
             .await?;
     shop.connect_to_desk(&local_origin(server.address), &token.secret.context("no token was made")?);
     let timekeeper = desk.clone();
     shop.stripe().set_clock(move || timekeeper.clock.now().timestamp());
-    desk.run_engine(source);
+    desk.run_engine(document);
 
     let invitation =
         Invitation { secret: Alphanumeric.sample_string(&mut rand::rng(), 32), switches_url: shop.switches_url() };
     let origin = options.origin(server.address);
     let open_for_business = async {
-        let story = if is_new { Some(history::make(&desk, &shop, orders).await?) } else { None };
+        let story = match is_new {
+            true => Some((history::make(&desk, &shop, orders).await?, shop.make_wholesale_history().await?)),
+            false => None,
+        };
+        until_mirrored(&desk, story.as_ref().map(|(_, attached_order)| attached_order.as_str())).await?;
         shop.start_trading(ORDERS_PER_MINUTE);
-        greet(&origin, &invitation, story.as_deref());
+        greet(&origin, &invitation, story);
         std::future::pending().await
     };
     let site = Site::new(desk.clone(), options.public_origin(), Some(invitation.clone()));
@@ -98,14 +102,33 @@ async fn claim(database: &Database) -> Result<bool> {
     Ok(is_new)
 }
 
-fn greet(origin: &str, invitation: &Invitation, stuck_order: Option<&str>) {
+/// So that the first page is not caught halfway through the attached service's history.
+async fn until_mirrored(desk: &Desk, order: Option<&str>) -> Result<()> {
+    let Some(order) = order else { return Ok(()) };
+    let caller = Caller::command_line();
+    for _ in 0..200 {
+        if read::order(desk, &caller, order)
+            .await
+            .is_ok_and(|detail| !detail.payments.is_empty() && !detail.order.sagas.is_empty())
+        {
+            return Ok(());
+        }
+        tokio::time::sleep(std::time::Duration::from_millis(100)).await;
+    }
+    anyhow::bail!("the desk has not mirrored the wholesale service")
+}
+
+fn greet(origin: &str, invitation: &Invitation, stuck_orders: Option<(String, String)>) {
     println!("sagadesk is at {origin}\n");
     println!("  Sign in with any role:  {origin}{}", invitation.path());
     println!("  The shop's switches:    {}\n", invitation.switches_url);
-    if let Some(order) = stuck_order {
+    if let Some((order, attached_order)) = stuck_orders {
         println!("As support, search for order {order}: it was paid and cancelled, and its refund has failed.");
         println!("As on-call, set “refund” to healthy among the switches, retry, and watch the case close.");
-        println!("As approver, open Refunds and pay the requests that are waiting.\n");
+        println!("As approver, open Refunds and pay the requests that are waiting.");
+        println!(
+            "Order {attached_order} is stuck in a service that the desk only attaches to. On-call can retry it too.\n"
+        );
     }
     println!("Ctrl-C stops the demo.");
 }

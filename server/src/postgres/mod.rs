@@ -40,7 +40,10 @@ impl PrivatePostgres {
             fs::read_to_string(folder.join("server/data/PG_VERSION")).ok().and_then(|text| text.trim().parse().ok());
         let bin = programs::find(version)?;
         DirBuilder::new().recursive(true).mode(0o700).create(folder.join("server"))?;
-        ensure!(fs::metadata(folder)?.uid() == rustix::process::geteuid().as_raw(), "it belongs to another user");
+        ensure!(
+            fs::metadata(folder)?.uid() == rustix::process::geteuid().as_raw(),
+            "it belongs to another user. Run this as that user, or choose another --data-dir"
+        );
         fs::set_permissions(folder, Permissions::from_mode(0o700))?;
 
         let turn = take_turn(folder)?;

@@ -46,7 +46,7 @@ async fn every_api_operation_answers_only_the_roles_that_may_use_it() {
             ("GET", ..) | (_, "me", _) => "auditor support approver oncall admin",
             (_, _, "sagas" | "reply") => "admin service",
             (_, _, "cases") => "support approver oncall admin service",
-            (_, _, "retry" | "compensate" | "resolve" | "record" | "archive" | "restore") => "oncall admin",
+            (_, _, "retry" | "compensate" | "resolve" | "record" | "archive" | "restore" | "discard") => "oncall admin",
             _ => panic!("nobody has said who may {method} {path}"),
         };
         let query = [("search", "?q=x"), ("preview", "?action=note")]

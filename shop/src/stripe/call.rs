@@ -29,6 +29,7 @@ enum Route {
     Cancel { id: String, reason: Option<String> },
     CreateRefund(NewRefund),
     Intent(String),
+    Charge(String),
     Refund(String),
     Dispute(String),
     Intents(Page),
@@ -84,6 +85,12 @@ impl Call {
                 Ok(Refund { status, ..refund }.to_json())
             }
             Route::Intent(id) => Ok(show(&account.intents.get(&id)?)),
+            Route::Charge(id) => {
+                let mut charges =
+                    account.intents.iter().flat_map(|intent| intent.charges.iter().map(move |charge| (intent, charge)));
+                let found = charges.find(|(_, charge)| charge.id == id).map(|(intent, charge)| charge.to_json(intent));
+                found.ok_or_else(|| Refusal::new(404, "invalid_request_error", "No such charge."))
+            }
             Route::Refund(id) => Ok(account.refunds.get(&id)?.to_json()),
             Route::Dispute(id) => Ok(account.disputes.get(&id)?.to_json()),
             Route::Intents(page) => page.of(&account.intents, |intent| intent.created, |_| true, show),
@@ -117,6 +124,7 @@ impl Route {
                 metadata: form.metadata()?,
             }),
             ("GET", &["payment_intents", id]) => Self::Intent(id.into()),
+            ("GET", &["charges", id]) => Self::Charge(id.into()),
             ("GET", &["refunds", id]) => Self::Refund(id.into()),
             ("GET", &["disputes", id]) => Self::Dispute(id.into()),
             ("GET", ["payment_intents"]) => Self::Intents(Page::read(form)?),

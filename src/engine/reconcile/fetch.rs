@@ -44,6 +44,9 @@ impl Runner {
     }
 
     async fn fetch_from_stripe(&self, account: &Account, window: Window) -> Result<Gathered> {
+        if self.desk.config.load_full().accounts_to_mirror().any(|(name, _)| *name == self.run.provider) {
+            crate::engine::mirror::mirror_window(&self.desk, &self.run.provider, account, window).await?;
+        }
         let mut spool = Spool::new()?;
         let reaching_back = |span| match self.run.source {
             RunSource::Schedule => Window { from: window.from.min(window.to - span), ..window },

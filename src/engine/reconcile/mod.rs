@@ -30,7 +30,7 @@ const MOST_MENDS_AT_ONCE: usize = 16;
 pub enum Material {
     /// The provider is asked for the run's period.
     Provider,
-    File(Upload, Picking),
+    File(Box<Upload>, Picking),
     /// The file that the run has kept.
     KeptFile(crate::statement::Columns),
 }
@@ -88,7 +88,7 @@ impl Runner {
         let _turn = self.desk.reconciling.lock().await;
         let gathered = match material {
             Material::Provider => Ok(self.fetch().await?),
-            Material::File(upload, picking) => self.read_file(upload, picking).await?,
+            Material::File(upload, picking) => self.read_file(*upload, picking).await?,
             Material::KeptFile(columns) => self.read_file(self.kept_file().await?, Picking::Given(columns)).await?,
         };
         match gathered {

@@ -90,6 +90,16 @@ impl<'a> Task<'a> {
             return self.account.intent(id).await.map(Some);
         }
         let origin = self.origin.as_ref().ok_or(Fault::Unclear("its payment is not on record"))?;
+        if origin.origin == payment::Origin::Observed {
+            let charge = origin.reference.as_ref().or(origin.particulars.alias.as_ref());
+            let charge = charge.ok_or(Fault::Unclear("its source gives no Stripe reference"))?;
+            return if stripe::is_intent(charge) {
+                self.account.intent(charge).await
+            } else {
+                self.account.intent_of_charge(charge).await
+            }
+            .map(Some);
+        }
         let last_sent_at = match origin.id == self.envelope.id {
             true => self.row.last_sent_at.unwrap_or(self.now),
             false => origin.settled_at.unwrap_or(self.envelope.created_at),

@@ -4,6 +4,7 @@ use super::DATABASE_AWAY;
 use crate::config::RouteName;
 use crate::engine::Desk;
 use crate::engine::call::Response;
+use crate::engine::mirror::mirror_intents;
 use crate::engine::observe::{Sighting, Webhook};
 use crate::engine::work::Work;
 use crate::message::store::Message;
@@ -44,6 +45,10 @@ pub async fn follow_up(desk: &Desk, account: &Account, message: &Message, via: V
         payment::store::owner(&mut *desk.db.pool().acquire().await?, &envelope.service, event.message(), intent).await
     };
     let Some((saga, _)) = owner.await.map_err(|_| DATABASE_AWAY)? else {
+        if desk.config.load_full().accounts_to_mirror().any(|(name, _)| *name == envelope.service) {
+            let intents = [account.intent(intent).await?];
+            mirror_intents(desk, &envelope.service, account, &intents).await.map_err(|_| DATABASE_AWAY)?;
+        }
         let may_yet_come = desk.clock.now() - envelope.created_at < LONGEST_WAIT_FOR_SAGA;
         return Ok(if may_yet_come { Response::new(Outcome::Accepted, via) } else { done });
     };

@@ -8,7 +8,7 @@ use crate::message::store::Message;
 use crate::message::{Envelope, MessageId};
 use crate::order::OrderId;
 use crate::outbox::Queued;
-use crate::payment::{Payment, PaymentKind, PaymentState};
+use crate::payment::{Origin, Payment, PaymentKind, PaymentState};
 use crate::personal::Personal;
 use crate::saga::store::StoredSaga;
 use crate::saga::{Saga, SagaState};
@@ -22,6 +22,7 @@ impl Work<'_> {
         let StoredSaga { saga, state, version, .. } = after;
         let is_newly_settled = |refund: &&Payment| {
             refund.kind == PaymentKind::Refund
+                && (saga.is_run_here() || refund.origin != Origin::Observed)
                 && matches!(refund.state, PaymentState::Succeeded | PaymentState::Failed)
                 && before.and_then(|(saga, _)| saga.payment(refund.id)).is_none_or(|was| was.state != refund.state)
         };
@@ -37,7 +38,7 @@ impl Work<'_> {
             });
             self.publish(EventType::RefundSettled, &saga.order_id, data)?;
         }
-        if state.has_ended() && before.is_none_or(|(_, was)| was != *state) {
+        if saga.is_run_here() && state.has_ended() && before.is_none_or(|(_, was)| was != *state) {
             let data = json!({
                 "order_id": saga.order_id, "saga_id": saga.id, "version": version,
                 "saga": saga.definition.name, "state": state,
@@ -56,7 +57,14 @@ impl Work<'_> {
     }
 
     /// Puts a message that belongs to no saga in the outbox.
-    pub fn post(&mut self, order: Option<&OrderId>, message_type: &str, route: String, service: &str, body: Personal) {
+    pub fn post(
+        &mut self,
+        order: Option<&OrderId>,
+        message_type: &str,
+        route: String,
+        service: &str,
+        body: Personal,
+    ) -> MessageId {
         let id = MessageId::lone(self.now, rand::random());
         self.set_queued(id, Some(Queued::new(id, route.clone(), self.now)));
         let envelope = Envelope {
@@ -67,9 +75,11 @@ impl Work<'_> {
             route,
             service: service.to_owned(),
             caused_by: None,
+            their_id: None,
             created_at: self.now,
             traceparent: format!("00-{}-{:016x}-01", id.0.simple(), id.0.as_u64_pair().1),
         };
         self.unwritten.messages.push(Message { envelope, body: Some(body) });
+        id
     }
 }

@@ -21,7 +21,7 @@ impl Work<'_> {
         dead_letter::store::set_states(&mut db, &Vec::from_iter(unwritten.dead_letters)).await?;
         timeline::store::append(&mut db, &unwritten.entries, now).await?;
         // Last, because other commits wait for these rows.
-        unwritten.tally.write(&mut db, now).await?;
+        unwritten.tally.write(&mut db).await?;
         db.commit().await?;
 
         deliveries.into_iter().for_each(|delivery| dispatch::set_off(desk, delivery));

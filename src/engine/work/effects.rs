@@ -92,6 +92,7 @@ impl Work<'_> {
             route: route.to_owned(),
             service: service.unwrap_or_else(|| saga.step(slot).name.clone()),
             caused_by,
+            their_id: None,
             created_at: self.now,
             traceparent: contents.traceparent_of(id),
         };

@@ -109,7 +109,7 @@ impl<'a> Work<'a> {
             self.unwritten.sagas.insert(id);
         }
         if state != stored.state {
-            self.unwritten.tally.count(Some(stored.state), state);
+            self.unwritten.tally.count(Some(stored.state), state, self.now, self.now);
             self.unwritten.state_changes.push((id, state));
             stored.state_since = self.now;
         }
@@ -126,8 +126,12 @@ impl<'a> Work<'a> {
 
     /// For a saga whose row this transaction has just inserted.
     pub async fn absorb_start(&mut self, mut stored: StoredSaga, effects: Vec<rules::Effect>) -> Result<()> {
-        self.unwritten.tally.count(None, stored.state);
-        self.unwritten.state_changes.push((stored.saga.id, stored.state));
+        if stored.saga.ledger().is_none() {
+            self.unwritten.tally.count(None, stored.state, stored.state_since, self.now);
+        }
+        if stored.saga.is_run_here() {
+            self.unwritten.state_changes.push((stored.saga.id, stored.state));
+        }
         for effect in effects {
             self.carry_out(&mut stored, effect, Occasion::default()).await?;
         }

@@ -91,7 +91,7 @@ impl Queued {
     pub fn lease(&mut self, token: i64, until: DateTime, has_check: bool, now: DateTime) -> Errand {
         (self.lease, self.due_at) = (Some(token), until);
         match self.state {
-            OutboxState::Accepted | OutboxState::Watching => Errand::Ask,
+            OutboxState::Accepted | OutboxState::Watching | OutboxState::Attached => Errand::Ask,
             OutboxState::InDoubt if has_check => Errand::Ask,
             _ if self.send_before.is_some_and(|lapse| lapse <= now) => Errand::Return,
             OutboxState::Queued | OutboxState::InDoubt => {

@@ -3,6 +3,8 @@
 use super::{Group, Ours, Theirs};
 use crate::payment::{CLOCK_SLACK, PaymentKind, PaymentState};
 
+type Test<'a> = dyn Fn(&Theirs, &Ours) -> bool + 'a;
+
 #[derive(Clone, Copy)]
 pub struct Pair<'a> {
     pub theirs: Option<&'a Theirs>,
@@ -66,7 +68,7 @@ pub fn pair(group: &Group) -> Vec<Pair<'_>> {
     };
     let is_alike = |line: &Theirs, own: &Ours| is_nameless(line, own) && line.money == own.money;
     let is_the_charge = |line: &Theirs, own: &Ours| is_nameless(line, own) && own.kind == PaymentKind::Charge;
-    let tests: [&dyn Fn(&Theirs, &Ours) -> bool; 3] = [&is_named, &is_alike, &is_the_charge];
+    let tests: [&Test; 3] = [&is_named, &is_alike, &is_the_charge];
 
     for (round, test) in tests.into_iter().enumerate() {
         for pair in pairs.iter_mut().filter(|pair| pair.ours.is_none()) {

@@ -1,9 +1,12 @@
 //! The saga's rules. They are pure: a saga, an input and the time give the next saga and what to do about it.
 
 mod answers;
+mod attached;
 mod backward;
 mod cases;
 mod forward;
+mod listed_payments;
+mod listed_refunds;
 mod observations;
 mod payments;
 mod people;
@@ -12,6 +15,7 @@ mod refusal;
 #[cfg(test)]
 mod tests;
 
+pub use listed_payments::Listed;
 pub use refusal::Refusal;
 
 use super::{Call, CallState, Course, Direction, Finding, Saga, SagaState, Slot};
@@ -43,6 +47,12 @@ pub enum Input {
     /// A second person has approved. A preview has no request yet.
     Approved(Option<RequestId>, Measure),
     Observed(Box<Observation>),
+    /// A source has its own saga in a new state.
+    Stated(Box<super::Stated>),
+    /// A source lists a ledger's charge, or a refund of it.
+    Listed(Box<Listed>),
+    /// It no longer lists the charge.
+    Unlisted,
     /// A step has said how much of a hold to take.
     CaptureOnly {
         hold: usize,
@@ -131,7 +141,15 @@ pub fn decide(before: &Saga, input: Input, now: DateTime) -> Result<Decision, Re
         settled_as: Resolution::Mended,
         is_approved: false,
     };
+    if before.attached().is_some() {
+        return next.follow_source(input).map(|()| next);
+    } else if before.ledger().is_some() && !listed_payments::concerns_a_ledger(&input) {
+        return Err(Refusal::NotRunHere);
+    }
     match input {
+        Input::Stated(_) => return Err(Refusal::NotRunHere),
+        Input::Unlisted => next.saga.ledger_mut().into_iter().for_each(|ledger| ledger.is_unlisted = true),
+        Input::Listed(listed) => next.take_listed(*listed)?,
         Input::Start => next.enter(None, Event::SagaStarted { saga: before.definition.name.clone() }),
         Input::Tick => next.mark_overdue(),
         Input::Answered(message, answer) => next.take_answer(message, answer)?,
@@ -144,11 +162,12 @@ pub fn decide(before: &Saga, input: Input, now: DateTime) -> Result<Decision, Re
         Input::Observed(observation) => next.observe(*observation)?,
         Input::CaptureOnly { hold, amount } => next.saga.progress.steps[hold].capture_amount = Some(amount),
     }
+    next.give_up_wrong_guesses()?;
     next.forestall_second_payments();
     next.update_payments();
     next.drop_needless_refunds();
     let state_before = before.state();
-    if next.saga.progress.course == Course::Forward {
+    if next.saga.progress.course == Course::Forward && before.is_run_here() {
         next.go_forward(state_before == SagaState::Completed);
     }
     if next.saga.is_backward() {

@@ -10,11 +10,18 @@ use crate::timeline::Event;
 impl Decision {
     pub(super) fn observe(&mut self, seen: Observation) -> Result<(), Refusal> {
         self.reception = Reception::Repeat;
+        if self.saga.ledger().is_some() && !seen.kind.returns_money() {
+            self.observe_listed_charge(seen);
+            return self.keep_to_running_total(0);
+        }
         let known = self.recognise(&seen);
         let before = known.and_then(|id| self.saga.payment(id)).map(|payment| payment.state);
         let place_in_effects = self.effects.len();
         let Some(id) = known.or_else(|| self.take_on_observed(&seen)) else { return Ok(()) };
         let Some(payment) = self.saga.payment(id).cloned() else { return Ok(()) };
+        self.note_named(id);
+        let is_new_refund = known.is_none() && seen.kind == PaymentKind::Refund && seen.state.may_have_moved_money();
+        self.keep_to_running_total(if is_new_refund { seen.money.amount } else { 0 })?;
 
         if !payment.is_final {
             match payment.kind {
@@ -26,8 +33,7 @@ impl Decision {
         }
         self.update_payments();
         let has_failed = |state| matches!(state, PaymentState::Failed | PaymentState::Cancelled);
-        let is_twin = |other: &Payment| other.id != id && other.kind == seen.kind && other.goes_by(&seen.reference);
-        let reference = (!self.saga.payments.iter().any(is_twin)).then_some(seen.reference);
+        let reference = Some(seen.reference).filter(|reference| !self.has_other_with(id, reference));
         self.edit_payment(id, |payment| {
             payment.reference = reference.or(payment.reference.take());
             payment.is_final |=
@@ -55,7 +61,18 @@ impl Decision {
             let step = self.capture_step(seen).or(self.adopting_step(seen))?;
             self.saga.payment(self.saga.message_id(Direction::Action.of(step))).filter(|own| own.kind == seen.kind)
         };
-        by_name.or_else(by_step).map(|payment| payment.id)
+        // A source's own refund address does not pass our key on to the provider.
+        let by_amount = || {
+            let may_be_known =
+                self.saga.ledger().is_some() && seen.kind == PaymentKind::Refund && seen.message.is_none();
+            let mut alike = self
+                .refunds_like(seen.money, Some(&seen.reference))
+                .filter(|_| may_be_known && seen.state.may_have_moved_money());
+            alike.find_map(|slot| {
+                self.saga.payment(self.saga.message_id(slot)).filter(|own| own.origin != Origin::Elsewhere)
+            })
+        };
+        by_name.or_else(by_step).or_else(by_amount).map(|payment| payment.id)
     }
 
     fn adopting_step(&self, seen: &Observation) -> Option<usize> {
@@ -202,7 +219,7 @@ impl Decision {
     }
 
     /// The provider may know of it before we have sent it, as when someone captures a hold there.
-    fn answer_for(&mut self, message: MessageId, answer: Answer) -> Result<(), Refusal> {
+    pub(super) fn answer_for(&mut self, message: MessageId, answer: Answer) -> Result<(), Refusal> {
         let now = self.now;
         if let Some((slot, _)) = self.saga.call_of(message) {
             self.edit(slot, |call| call.sent_at = call.sent_at.or(Some(now)));

@@ -129,7 +129,9 @@ impl Decision {
         for (slot, call) in self.saga.calls().collect::<Vec<_>>() {
             let state = self.hold_ending(slot, call).unwrap_or_else(|| payment_state(call));
             let lapses_at = match self.saga.step(slot).kind {
-                StepKind::Hold { lasts, .. } if state == PaymentState::Succeeded => Some(call.since + lasts),
+                StepKind::Hold { lasts, .. } if state == PaymentState::Succeeded && !lasts.is_zero() => {
+                    Some(call.since + lasts)
+                }
                 _ => None,
             };
             self.edit_payment(self.saga.message_id(slot), |payment| {

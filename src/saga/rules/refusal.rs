@@ -32,7 +32,7 @@ pub enum Refusal {
     #[error("The order has no such charge that is known to have succeeded.")]
     NoSuchCharge,
     #[error(
-        "Only {0} of this charge can still be refunded. The rest has gone back, is on its way back or is disputed."
+        "Only {0} of this charge can still be refunded, counting what has gone back, is on its way back or is disputed."
     )]
     OverCeiling(Money),
     #[error("This charge has been refunded in too many parts.")]
@@ -43,6 +43,8 @@ pub enum Refusal {
     FailedForGood,
     #[error("Nothing is owed that could be written off.")]
     NothingOwed,
+    #[error("The desk does not run this saga.")]
+    NotRunHere,
     #[error("{0} needs a second person's approval.")]
     NeedsApproval(&'static str),
 }

@@ -72,7 +72,10 @@ impl Places {
         columns.check()?;
         let place = |field| {
             let Some(name) = columns.by_field.get(&field) else { return Ok(None) };
-            let missing = || Problem::invalid("columns", format!("The file has no column “{name}”. Pick another."));
+            let is_garbled = header.names.iter().any(|name| name.contains(char::REPLACEMENT_CHARACTER));
+            let remedy =
+                if is_garbled { "Its header is not UTF-8 text, so save it as CSV UTF-8" } else { "Pick another" };
+            let missing = || Problem::invalid("columns", format!("The file has no column “{name}”. {remedy}."));
             header.place(&[name])?.ok_or_else(missing).map(Some)
         };
         Ok(Self {

@@ -21,7 +21,7 @@ pub fn MoneyCard(order: OrderView) -> impl IntoView {
                 </Fact>
                 {balances}
             </dl>
-            {has_no_evidence.then(|| view! { <p class="dim">"No payment for this order goes through the desk."</p> })}
+            {has_no_evidence.then(|| view! { <p class="dim">"The desk has seen no payment for this order."</p> })}
         </section>
     }
 }
@@ -99,7 +99,8 @@ fn payment(payment: Payment) -> AnyView {
         Some(match origin {
             Origin::Desk => provider,
             Origin::Elsewhere => "Made elsewhere".to_owned(),
-            Origin::Observed if kind == PaymentKind::Dispute => provider,
+
+            Origin::Observed if kind != PaymentKind::Refund => provider,
             Origin::Observed => format!("Made at {provider}, outside the desk"),
         }),
         particulars.card_last4.map(|digits| format!("card ending {digits}")),

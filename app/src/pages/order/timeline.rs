@@ -46,7 +46,7 @@ pub fn Timeline(timeline: Page<Entry>) -> impl IntoView {
                         </th>
                     </tr>
                 </thead>
-                <tbody>{entries.into_iter().map(|entry| row(entry, &lanes)).collect_view()}</tbody>
+                <tbody>{without_repeated_sightings(entries).map(|entry| row(entry, &lanes)).collect_view()}</tbody>
             </table>
         }
         .into_any(),
@@ -61,6 +61,16 @@ pub fn Timeline(timeline: Page<Entry>) -> impl IntoView {
             <Paging next />
         </section>
     }
+}
+
+/// An import sees a whole history at once, which is worth saying once.
+fn without_repeated_sightings(entries: Vec<Entry>) -> impl Iterator<Item = Entry> {
+    let mut last_minute = None;
+    entries.into_iter().map(move |entry| {
+        let minute = entry.seen_at.map(|seen| seen.timestamp() / 60);
+        let is_repeat = minute.is_some() && std::mem::replace(&mut last_minute, minute) == minute;
+        Entry { seen_at: entry.seen_at.filter(|_| !is_repeat), ..entry }
+    })
 }
 
 fn row(entry: Entry, lanes: &[Option<String>]) -> AnyView {
@@ -84,7 +94,7 @@ fn row(entry: Entry, lanes: &[Option<String>]) -> AnyView {
             {lanes.collect_view()}
             <td class="wide">{entry_words(&entry)}</td>
             <td class="number ids">
-                {entry.message_id.map(message_link)}
+                {entry.message.zip(entry.message_id.clone()).map(|(id, name)| named_message_link(id, name))}
                 {entry.case_id.filter(|_| entry.message_id.is_none()).map(case_link)}
                 {cause.map(|cause| view! { <p class="dim">"after " {message_link(cause)}</p> })}
             </td>
@@ -94,6 +104,15 @@ fn row(entry: Entry, lanes: &[Option<String>]) -> AnyView {
 }
 
 pub fn entry_words(entry: &Entry) -> AnyView {
+    // Where the desk saw it about when it happened, saying so again would only be noise.
+    let seen = entry.seen_at.filter(|seen| (*seen - entry.at).num_seconds() > 60);
+    let remarks = Vec::from_iter(
+        entry
+            .remark
+            .clone()
+            .into_iter()
+            .chain(seen.map(|seen| format!("First seen by the desk on {} at {}", day(seen), minute(seen)))),
+    );
     let took =
         entry.took_ms.map(|ms| format!(" in {}", sagadesk_core::words::span(chrono::TimeDelta::milliseconds(ms))));
     view! {
@@ -108,7 +127,7 @@ pub fn entry_words(entry: &Entry) -> AnyView {
                     </p>
                 }
             })}
-        {entry.remark.clone().map(|remark| view! { <p class="dim">{remark}</p> })}
+        {(!remarks.is_empty()).then(|| view! { <p class="dim">{remarks.join(" · ")}</p> })}
     }
     .into_any()
 }

@@ -2,7 +2,7 @@ use crate::address::Page;
 use crate::components::*;
 use leptos::prelude::*;
 use sagadesk_core::saga::SagaState;
-use sagadesk_core::view::{ServiceHealth, Tone};
+use sagadesk_core::view::{ServiceHealth, SourceView, Tone};
 use sagadesk_core::words::grouped;
 use std::collections::BTreeMap;
 
@@ -50,4 +50,12 @@ pub fn Services(services: Vec<ServiceHealth>) -> impl IntoView {
             <dl class="facts">{rows.collect_view()}</dl>
         </section>
     }
+}
+
+#[component]
+pub fn Sources(sources: Vec<SourceView>) -> impl IntoView {
+    let rows = sources.into_iter().map(|SourceView { id, state, .. }| {
+        view! { <Fact name=id><a href=Page::Sources.href()><Tag tone=state.tone() text=label(state) /></a></Fact> }
+    });
+    view! { <section class="card"><h2>"Sources"</h2><dl class="facts">{rows.collect_view()}</dl></section> }
 }

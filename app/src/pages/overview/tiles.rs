@@ -2,12 +2,22 @@ use crate::address::Page;
 use crate::loading::now;
 use leptos::prelude::*;
 use sagadesk_core::saga::SagaState;
-use sagadesk_core::view::Overview;
+use sagadesk_core::source::Kind;
+use sagadesk_core::view::{Overview, SourceState};
 use sagadesk_core::words::{count, grouped, span};
 
 #[component]
 pub fn Tiles(overview: Overview) -> impl IntoView {
-    let Overview { stuck, stuck_since, unknown, owed, outbox, open, .. } = overview;
+    let Overview { stuck, stuck_since, unknown, owed, outbox, open, sources, not_watched, .. } = overview;
+    let blind = |kind| {
+        let mut queries = sources.iter().flat_map(|source| &source.queries);
+        match not_watched.contains(&kind) {
+            true => Some(Blind::NotWatched),
+            false => {
+                queries.any(|query| query.kind == kind && query.state != SourceState::Live).then_some(Blind::NotCurrent)
+            }
+        }
+    };
     let attention = Page::Orders.with("state", SagaState::NeedsAttention).href();
     let backlog =
         format!("{}{} undelivered", if outbox.is_capped { "over " } else { "" }, count(outbox.messages, "message"));
@@ -19,7 +29,7 @@ pub fn Tiles(overview: Overview) -> impl IntoView {
         <div class="tiles">
             <Tile
                 href=attention
-                name="Orders needing attention"
+                name="Orders needing attention" blind=blind(Kind::Sagas)
                 figure=grouped(stuck.count.unsigned_abs())
                 note=stuck_since
                     .map_or_else(
@@ -29,19 +39,19 @@ pub fn Tiles(overview: Overview) -> impl IntoView {
             />
             <Tile
                 href=Page::Orders.with("money", "unknown").href()
-                name="Payment outcome unknown"
+                name="Payment outcome unknown" blind=blind(Kind::Payments)
                 figure=grouped(unknown.count.unsigned_abs())
                 note=if unknown.count == 0 { "none is in doubt".to_owned() } else { unknown.worth.to_string() }
             />
             <Tile
                 href=Page::Orders.with("money", "owed").href()
-                name="Owed to customers"
+                name="Owed to customers" blind=blind(Kind::Payments)
                 figure=owed_figure
                 note=format!("{owed_elsewhere}on {}", count(owed.count, "charge"))
             />
             <Tile
                 href=Page::Outbox.href()
-                name="Oldest undelivered message"
+                name="Oldest undelivered message" blind=blind(Kind::Outbox)
                 figure=outbox.oldest_queued_at.map_or_else(|| "None".to_owned(), |since| span(now() - since))
                 note=backlog
             />
@@ -49,8 +59,20 @@ pub fn Tiles(overview: Overview) -> impl IntoView {
     }
 }
 
+/// Why a zero would be a claim.
+enum Blind {
+    NotWatched,
+    NotCurrent,
+}
+
 #[component]
-fn Tile(href: String, name: &'static str, figure: String, note: String) -> impl IntoView {
+fn Tile(href: String, name: &'static str, figure: String, note: String, blind: Option<Blind>) -> impl IntoView {
+    let is_zero = ["0", "None", "Nothing"].contains(&figure.as_str());
+    let (figure, note) = match blind {
+        Some(Blind::NotWatched) if is_zero => ("Not watched".to_owned(), "no query covers it".to_owned()),
+        Some(Blind::NotCurrent) if is_zero => ("Not known".to_owned(), "a source is not current".to_owned()),
+        _ => (figure, note),
+    };
     view! {
         <a class="card tile" href=href>
             <span class="dim">{name}</span>

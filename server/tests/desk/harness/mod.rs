@@ -1,14 +1,18 @@
 mod client;
+pub mod framework;
 mod money;
+pub mod office;
 pub mod process;
 mod service;
 mod stripe;
+mod team;
 
 pub use client::{Client, Reply};
 pub use process::{Instance, sagadesk};
 pub use serde_json::{Value, json};
 pub use service::{Answer, Service};
 pub use stripe::{Till, stripe_step};
+pub use team::Team;
 
 use sagadesk::postgres::PrivatePostgres;
 use sqlx::{ConnectOptions, PgConnection};

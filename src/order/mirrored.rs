@@ -1,0 +1,136 @@
+//! Orders as sources tell of them. One that began at the desk keeps what it has, and gains only what it lacked.
+
+use super::{OrderId, fold};
+use crate::db::{Connection, column};
+use crate::money::Money;
+use crate::personal::Personal;
+use crate::{DateTime, Result};
+use std::collections::{BTreeMap, HashMap};
+
+pub struct Listing<'a> {
+    pub id: &'a OrderId,
+    pub placed_at: Option<DateTime>,
+    pub total: Option<Money>,
+    pub customer_id: Option<String>,
+    pub email: Option<String>,
+    pub name: Option<String>,
+    pub items: Option<Personal>,
+    pub their_state: Option<String>,
+}
+
+/// Until an `orders` query says when an order was placed, the earliest row that names it does.
+pub async fn mention(db: &mut Connection, source: &str, orders: &BTreeMap<&OrderId, DateTime>) -> Result<()> {
+    let orders = Vec::from_iter(orders);
+    sqlx::query!(
+        "with named as (select * from unnest($1::text[], $2::text[], $3::timestamptz[]) as named (id, folded_id, at)),
+         earlier as (
+             update sagadesk.orders set placed_at = named.at from named
+             where orders.id = named.id and named.at < placed_at and source is not null and not is_listed
+         )
+         insert into sagadesk.orders (id, folded_id, placed_at, source) select *, $4 from named on conflict do nothing",
+        column(&orders, |(id, _)| **id) as _,
+        column(&orders, |(id, _)| fold(id.as_ref())) as _,
+        column(&orders, |(_, at)| **at) as _,
+        source,
+    )
+    .execute(db)
+    .await?;
+    Ok(())
+}
+
+/// Gives one that another source lists with another total, and that source: they are likely to be two orders.
+pub async fn list(
+    db: &mut Connection,
+    source: &str,
+    orders: &[Listing<'_>],
+    now: DateTime,
+) -> Result<Option<(String, String)>> {
+    let others = sqlx::query!(
+        "with stored as (insert into sagadesk.orders as known
+             (id, folded_id, placed_at, amount, currency, customer_id, email, name, items, their_state, source, is_listed)
+         select distinct on (id) *, $11, true
+         from unnest($1::text[], $2::text[], $3::timestamptz[], $4::bigint[], $5::text[], $6::text[], $7::text[],
+                     $8::text[], $9::bytea[], $10::text[]) as listed (id)
+         order by id
+         on conflict (id) do update set
+             (placed_at, amount, currency, customer_id, email, name) = (
+                 select excluded.placed_at, excluded.amount, excluded.currency, excluded.customer_id, excluded.email,
+                        excluded.name
+                 where known.source = $11 and known.is_listed and excluded.placed_at <> $12
+                 union all
+                 select case when known.source is null or excluded.placed_at = $12 then known.placed_at
+                             else excluded.placed_at end,
+                        coalesce(known.amount, excluded.amount), coalesce(known.currency, excluded.currency),
+                        coalesce(known.customer_id, excluded.customer_id), coalesce(known.email, excluded.email),
+                        coalesce(known.name, excluded.name)
+                 limit 1),
+             items = coalesce(excluded.items, known.items),
+             their_state = case when known.source = $11 or not known.is_listed then excluded.their_state
+                                else known.their_state end,
+             source = case when known.source is null or known.is_listed then known.source else $11 end,
+             is_listed = true
+         returning id, source, amount)
+         select id, source, amount from stored where source <> $11",
+        column(orders, |order| order.id) as _,
+        column(orders, |order| fold(order.id.as_ref())) as _,
+        column(orders, |order| order.placed_at.unwrap_or(now)) as _,
+        column(orders, |order| order.total.map(|total| total.amount)) as _,
+        column(orders, |order| order.total.map(|total| total.currency)) as _,
+        column(orders, |order| &order.customer_id) as _,
+        column(orders, |order| order.email.as_deref().map(fold)) as _,
+        column(orders, |order| &order.name) as _,
+        column(orders, |order| &order.items) as _,
+        column(orders, |order| &order.their_state) as _,
+        source,
+        now,
+    )
+    .fetch_all(db)
+    .await?;
+    let totals: HashMap<_, _> =
+        orders.iter().filter_map(|order| Some((order.id.as_ref(), order.total?.amount))).collect();
+    let clash = others
+        .into_iter()
+        .find(|other| totals.get(other.id.as_str()).is_some_and(|total| Some(*total) != other.amount));
+    Ok(clash.map(|other| (other.id, other.source.unwrap_or_default())))
+}
+
+/// A message or saga whose order has become known, or has turned out to be another.
+pub struct Move {
+    pub id: uuid::Uuid,
+    pub from: OrderId,
+    pub to: OrderId,
+    /// `from` only stood in for its order, so everything there goes along.
+    pub is_from_stand_in: bool,
+}
+
+/// A timeline is append-only, so its entries are copied.
+pub async fn carry_over(db: &mut Connection, moves: &[Move]) -> Result<()> {
+    sqlx::query!(
+        r#"with moves as (
+               select * from unnest($1::uuid[], $2::text[], $3::text[], $4::boolean[]) as moves (item, old, new, is_whole)
+           ),
+           messages as (update sagadesk.messages set order_id = new from moves where id = item),
+           letters as (update sagadesk.dead_letters set order_id = new from moves where message_id = item),
+           sagas as (update sagadesk.sagas set order_id = new from moves where id = item),
+           cases as (update sagadesk.cases set order_id = new from moves where order_id = old and is_whole),
+           stand_ins as (delete from sagadesk.orders using moves where id = old and is_whole),
+           entries as materialized (
+               select nextval('sagadesk.timeline_ids') as new_id, * from (
+                   select * from moves join sagadesk.timeline on order_id = old
+                   where is_whole or item in (message_id, saga_id) order by id) earlier
+           ),
+           details as (
+               insert into sagadesk.timeline_details
+               select new, new_id, detail from entries
+               join sagadesk.timeline_details detail on (detail.order_id, entry_id) = (entries.order_id, id)
+           )
+           insert into sagadesk.timeline select new, new_id, at, saga_id, message_id, event from entries"#,
+        column(moves, |step| step.id) as _,
+        column(moves, |step| &step.from) as _,
+        column(moves, |step| &step.to) as _,
+        column(moves, |step| step.is_from_stand_in) as _,
+    )
+    .execute(db)
+    .await?;
+    Ok(())
+}

@@ -1,0 +1,126 @@
+//! Sagas that the desk does not run: a source's own, and those that only guard the money of a source's charge.
+
+use super::{Definition, Saga, SagaState, Step, StepKind};
+use crate::DateTime;
+use crate::order::OrderId;
+use serde::{Deserialize, Serialize};
+use std::ops::Not;
+use std::time::Duration;
+
+const LEDGER_PREFIX: &str = "source:";
+const REFUND_STUCK_AFTER: Duration = Duration::from_secs(15 * 60);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Attachment {
+    Saga(Attached),
+    Ledger(Ledger),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Attached {
+    pub source: String,
+    pub query: String,
+    /// Its row's key.
+    pub their_id: String,
+    pub stated: Stated,
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub is_overdue: bool,
+    /// By a person at the desk. It lasts until the source says something new.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub is_resolved: bool,
+}
+
+/// Where a source last had a saga.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Stated {
+    pub state: SagaState,
+    pub their_state: Option<String>,
+    pub step: Option<String>,
+    pub since: DateTime,
+    pub stuck_at: Option<DateTime>,
+    /// Why it can no longer be seen.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub left: Option<crate::timeline::Turn>,
+}
+
+/// Its steps are never sent. They stand for the hold and the charge, so that refunds follow the usual rules.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Ledger {
+    pub source: String,
+    /// Of its row, unless it is known only from the provider.
+    pub their_key: Option<crate::source::Key>,
+    /// How much the source says has gone back in all.
+    pub refunded: i64,
+    /// Its row has gone from the source.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub is_unlisted: bool,
+}
+
+impl Attached {
+    pub fn state(&self) -> SagaState {
+        match self {
+            Self { is_resolved: true, .. } => SagaState::Resolved,
+            Self { is_overdue: true, .. } => SagaState::NeedsAttention,
+            _ => self.stated.state,
+        }
+    }
+
+    /// One that is merely late may still act.
+    pub fn is_active(&self) -> bool {
+        !self.is_resolved && !self.stated.state.has_ended() && self.stated.state != SagaState::NeedsAttention
+    }
+
+    pub fn deadline(&self) -> Option<DateTime> {
+        self.stated.stuck_at.filter(|_| self.is_active() && !self.is_overdue)
+    }
+
+    /// The order that a saga is shown under until its own is known.
+    pub fn stand_in(source: &str, their_id: &str) -> OrderId {
+        OrderId::made_of(&format!("{source}:{their_id}"))
+    }
+}
+
+impl Ledger {
+    pub const HOLD: usize = 0;
+    pub const CHARGE: usize = 1;
+
+    pub fn definition(source: &str, provider: &str) -> Definition {
+        let step = |name: &str, kind| Step {
+            name: name.to_owned(),
+            kind,
+            forward_only: false,
+            stuck_after: REFUND_STUCK_AFTER,
+            holds_for: None,
+        };
+        let hold = StepKind::Hold { provider: provider.to_owned(), lasts: Duration::ZERO };
+        let charge = StepKind::Charge { provider: provider.to_owned(), can_cancel: false, captures: Some(Self::HOLD) };
+        Definition { name: format!("{LEDGER_PREFIX}{source}"), steps: vec![step("hold", hold), step("charge", charge)] }
+    }
+
+    pub fn source_in(saga_name: &str) -> Option<&str> {
+        saga_name.strip_prefix(LEDGER_PREFIX)
+    }
+}
+
+impl Saga {
+    pub fn attached(&self) -> Option<&Attached> {
+        if let Some(Attachment::Saga(attached)) = self.progress.attachment.as_deref() { Some(attached) } else { None }
+    }
+
+    pub fn ledger(&self) -> Option<&Ledger> {
+        if let Some(Attachment::Ledger(ledger)) = self.progress.attachment.as_deref() { Some(ledger) } else { None }
+    }
+
+    pub fn ledger_mut(&mut self) -> Option<&mut Ledger> {
+        if let Some(Attachment::Ledger(ledger)) = self.progress.attachment.as_deref_mut() { Some(ledger) } else { None }
+    }
+
+    pub fn is_run_here(&self) -> bool {
+        self.progress.attachment.is_none()
+    }
+
+    pub fn names_no_order(&self) -> bool {
+        self.attached().is_some_and(|own| self.order_id == Attached::stand_in(&own.source, &own.their_id))
+    }
+}

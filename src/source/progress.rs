@@ -1,0 +1,116 @@
+//! Which instance reads each source, and how far each of its queries has been read.
+
+use super::{Key, Kind};
+use crate::db::Connection;
+use crate::personal::Personal;
+use crate::{DateTime, Result};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, sqlx::Type)]
+#[sqlx(transparent)]
+pub struct QueryId(i32);
+
+#[derive(Clone, Debug)]
+pub struct Progress {
+    pub id: QueryId,
+    pub source: String,
+    pub name: String,
+    pub kind: Kind,
+    pub read_after: Option<Key>,
+    pub imported: i64,
+    pub expected: Option<i64>,
+    pub is_imported: bool,
+    pub is_absent: bool,
+    pub read_at: Option<DateTime>,
+    pub tried_at: DateTime,
+    pub problem: Option<Personal>,
+    pub row_problem: Option<Personal>,
+}
+
+/// Takes or renews the lease on a source for three seconds, and says whether `holder` has it.
+pub async fn lease(db: &mut Connection, source: &str, holder: i64) -> Result<bool> {
+    let query = sqlx::query!(
+        "insert into sagadesk.source_leases as lease values ($1, $2, now() + interval '3 s')
+         on conflict (source) do update set holder = $2, ends_at = excluded.ends_at
+         where lease.holder = $2 or lease.ends_at < now()",
+        source,
+        holder,
+    );
+    Ok(query.execute(db).await?.rows_affected() == 1)
+}
+
+/// Mirroring takes turns, so that two rows that tell of each other cannot both miss the other's clue. Says
+/// whether the lease is still `holder`'s: whoever has lost it may hold rows older than those stored since.
+pub async fn take_turn(db: &mut Connection, lease: Option<(&str, i64)>) -> Result<bool> {
+    sqlx::query!("select from pg_advisory_xact_lock(hashtext('sagadesk.source_rows'))").execute(&mut *db).await?;
+    let Some((source, holder)) = lease else { return Ok(true) };
+    let query = sqlx::query!("select from sagadesk.source_leases where source = $1 and holder = $2", source, holder);
+    Ok(query.fetch_optional(db).await?.is_some())
+}
+
+pub async fn register(
+    db: &mut Connection,
+    (source, name, kind): (&str, &str, Kind),
+    fingerprint: i64,
+    now: DateTime,
+) -> Result<Progress> {
+    let id = sqlx::query_scalar!(
+        r#"insert into sagadesk.source_queries as known (source, name, kind, fingerprint, tried_at)
+           values ($1, $2, $3, $4, $5)
+           on conflict (source, name, kind) do update set
+               fingerprint = $4, tried_at = $5, is_imported = known.is_imported and known.fingerprint = $4,
+               read_after = case when known.fingerprint = $4 then known.read_after end,
+               imported = case when known.fingerprint = $4 then known.imported else 0 end,
+               row_problem = case when known.fingerprint = $4 then known.row_problem end
+           returning id as "id: QueryId""#,
+        source,
+        name,
+        kind as _,
+        fingerprint,
+        now,
+    )
+    .fetch_one(&mut *db)
+    .await?;
+    let found = all(db).await?.into_iter().find(|query| query.id == id);
+    found.ok_or_else(|| crate::Problem::internal("a source's query is not on record"))
+}
+
+pub async fn all(db: &mut Connection) -> Result<Vec<Progress>> {
+    Ok(sqlx::query_as!(
+        Progress,
+        r#"select id as "id: _", source, name, kind as "kind: _", read_after as "read_after: _", imported, expected,
+                  is_imported, is_absent, read_at, tried_at, problem as "problem: _", row_problem as "row_problem: _"
+           from sagadesk.source_queries order by id"#
+    )
+    .fetch_all(db)
+    .await?)
+}
+
+pub async fn save(db: &mut Connection, progress: &Progress) -> Result<()> {
+    sqlx::query!(
+        "update sagadesk.source_queries set
+             read_after = $2, imported = $3, expected = $4, is_imported = $5, is_absent = $6, read_at = $7,
+             tried_at = $8, problem = convert_from($9, 'utf8'), row_problem = convert_from($10, 'utf8')
+         where id = $1",
+        progress.id as _,
+        progress.read_after as _,
+        progress.imported,
+        progress.expected,
+        progress.is_imported,
+        progress.is_absent,
+        progress.read_at,
+        progress.tried_at,
+        progress.problem as _,
+        progress.row_problem as _,
+    )
+    .execute(db)
+    .await?;
+    Ok(())
+}
+
+/// So that if it comes back, it is imported afresh.
+pub async fn retire(db: &mut Connection, id: QueryId) -> Result<()> {
+    sqlx::query!("update sagadesk.source_queries set fingerprint = 0 where id = $1 and fingerprint <> 0", id as _)
+        .execute(db)
+        .await?;
+    Ok(())
+}
