@@ -58,9 +58,10 @@ create table sagadesk.differences (
 );
 create unique index differences_once on sagadesk.differences (key) where gone_by is null;
 
--- The differences that each run saw, new or not.
+-- The differences that each run saw: a row for each that was known, and one for the span of those that it added.
 create table sagadesk.run_differences (
-    run_id        bigint not null,
-    difference_id bigint not null,
-    primary key (run_id, difference_id)
+    run_id   bigint not null,
+    first_id bigint not null,
+    last_id  bigint not null,
+    primary key (run_id, last_id)
 );

@@ -51,10 +51,11 @@ create index source_rows_open_by_message on sagadesk.source_rows (message_id) wh
 
 -- The orders beside which a source's message, correlation and trace ids have been seen.
 create table sagadesk.order_clues (
-    clue     text collate "C" not null,
+    -- A digest, which keeps an index of random ids small.
+    digest   bigint not null,
     kind     text not null check (kind in ('message_id', 'correlation_id', 'trace_id', 'order_number', 'charge')),
     order_id text collate "C" not null,
-    primary key (clue, order_id)
+    primary key (digest, order_id)
 );
 
 -- The clues of rows whose order is not known yet.

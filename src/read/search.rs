@@ -74,7 +74,7 @@ impl Snapshot<'_> {
                    union all
                    (select order_id, 'payment_reference', null from sagadesk.payments where id = $2)
                    union all
-                   (select order_id, kind, null from sagadesk.order_clues where clue = $1 limit $4)
+                   (select order_id, kind, null from sagadesk.order_clues where digest = $5 limit $4)
                    union all
                    (select id, 'email', null from sagadesk.orders where email = $1 order by placed_at desc limit $4)
                    union all
@@ -85,6 +85,7 @@ impl Snapshot<'_> {
             id,
             id.map(|id| id.simple().to_string()),
             MOST_HITS,
+            crate::db::digest(text),
         )
         .fetch_all(&mut *self.db)
         .await?)

@@ -26,16 +26,14 @@ const NOTE: &str = "
 
 /// Money that is owed has a case already where its refund has failed, and gets no second one.
 const OPEN: &str = "
-    with once as materialized (
-        select distinct on (found.key) found.*, known.id as known_id
-        from found left join sagadesk.differences known on known.key = found.key and gone_by is null order by found.key
-    ), new as materialized (
-        select *, coalesce(shared_case, nextval(pg_get_serial_sequence('sagadesk.cases', 'id')::regclass)) as case_id
-        from (select *, case when kind = 'money_kept' then (
-                         select min(id) from sagadesk.cases
-                         where order_id = once.order_id and cases.kind = 'refund_failed' and resolution is null)
-                     end as shared_case
-              from once where known_id is null and not is_old offset 0) unknown
+    with new as materialized (
+        select *, coalesce(shared_case, nextval('sagadesk.cases_id_seq')) as case_id
+        from (select distinct on (key) *, case when kind = 'money_kept' then (
+                  select min(id) from sagadesk.cases
+                  where order_id = found.order_id and cases.kind = 'refund_failed' and resolution is null) end as shared_case
+              from found
+              where not is_old and not exists (select from sagadesk.differences where key = found.key and gone_by is null)
+              order by key) unknown
     ), cases as (
         insert into sagadesk.cases (id, order_id, kind, title, opened_at) overriding system value
         select case_id, order_id, 'difference', title, $3 from new where shared_case is null
@@ -52,7 +50,10 @@ const OPEN: &str = "
         from new returning id
     ), seen as (
         insert into sagadesk.run_differences
-        select $1, id from added union all select $1, known_id from once where known_id is not null and not is_old
+        select $1, min(id), max(id) from added having count(*) > 0
+        union all
+        select $1, id, id from sagadesk.differences
+        where provider = $2 and gone_by is null and key in (select key from found where not is_old)
     )
     select count(*) from new where shared_case is null";
 
@@ -154,9 +155,12 @@ pub async fn of_run(db: &mut Connection, run: RunId, filter: &Filter) -> Result<
     let rows = sqlx::query!(
         r#"select differences.id, differences.kind as "kind: DifferenceKind", reference, case_id as "case_id: CaseId",
                   found_by as "found_by: RunId", title as "title: Personal", order_id as "order_id: OrderId", resolution
-           from sagadesk.run_differences
-           join sagadesk.differences on differences.id = difference_id join sagadesk.cases on cases.id = case_id
-           where run_id = $1 and difference_id > $2 order by difference_id limit $3"#,
+           from (select * from sagadesk.run_differences where run_id = $1 and last_id > $2 order by last_id limit $3) span
+           cross join lateral (
+               select * from sagadesk.differences
+               where id between first_id and last_id and id > $2 and (first_id = last_id or found_by = $1)
+               order by id limit $3) differences join sagadesk.cases on cases.id = case_id
+           order by differences.id limit $3"#,
         run as _,
         filter.after::<i64>()?.unwrap_or(0),
         filter.rows()?,

@@ -91,7 +91,7 @@ const SIDE_BY_SIDE: &str = r#"
     from sagadesk.payments own
     where own.provider = $1 and own.origin <> 'elsewhere' and own.order_id in (
         select order_id from resolved
-        union all
+        union
         select order_id from sagadesk.payments
         where kind in ('charge', 'refund') and created_at between $2 and $3 and provider = $1)
     order by 1"#;

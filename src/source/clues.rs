@@ -3,10 +3,10 @@
 use super::Key;
 use super::progress::QueryId;
 use crate::Result;
-use crate::db::{Connection, column};
+use crate::db::{Connection, column, digest};
 use crate::message::MessageId;
 use crate::order::{OrderId, fold};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 const MOST_CLUE_BYTES: usize = 400;
 
@@ -64,9 +64,9 @@ pub async fn note(db: &mut Connection, clues: &[(&Clue, &OrderId)]) -> Result<()
         return Ok(());
     }
     sqlx::query!(
-        r#"insert into sagadesk.order_clues (clue, kind, order_id)
-           select * from unnest($1::text[], $2::text[], $3::text[]) on conflict do nothing"#,
-        column(clues, |(clue, _)| &clue.text) as _,
+        "insert into sagadesk.order_clues (digest, kind, order_id)
+         select * from unnest($1::bigint[], $2::text[], $3::text[]) order by 1 on conflict do nothing",
+        column(clues, |(clue, _)| digest(&clue.text)) as _,
         column(clues, |(clue, _)| clue.kind) as _,
         column(clues, |(_, order)| *order) as _,
     )
@@ -82,13 +82,14 @@ pub async fn orders(db: &mut Connection, clues: &[&Clue]) -> Result<HashMap<Stri
     }
     let rows = sqlx::query!(
         r#"select asked.clue as "clue!", min(order_id) as "order_id!: OrderId"
-           from unnest($1::text[], $2::boolean[]) as asked (clue, may_be_an_order), lateral (
-               (select order_id from sagadesk.order_clues where clue = asked.clue limit 2)
+           from unnest($1::text[], $2::boolean[], $3::bigint[]) as asked (clue, may_be_an_order, digest), lateral (
+               (select order_id from sagadesk.order_clues where digest = asked.digest limit 2)
                union all
                (select id from sagadesk.orders where may_be_an_order and folded_id = asked.clue limit 2)) found
            group by 1 having count(distinct order_id) = 1"#,
         column(clues, |clue| &clue.text) as _,
         column(clues, |clue| clue.kind == ClueKind::CorrelationId) as _,
+        column(clues, |clue| digest(&clue.text)) as _,
     )
     .fetch_all(db)
     .await?;
@@ -137,15 +138,17 @@ pub async fn strays_with(db: &mut Connection, clues: &[&str]) -> Result<Vec<Stra
     Ok(strays.collect())
 }
 
-pub async fn forget_strays(db: &mut Connection, rows: &[(QueryId, &Key)]) -> Result<()> {
-    sqlx::query!(
-        "delete from sagadesk.stray_clues where (query_id, key) in (select * from unnest($1::integer[], $2::text[]))",
+/// Gives those that were still strays, which another lane may have joined meanwhile.
+pub async fn forget_strays(db: &mut Connection, rows: &[(QueryId, &Key)]) -> Result<HashSet<(QueryId, Key)>> {
+    let forgotten = sqlx::query!(
+        r#"delete from sagadesk.stray_clues where (query_id, key) in (select * from unnest($1::integer[], $2::text[]))
+           returning query_id as "query: QueryId", key as "key: Key""#,
         column(rows, |(query, _)| *query) as _,
         column(rows, |(_, key)| *key) as _,
     )
-    .execute(db)
+    .fetch_all(db)
     .await?;
-    Ok(())
+    Ok(forgotten.into_iter().map(|row| (row.query, row.key)).collect())
 }
 
 /// Of the rows that carry this MessageId, the one most worth opening: a dead letter, or else the latest.
@@ -157,13 +160,14 @@ pub async fn message_known_as(db: &mut Connection, name: &str) -> Result<Option<
         r#"select id as "id: MessageId" from sagadesk.messages
            where lower(their_id) = $1 and id = any(array(
                select message_id from sagadesk.timeline
-               where order_id = any(array(select order_id from sagadesk.order_clues where clue = $1 limit 10))
+               where order_id = any(array(select order_id from sagadesk.order_clues where digest = $2 limit 10))
                union all
                select id from sagadesk.source_rows
                where (query_id, key) in (select query_id, key from sagadesk.stray_clues where clue = $1 limit 100)))
            order by exists (select from sagadesk.dead_letters where message_id = id and state = 'open') desc, id desc
            limit 1"#,
         fold(name),
+        digest(fold(name)),
     )
     .fetch_optional(db)
     .await?)

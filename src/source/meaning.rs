@@ -11,9 +11,11 @@ use crate::money::{MOST_MINOR_UNITS, Money};
 use crate::personal::{Personal, Sight};
 use crate::saga::contents::is_traceparent;
 use crate::words::shortened;
+use std::sync::Arc;
 
 const MOST_LABEL_CHARACTERS: usize = 200;
 
+#[derive(Clone)]
 pub struct Seen {
     pub key: Key,
     pub digest: i64,
@@ -32,7 +34,7 @@ pub struct Seen {
     pub is_refund: bool,
     /// What could not be understood. The rest of the row still counts.
     pub problem: Option<String>,
-    row: Row,
+    row: Arc<Row>,
 }
 
 impl Seen {
@@ -117,7 +119,7 @@ impl Seen {
             refunded,
             is_refund,
             problem,
-            row,
+            row: Arc::new(row),
         }
     }
 

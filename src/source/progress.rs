@@ -38,10 +38,20 @@ pub async fn lease(db: &mut Connection, source: &str, holder: i64) -> Result<boo
     Ok(query.execute(db).await?.rows_affected() == 1)
 }
 
-/// Mirroring takes turns, so that two rows that tell of each other cannot both miss the other's clue. Says
-/// whether the lease is still `holder`'s: whoever has lost it may hold rows older than those stored since.
-pub async fn take_turn(db: &mut Connection, lease: Option<(&str, i64)>) -> Result<bool> {
-    sqlx::query!("select from pg_advisory_xact_lock(hashtext('sagadesk.source_rows'))").execute(&mut *db).await?;
+/// Orders fall into this many lanes, which can be mirrored side by side.
+pub const LANES: u32 = 2;
+
+/// Mirroring takes turns in each lane. A row with no order takes every lane, so that it and the row that tells of it
+/// cannot both miss the other. Says whether the lease is still `holder`'s: whoever has lost it may hold rows older
+/// than those stored since.
+pub async fn take_turn(db: &mut Connection, lane: Option<u32>, lease: Option<(&str, i64)>) -> Result<bool> {
+    let lanes = Vec::from_iter((0..LANES).filter(|own| lane.is_none_or(|lane| lane == *own)).map(u32::cast_signed));
+    sqlx::query!(
+        "select count(pg_advisory_xact_lock(hashtext('sagadesk.source_rows'), lane)) from unnest($1::integer[]) lane",
+        &lanes,
+    )
+    .fetch_one(&mut *db)
+    .await?;
     let Some((source, holder)) = lease else { return Ok(true) };
     let query = sqlx::query!("select from sagadesk.source_leases where source = $1 and holder = $2", source, holder);
     Ok(query.fetch_optional(db).await?.is_some())

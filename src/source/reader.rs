@@ -43,7 +43,6 @@ pub enum Fault {
     Query(String),
 }
 
-#[derive(Clone)]
 pub struct Row {
     pub key: Key,
     pub digest: i64,

@@ -117,7 +117,7 @@ pub async fn write(db: &mut Connection, rows: &[&Tracked], are_new: bool) -> Res
         return Ok(());
     }
     sqlx::query!(
-        "with given as (
+        "with given as not materialized (
              select * from unnest($1::integer[], $2::text[], $3::uuid[], $4::bigint[], $5::bigint[], $6::text[],
                                   $7::boolean[], $8::boolean[], $9::text[], $10::text[])
          ), added as (insert into sagadesk.source_rows select * from given where $11)

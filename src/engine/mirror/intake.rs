@@ -1,13 +1,14 @@
 //! Reads rows whole and stores them.
 
 use super::feed::{Feed, Stop};
-use crate::Result;
 use crate::personal::Personal;
 use crate::problem::Code;
 use crate::source::meaning::Seen;
-use crate::source::progress::{self, Progress};
-use crate::source::reader::{Batch, MOST_PAGE_BYTES, Row};
+use crate::source::progress::LANES;
+use crate::source::reader::{Batch, Fault, MOST_PAGE_BYTES, Row};
 use crate::source::{Key, Rows, Shape, rows};
+use crate::{Problem, Result};
+use futures::future::OptionFuture;
 use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
@@ -16,35 +17,47 @@ pub const TURN: Duration = Duration::from_millis(800);
 pub const FIRST_PAGE: usize = 64;
 const LARGEST_PAGE: usize = 4000;
 
+struct Page {
+    rows: Vec<Seen>,
+    next_after: Option<Key>,
+    next_size: usize,
+}
+
+/// How many rows to ask for next. What is asked for beyond a page's bytes is sent all the same, and thrown away.
+fn fitting_size(last: &Batch, asked: usize) -> usize {
+    let fitting = (MOST_PAGE_BYTES / 2 * last.rows.len()).checked_div(last.bytes);
+    fitting.unwrap_or(asked).clamp(1, LARGEST_PAGE).min(4 * asked)
+}
+
 impl Feed<'_> {
-    /// Each page is stored with its place, while the next is being read.
+    /// Each page is stored while the next is being read. One that is stored twice, after a crash, changes nothing.
     pub async fn import(&mut self, shape: &Shape) -> Result<(), Stop> {
-        let (reader, began) = (self.reader, Instant::now());
-        let read = async |after: Option<Key>, most| reader.whole(shape, Rows::After(after.as_ref()), most).await;
+        let began = Instant::now();
         // If it fails, the next try asks for fewer.
         let most = std::mem::replace(&mut self.whole_rows, FIRST_PAGE);
-        let first = read(self.progress.read_after.clone(), most).await;
+        let first = self.read_page(shape, self.progress.read_after.clone(), most).await;
         self.time_at_source = began.elapsed();
         let mut page = Some(first?);
-        while let Some(batch) = page.take() {
-            let (after, most) = (batch.next_after(), self.fit_page_to(&batch));
-            let mut progress =
-                Progress { read_after: after.clone(), is_imported: after.is_none(), ..self.progress.clone() };
-            progress.imported += batch.rows.len() as i64;
-            let goes_on = after.is_some() && began.elapsed() < TURN;
-            let next = async { if goes_on { read(after, most).await.map(Some) } else { Ok(None) } };
-            let (stored, next) = tokio::join!(self.store(&batch.rows, progress), next);
-            stored?;
-            page = next?;
+        while let Some(Page { rows, next_after, next_size }) = page.take() {
+            let (count, goes_on) = (rows.len() as i64, next_after.is_some() && began.elapsed() < TURN);
+            let next = goes_on.then(|| self.read_page(shape, next_after.clone(), next_size));
+            let (stored, next) = tokio::join!(self.store(rows), OptionFuture::from(next));
+            self.progress.row_problem = stored?;
+            self.progress.imported += count;
+            (self.progress.is_imported, self.progress.read_after, self.whole_rows) =
+                (next_after.is_none(), next_after, next_size);
+            page = next.transpose()?;
         }
         Ok(())
     }
 
-    /// What is asked for beyond a page's bytes is sent all the same, and thrown away.
-    fn fit_page_to(&mut self, batch: &Batch) -> usize {
-        let fitting = MOST_PAGE_BYTES / 2 * batch.rows.len() / batch.bytes.max(1);
-        self.whole_rows = fitting.clamp(1, LARGEST_PAGE).min(4 * self.whole_rows.max(batch.rows.len()));
-        self.whole_rows
+    async fn read_page(&self, shape: &Shape, after: Option<Key>, most: usize) -> Result<Page, Fault> {
+        let batch = self.reader.whole(shape, Rows::After(after.as_ref()), most).await?;
+        Ok(Page {
+            next_after: batch.next_after(),
+            next_size: fitting_size(&batch, most),
+            rows: self.understand(batch.rows),
+        })
     }
 
     /// Those that differ from what was last seen. Says how many did.
@@ -65,46 +78,59 @@ impl Feed<'_> {
             let read: HashSet<_> = whole.rows.iter().map(|row| &row.key).collect();
             asked.retain(|key| whole.is_full && !read.contains(key));
             keys.append(&mut asked);
-            self.fit_page_to(&whole);
-            self.store(&whole.rows, self.progress.clone()).await?;
+            self.whole_rows = fitting_size(&whole, self.whole_rows);
+            self.progress.row_problem = self.store(self.understand(whole.rows)).await?;
         }
         Ok(changed)
     }
 
-    /// Rows that the desk's database refuses are halved until the one at fault is alone.
-    async fn store(&mut self, rows: &[Row], mut progress: Progress) -> Result<()> {
-        let mut parts = vec![rows];
-        while let Some(part) = parts.pop() {
-            match (self.store_part(part, &mut progress, parts.is_empty()).await, part) {
-                (Err(problem), [only]) if problem.code == Code::Internal => {
-                    let mut update = self.origin.begin().await?;
-                    update.set_aside(Seen::of(self.source, self.query, only.clone())).await?;
-                    update.commit().await?;
-                    progress.row_problem =
-                        Some(Personal::new(format!("Row {}: it cannot be stored. The log has the cause.", only.key)));
-                }
-                (Err(problem), [_, _, ..]) if problem.code == Code::Internal => {
-                    let (first, second) = part.split_at(part.len() / 2);
-                    parts.extend([second, first]);
-                }
-                (outcome, _) => outcome?,
-            }
-        }
-        self.progress = progress;
-        Ok(())
+    fn understand(&self, rows: Vec<Row>) -> Vec<Seen> {
+        rows.into_iter().map(|row| Seen::of(self.source, self.query, row)).collect()
     }
 
-    async fn store_part(&self, rows: &[Row], progress: &mut Progress, is_last: bool) -> Result<()> {
+    /// Gives the problem that the query's rows now have, if any.
+    async fn store(&self, rows: Vec<Seen>) -> Result<Option<Personal>> {
         let is_about_these = |problem: &Personal| {
             rows.iter().any(|row| problem.bytes().starts_with(format!("Row {}:", row.key).as_bytes()))
         };
-        let earlier = progress.row_problem.clone().filter(|problem| !is_about_these(problem));
-        let seen = rows.iter().map(|row| Seen::of(self.source, self.query, row.clone())).collect();
-        let mut update = self.origin.begin().await?;
-        progress.row_problem = update.take_rows(self.source, self.query, seen).await?.map(Personal::new).or(earlier);
-        if is_last {
-            progress::save(&mut update.work.db, progress).await?;
+        let earlier = self.progress.row_problem.clone().filter(|problem| !is_about_these(problem));
+        let (mut lanes, mut rest, is_worth_sharing) =
+            (vec![Vec::new(); LANES as usize], Vec::new(), rows.len() > FIRST_PAGE);
+        for row in rows {
+            match row.order_id.as_ref().filter(|_| is_worth_sharing) {
+                Some(order) => lanes[(order.hint() % LANES) as usize].push(row),
+                None => rest.push(row),
+            }
         }
-        update.commit().await
+        let sharing = Vec::from_iter((0..).zip(&lanes).map(|(lane, rows)| self.store_in(Some(lane), rows)));
+        let problems = futures::future::try_join_all(sharing).await?;
+        let problem = self.store_in(None, &rest).await?.or(problems.into_iter().flatten().next());
+        Ok(problem.map(Personal::new).or(earlier))
+    }
+
+    /// Rows that the desk's database refuses are halved until the one at fault is alone.
+    async fn store_in(&self, lane: Option<u32>, rows: &[Seen]) -> Result<Option<String>> {
+        let (mut parts, mut problem) = (vec![rows], None);
+        while let Some(part) = parts.pop().filter(|part| !part.is_empty()) {
+            let mut update = self.origin.begin_in(lane).await?;
+            let stored = async move {
+                let problem = update.take_rows(self.source, self.query, part.to_vec()).await?;
+                update.commit().await.map(|()| problem)
+            };
+            match (stored.await, part) {
+                (Err(Problem { code: Code::Internal, .. }), [only]) => {
+                    let mut update = self.origin.begin_in(lane).await?;
+                    update.set_aside(only.clone()).await?;
+                    update.commit().await?;
+                    problem = Some(format!("Row {}: it cannot be stored. The log has the cause.", only.key));
+                }
+                (Err(Problem { code: Code::Internal, .. }), _) => {
+                    let (first, second) = part.split_at(part.len() / 2);
+                    parts.extend([second, first]);
+                }
+                (outcome, _) => problem = outcome?.or(problem),
+            }
+        }
+        Ok(problem)
     }
 }

@@ -73,6 +73,11 @@ impl Update<'_> {
         let clues = strays.flat_map(|change| change.seen.clues.iter().map(|clue| (clue, &change.after.key)));
         clues::note_strays(db, query, &Vec::from_iter(clues)).await?;
 
+        if !joined.is_empty() {
+            let ours =
+                clues::forget_strays(db, &Vec::from_iter(joined.keys().map(|(query, key)| (*query, key)))).await?;
+            joined.retain(|stray, _| ours.contains(stray));
+        }
         for Change { before, after, .. } in changes.iter() {
             let has_moved =
                 before.as_ref().is_some_and(|before| before.id == after.id && before.order_id != after.order_id);

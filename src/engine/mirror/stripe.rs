@@ -115,7 +115,7 @@ pub async fn mirror_intents(desk: &Desk, provider: &str, account: &Account, inte
         return Ok(());
     }
     let mut work = Work::begin(desk).await?;
-    progress::take_turn(&mut work.db, None).await?;
+    progress::take_turn(&mut work.db, None, None).await?;
     let references = Vec::from_iter(stories.iter().map(|(intent, ..)| intent.id.clone()));
     let mut books = Books::open(&mut work, provider, &ids, &references).await?;
     for (intent, order, source, story) in stories {

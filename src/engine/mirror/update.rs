@@ -39,8 +39,12 @@ pub struct Change {
 
 impl<'a> Origin<'a> {
     pub async fn begin(self) -> Result<Update<'a>> {
+        self.begin_in(None).await
+    }
+
+    pub async fn begin_in(self, lane: Option<u32>) -> Result<Update<'a>> {
         let mut work = Work::begin(self.desk).await?;
-        if !progress::take_turn(&mut work.db, self.holder.map(|holder| (self.source, holder))).await? {
+        if !progress::take_turn(&mut work.db, lane, self.holder.map(|holder| (self.source, holder))).await? {
             return Err(Problem::new(Code::Changed, "Another instance reads this source now."));
         }
         work.now = self.desk.clock.now();
