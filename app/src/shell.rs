@@ -73,18 +73,18 @@ fn Frame() -> impl IntoView {
     };
     Effect::watch(move || page.get(), turn_page, false);
     view! {
-            <div class="frame" inert=move || here.confirmation.read().is_some()>
-                <a class="skip" href="#content" rel="external">
-                    "Skip to content"
-                </a>
-                <Navigation counts />
-                <TopBar />
-                <main id="content">
-                    <Banners />
-    <SourceWarnings counts />
-                    {move || pages::draw(page.get())}
-                </main>
-            </div>
-            {move || here.confirmation.get().map(|asked| view! { <Confirmation asked /> })}
-        }
+        <div class="frame" inert=move || here.confirmation.read().is_some()>
+            <a class="skip" href="#content" rel="external">
+                "Skip to content"
+            </a>
+            <Navigation counts />
+            <TopBar />
+            <main id="content">
+                <Banners />
+                <SourceWarnings counts />
+                {move || pages::draw(page.get())}
+            </main>
+        </div>
+        {move || here.confirmation.get().map(|asked| view! { <Confirmation asked /> })}
+    }
 }

@@ -96,7 +96,7 @@ export const test = base.extend<{ demo: Demo; expectedInConsole: RegExp[] }>({
 
 /** Waits until the wasm has taken the page over. */
 export async function live(page: Page): Promise<void> {
-  await expect(page.getByText("Live", { exact: true })).toBeVisible();
+  await expect(page.locator(".connection").getByText("Live", { exact: true })).toBeVisible();
 }
 
 /** Opens an action's confirmation, gives a reason, and confirms. */

@@ -67,7 +67,7 @@ test("filters and the cursor live in the address, and Back returns to them", asy
   const first = await page.locator("tbody a").allInnerTexts();
   await page.getByRole("link", { name: "Next page" }).click();
   await expect(page).toHaveURL(/limit=5&state=needs_attention&after=/);
-  await expect(page.locator("tbody tr")).toHaveCount(2);
+  await expect(page.locator("tbody tr")).toHaveCount(4);
   await page.goBack();
   await expect(page.locator("tbody a")).toHaveText(first);
   await page.getByLabel("Order").fill(demo.order);

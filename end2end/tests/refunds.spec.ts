@@ -34,7 +34,7 @@ for (const javaScriptEnabled of [true, false]) {
       await typeAmount(page, "1,234");
       await expect(dialog.getByRole("alert")).toContainText("1,234");
       await typeAmount(page, "2 500,01");
-      await expect(dialog.getByRole("alert")).toContainText("Only €2,500.00 of this charge can still be refunded.");
+      await expect(dialog.getByRole("alert")).toContainText("Only €2,500.00 of this charge can still be refunded");
       await typeAmount(page, "€1.234,50");
       await dialog.getByLabel("Reason").fill("Two of the four lamps arrived broken.");
       await dialog.getByRole("button", { name: "Request refund of €1,234.50" }).click();
@@ -82,6 +82,7 @@ test("an approval on money that has changed is refused, and says what has", asyn
 
   const other = await (await browser.newContext()).newPage();
   await demo.signIn(other, "admin", "/refunds");
+  await live(other);
   await other.getByRole("article").nth(2).getByRole("link", { name: "Approve…" }).click();
   await other.getByRole("dialog").getByRole("button").click();
   await expect(other.getByRole("article").last()).toContainText("Succeeded");
@@ -91,6 +92,7 @@ test("an approval on money that has changed is refused, and says what has", asyn
     /The money has changed since you looked: a refund of .+ \(succeeded\)/,
   );
   await page.keyboard.press("Escape");
+  await expect(dialog).toBeHidden();
   await act(page, "Reject", "Paid already.");
 });
 

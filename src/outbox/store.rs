@@ -154,10 +154,11 @@ pub async fn backlog(db: &mut Connection, now: DateTime) -> Result<Backlog> {
         Backlog,
         r#"select count(*) as "messages!", (array_agg(message_id order by queued_at))[1] as "oldest: _",
                   min(queued_at) as oldest_queued_at
-           from (select message_id, queued_at from sagadesk.outbox where state in ('queued', 'in_doubt') or state = 'attached' and queued_at <= $2
-                
+           from (select message_id, queued_at from sagadesk.outbox
+                 where state in ('queued', 'in_doubt') or state = 'attached' and queued_at <= $2
                  order by message_id limit $1) undelivered"#,
-        MOST_COUNTED + 1, now,
+        MOST_COUNTED + 1,
+        now,
     )
     .fetch_one(db)
     .await?)

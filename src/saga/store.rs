@@ -304,7 +304,8 @@ pub async fn stuck(db: &mut Connection) -> Result<Stuck> {
                   min(since) as since
            from (select max(coalesce(sagas.currency, orders.currency)) as currency,
                         max(coalesce(sagas.amount, orders.amount)) as amount, min(state_since) as since
-                 from sagadesk.sagas left join sagadesk.orders on orders.id = order_id and sagas.amount is null
+                 from sagadesk.sagas left join lateral (
+                     select * from sagadesk.orders where id = order_id and sagas.amount is null limit 1) orders on true
                  where state = 'needs_attention' group by order_id) stuck_orders
            group by currency"#
     )

@@ -4,7 +4,10 @@ use serde::{Deserialize, Serialize};
 
 text_enum! {
     /// Best first.
-    pub enum Matched { OrderId, OrderNumber, MessageId, SagaId, PaymentReference, CorrelationId, TraceId, Email, CustomerId, PartOfOrderId }
+    pub enum Matched {
+        OrderId, OrderNumber, MessageId, SagaId, PaymentReference, CorrelationId, TraceId, Email, CustomerId,
+        PartOfOrderId,
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -20,7 +20,11 @@ pub fn open_counts() -> impl Fn() -> Option<Seen<OpenCounts>> + Copy + Send + Sy
 pub fn SourceWarnings(counts: impl Fn() -> Option<Seen<OpenCounts>> + Copy + Send + Sync + 'static) -> impl IntoView {
     let warning = |text: String| view! { <p class="source-warning">{text} " " <a href=Page::Sources.href()>"See sources"</a></p> };
     let warnings = move || Some(counts()?.result.ok()?.source_warnings.into_iter().map(warning).collect_view());
-    view! { <div class="source-warnings"><Transition>{warnings}</Transition></div> }
+    view! {
+        <div class="source-warnings">
+            <Transition>{warnings}</Transition>
+        </div>
+    }
 }
 
 #[component]
@@ -31,26 +35,26 @@ pub fn Navigation(counts: impl Fn() -> Option<Seen<OpenCounts>> + Copy + Send + 
         view! { <Transition>{badge}</Transition> }
     };
     view! {
-            <nav class="navigation" aria-label="Main">
-                <a class="brand" href="/">
-                    "sagadesk"
-                </a>
-                <Item page=Page::Overview />
-                <Item page=Page::Orders />
-                <Item page=Page::Sagas />
-                <span class="heading">"Needs a person"</span>
-                <Item page=Page::Cases>{count(|open| open.open_cases)}</Item>
-                <Item page=Page::Refunds>{count(|open| open.requested.count)}</Item>
-                <Item page=Page::DeadLetters>{count(|open| open.open_dead_letters)}</Item>
-                <span class="heading">"Records"</span>
-                <Item page=Page::Register />
-                <Item page=Page::Reconciliation />
-                <Item page=Page::Outbox />
-                <Item page=Page::Sources />
-    <Item page=Page::Audit />
-                <Item page=Page::Settings />
-            </nav>
-        }
+        <nav class="navigation" aria-label="Main">
+            <a class="brand" href="/">
+                "sagadesk"
+            </a>
+            <Item page=Page::Overview />
+            <Item page=Page::Orders />
+            <Item page=Page::Sagas />
+            <span class="heading">"Needs a person"</span>
+            <Item page=Page::Cases>{count(|open| open.open_cases)}</Item>
+            <Item page=Page::Refunds>{count(|open| open.requested.count)}</Item>
+            <Item page=Page::DeadLetters>{count(|open| open.open_dead_letters)}</Item>
+            <span class="heading">"Records"</span>
+            <Item page=Page::Register />
+            <Item page=Page::Reconciliation />
+            <Item page=Page::Outbox />
+            <Item page=Page::Sources />
+            <Item page=Page::Audit />
+            <Item page=Page::Settings />
+        </nav>
+    }
 }
 
 #[component]

@@ -55,7 +55,9 @@ impl Row for DeadLetter {
             <td>{envelope_link(&self.envelope)}</td>
             <td class="wide">
                 {words::capitalised(&self.cause)}
-                <span class="dim">{(self.attempts > 0).then(|| format!(" · {}", words::count(self.attempts.into(), "attempt")))}</span>
+                <span class="dim">
+                    {(self.attempts > 0).then(|| format!(" · {}", words::count(self.attempts.into(), "attempt")))}
+                </span>
                 {self
                     .detail
                     .map(|detail| {

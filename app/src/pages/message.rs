@@ -58,8 +58,7 @@ fn message(message: MessageDetail) -> AnyView {
                 {(!headers.is_empty()).then(|| view! { <Headers headers /> })}
             </div>
             <div class="stack">
-                {is_own.then(|| view! { <Causes cause caused /> })}
-                <Whereabouts envelope address />
+                {is_own.then(|| view! { <Causes cause caused /> })} <Whereabouts envelope address />
             </div>
         </div>
     }
@@ -137,7 +136,14 @@ fn Whereabouts(envelope: Envelope, address: Option<String>) -> impl IntoView {
                     <code>{id}</code>
                 </Fact>
                 <Fact name=if is_own { "Service" } else { "Source" }>{service}</Fact>
-                {address.map(|address| view! { <Fact name="Address"><code>{address}</code></Fact> })}
+                {address
+                    .map(|address| {
+                        view! {
+                            <Fact name="Address">
+                                <code>{address}</code>
+                            </Fact>
+                        }
+                    })}
                 <Fact name="Route">
                     <code>{route}</code>
                 </Fact>
@@ -153,6 +159,17 @@ fn Whereabouts(envelope: Envelope, address: Option<String>) -> impl IntoView {
 
 #[component]
 fn Headers(headers: Vec<Header>) -> impl IntoView {
-    let rows = headers.into_iter().map(|Header { name, value }| view! { <Fact name><code>{value}</code></Fact> });
-    view! { <section class="card"><h2>"Headers"</h2><dl class="facts headers">{rows.collect_view()}</dl></section> }
+    let rows = headers.into_iter().map(|Header { name, value }| {
+        view! {
+            <Fact name>
+                <code>{value}</code>
+            </Fact>
+        }
+    });
+    view! {
+        <section class="card">
+            <h2>"Headers"</h2>
+            <dl class="facts headers">{rows.collect_view()}</dl>
+        </section>
+    }
 }

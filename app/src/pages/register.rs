@@ -112,7 +112,8 @@ impl Row for RegisterEntry {
                                 {reason.to_string()}
                             </p>
                         }
-                    })} <p class="dim">{self.evidence}</p>
+                    })}
+                <p class="dim">{self.evidence}</p>
             </td>
             <td class="tight">
                 <code>{self.reference}</code>

@@ -67,17 +67,23 @@ impl Row for QueryView {
         let progress =
             self.percent.map(|percent| view! { <progress max="100" value=percent aria-label="Import"></progress> });
         view! {
-                    <td class="tight"><span><b>{self.name}</b> <span class="dim">{kind}</span></span></td>
-                    <td><Tag tone=self.state.tone() text=label(self.state) /></td>
-                    <td class="wide">
-                        {progress}
-        {imported.map(|rows| view! { <p class="dim">{rows}</p> })}
-                        {self.problem.map(|problem| view! { <p>{capitalised(&problem.to_string())}</p> })}
-                        {self.row_problem.map(|problem| view! { <p class="dim">{problem.to_string()}</p> })}
-                    </td>
+            <td class="tight">
+                <span>
+                    <b>{self.name}</b>
+                    <span class="dim">{kind}</span>
+                </span>
+            </td>
+            <td>
+                <Tag tone=self.state.tone() text=label(self.state) />
+            </td>
+            <td class="wide">
+                {progress} {imported.map(|rows| view! { <p class="dim">{rows}</p> })}
+                {self.problem.map(|problem| view! { <p>{capitalised(&problem.to_string())}</p> })}
+                {self.row_problem.map(|problem| view! { <p class="dim">{problem.to_string()}</p> })}
+            </td>
 
-                    <td>{self.read_at.map(|at| view! { <When at /> })}</td>
-                }
+            <td>{self.read_at.map(|at| view! { <When at /> })}</td>
+        }
         .into_any()
     }
 }

@@ -52,7 +52,7 @@ async fn check_file(client: Client, Query(wanted): Query<Wanted>, body: Body) ->
     {
         upload.add(&chunk).await?;
     }
-    let file = Statement { name: "an upload".to_owned(), upload, picking: Picking::Usual };
+    let file = Statement { name: "(unnamed)".to_owned(), upload, picking: Picking::Usual };
     started(&client, reconcile::start(&client.desk, &client.caller, wanted, Some(file)).await?).await
 }
 

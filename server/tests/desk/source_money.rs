@@ -173,7 +173,8 @@ async fn their_books_are_reconciled_with_stripe_and_refunded_by_the_charges_id()
     let (_, unbooked) = (paid(&stripe, "A"), paid(&stripe, "B"));
     let charge = stripe.intents().iter().find(|intent| intent.id != unbooked).unwrap().charges[0].id.clone();
     let rows = format!(
-        "insert into pay (ord, cents, ref, status, made) values ('A', 5000, '{charge}', 'paid', now()), ('B', 5000, '{unbooked}', 'failed', now())"
+        "insert into pay (ord, cents, ref, status, made)
+         values ('A', 5000, '{charge}', 'paid', now()), ('B', 5000, '{unbooked}', 'failed', now())"
     );
     let office = Office::open(&rows, &[PAYMENTS], Some(&stripe)).await;
     assert_eq!(office.desk.reconcile().await["differences"], json!({}));

@@ -23,8 +23,10 @@ async fn one_timeline_joins_several_sources_in_order_of_time() {
         r#"{OUTBOX}
         create table orders (no text primary key, total numeric, mail text, lines json, placed timestamp);
         create table inbox (consumer text, message text, at bigint, primary key (consumer, message));
-        insert into orders values ('A 1', 12.5, 'Buyer@example.com', '[{{"name": "Mug", "gift_email": "x@example.com"}}]', '2027-01-01 10:00');
-        insert into outbox (event_id, body, status, made) values ('m-1', '{{"order": {{"id": "A 1"}}}}', 'SENT', '2027-01-01 09:00:01Z');
+        insert into orders values ('A 1', 12.5, 'Buyer@example.com',
+            '[{{"name": "Mug", "gift_email": "x@example.com"}}]', '2027-01-01 10:00');
+        insert into outbox (event_id, body, status, made)
+        values ('m-1', '{{"order": {{"id": "A 1"}}}}', 'SENT', '2027-01-01 09:00:01Z');
         insert into inbox values ('mailer', 'm-1', 1798794002000)"#
     ))
     .await;
@@ -160,7 +162,8 @@ async fn no_row_is_missed_for_committing_late_or_changing_without_a_timestamp() 
     ))
     .await;
     let mut slow = team.connect().await;
-    let late = r#"begin; insert into outbox (id, body, status, made) values (101, '{"orderId": "late"}', 'SENT', now() - interval '1 h')"#;
+    let late = r#"begin; insert into outbox (id, body, status, made)
+                  values (101, '{"orderId": "late"}', 'SENT', now() - interval '1 h')"#;
     sqlx::raw_sql(late).execute(&mut slow).await.unwrap();
     let desk = team.serve(OUTBOX_QUERY).await;
     assert_eq!(desk.get("/sources/billing").await["queries"][0]["imported_rows"], 9000);
@@ -179,7 +182,8 @@ async fn no_row_is_missed_for_committing_late_or_changing_without_a_timestamp() 
 #[tokio::test(flavor = "multi_thread")]
 async fn an_import_that_is_killed_goes_on_and_stores_each_row_once() {
     let team = Team::with_tables(&format!(
-        "{OUTBOX} insert into outbox (body, status) select format('{{\"orderId\": %s}}', n)::bytea, 'SENT' from generate_series(1, 30000) n"
+        "{OUTBOX} insert into outbox (body, status)
+         select format('{{\"orderId\": %s}}', n)::bytea, 'SENT' from generate_series(1, 30000) n"
     ))
     .await;
     let config = team.source("billing", OUTBOX_QUERY);

@@ -19,11 +19,19 @@ pub fn Side(detail: OrderDetail) -> impl IntoView {
     };
     let sagas = order.sagas.clone().into_iter().map(|saga| {
         view! {
-                    <Fact name=saga.source.map_or_else(|| "Saga".to_owned(), |source| format!("Saga in {source}"))>
-        <code>{saga.their_id.unwrap_or_else(|| saga.id.to_string())}</code>
-        </Fact>
-        {saga.trace_id.map(|trace| view! { <Fact name="Trace"><code>{trace}</code></Fact> })}
-                }
+            <Fact name=saga.source.map_or_else(|| "Saga".to_owned(), |source| format!("Saga in {source}"))>
+                <code>{saga.their_id.unwrap_or_else(|| saga.id.to_string())}</code>
+            </Fact>
+            {saga
+                .trace_id
+                .map(|trace| {
+                    view! {
+                        <Fact name="Trace">
+                            <code>{trace}</code>
+                        </Fact>
+                    }
+                })}
+        }
     });
     let case_rows = cases.iter().map(|case| {
         view! {
@@ -36,30 +44,48 @@ pub fn Side(detail: OrderDetail) -> impl IntoView {
         }
     });
     view! {
-            <div class="stack">
-                <MoneyCard order />
-                {(!requests.is_empty()).then(|| view! { <Requests requests /> })}
-                {(!cases.is_empty())
-                    .then(|| {
-                        view! {
-                            <section class="card">
-                                <h2>"Cases"</h2>
-                                <ul class="plain-list">{case_rows.collect_view()}</ul>
-                            </section>
-                        }
-                    })}
-                {(!payments.is_empty()).then(|| view! { <Payments payments recording /> })}
-                <section class="card">
-                    <div class="card-heading">
-                        <h2>"Customer"</h2>
-                        {reveal}
-                    </div>
-                    <Customer customer />
-                </section>
-                {items.map(|items| view! { <section class="card"><h2>"Items"</h2><p class="items" dir="auto">{items.to_string()}</p></section> })}
-    {has_sagas.then(|| view! { <section class="card"><h2>"References"</h2><dl class="facts stacked">{sagas.collect_view()}</dl></section> })}
-            </div>
-        }
+        <div class="stack">
+            <MoneyCard order />
+            {(!requests.is_empty()).then(|| view! { <Requests requests /> })}
+            {(!cases.is_empty())
+                .then(|| {
+                    view! {
+                        <section class="card">
+                            <h2>"Cases"</h2>
+                            <ul class="plain-list">{case_rows.collect_view()}</ul>
+                        </section>
+                    }
+                })}
+            {(!payments.is_empty()).then(|| view! { <Payments payments recording /> })}
+            <section class="card">
+                <div class="card-heading">
+                    <h2>"Customer"</h2>
+                    {reveal}
+                </div>
+                <Customer customer />
+            </section>
+            {items
+                .map(|items| {
+                    view! {
+                        <section class="card">
+                            <h2>"Items"</h2>
+                            <p class="items" dir="auto">
+                                {items.to_string()}
+                            </p>
+                        </section>
+                    }
+                })}
+            {has_sagas
+                .then(|| {
+                    view! {
+                        <section class="card">
+                            <h2>"References"</h2>
+                            <dl class="facts stacked">{sagas.collect_view()}</dl>
+                        </section>
+                    }
+                })}
+        </div>
+    }
 }
 
 #[component]

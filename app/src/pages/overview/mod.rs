@@ -57,40 +57,39 @@ fn overview(overview: Overview) -> AnyView {
     };
     let review = Page::Orders.with("state", SagaState::NeedsAttention).href();
     view! {
-            <h1 class="unseen">"Overview"</h1>
-            <section class=format!("card headline {tone}") aria-label="Summary">
-                <div>
-                    <p class="verdict">{summary}</p>
-                    <p class="explanation">{explanation.join(" ")}</p>
-                </div>
-                {(stuck.count > 0)
-                    .then(|| {
-                        view! {
-                            <a class="button main" href=review>
-                                "Review these orders"
-                            </a>
-                        }
-                    })}
-            </section>
-            <tiles::Tiles overview />
-            <div class="split">
-                <div class="stack">
-                    {has_sagas.then(|| view! { <chart::Chart period series /> })}
-                    <section class="card">
-                        <h2>"Failures by cause"</h2>
-                        {match failures.is_empty() {
-                            true => view! { <Empty title=no_failures.0>{no_failures.1}</Empty> }.into_any(),
-                            false => table(failures),
-                        }}
-                    </section>
-                </div>
-                <div class="stack">
-                    {has_sagas.then(|| view! { <side::SagasByState sagas /> })}
-    {(!sources.is_empty()).then(|| view! { <side::Sources sources /> })}
-    {(!services.is_empty()).then(|| view! { <side::Services services /> })}
-                </div>
+        <h1 class="unseen">"Overview"</h1>
+        <section class=format!("card headline {tone}") aria-label="Summary">
+            <div>
+                <p class="verdict">{summary}</p>
+                <p class="explanation">{explanation.join(" ")}</p>
             </div>
-        }
+            {(stuck.count > 0)
+                .then(|| {
+                    view! {
+                        <a class="button main" href=review>
+                            "Review these orders"
+                        </a>
+                    }
+                })}
+        </section>
+        <tiles::Tiles overview />
+        <div class="split">
+            <div class="stack">
+                {has_sagas.then(|| view! { <chart::Chart period series /> })} <section class="card">
+                    <h2>"Failures by cause"</h2>
+                    {match failures.is_empty() {
+                        true => view! { <Empty title=no_failures.0>{no_failures.1}</Empty> }.into_any(),
+                        false => table(failures),
+                    }}
+                </section>
+            </div>
+            <div class="stack">
+                {has_sagas.then(|| view! { <side::SagasByState sagas /> })}
+                {(!sources.is_empty()).then(|| view! { <side::Sources sources /> })}
+                {(!services.is_empty()).then(|| view! { <side::Services services /> })}
+            </div>
+        </div>
+    }
     .into_any()
 }
 
@@ -142,26 +141,29 @@ fn FirstSteps(configured: Vec<String>) -> impl IntoView {
         name.as_deref().unwrap_or("checkout"),
     );
     view! {
-            <div class="page-heading">
-                <h1>"No orders yet"</h1>
-                <span class="dim">"Three steps bring the first one here"</span>
-            </div>
-            <section class="card">
-                <ol class="first-steps">
-                    <li>
-                        <h2>"Describe a saga"</h2>
-                        <p class="dim">{describe}</p>
-                    </li>
-                    <li>
-                        <h2>"Make a token for your service"</h2>
-                        <pre tabindex="0">"TOKEN=$(sagadesk token create shop --role service)"</pre>
-                    </li>
-                    <li>
-                        <h2>"Start it"</h2>
-                        <pre tabindex="0">{start}</pre>
-                    </li>
-                </ol>
-            </section>
-    <p class="dim">"If your services keep saga or outbox tables already, " <code>"sagadesk attach URL"</code> " brings their orders here instead."</p>
-        }
+        <div class="page-heading">
+            <h1>"No orders yet"</h1>
+            <span class="dim">"Three steps bring the first one here"</span>
+        </div>
+        <section class="card">
+            <ol class="first-steps">
+                <li>
+                    <h2>"Describe a saga"</h2>
+                    <p class="dim">{describe}</p>
+                </li>
+                <li>
+                    <h2>"Make a token for your service"</h2>
+                    <pre tabindex="0">"TOKEN=$(sagadesk token create shop --role service)"</pre>
+                </li>
+                <li>
+                    <h2>"Start it"</h2>
+                    <pre tabindex="0">{start}</pre>
+                </li>
+            </ol>
+        </section>
+        <p class="dim">
+            "If your services keep saga or outbox tables already, " <code>"sagadesk attach URL"</code>
+            " brings their orders here instead."
+        </p>
+    }
 }

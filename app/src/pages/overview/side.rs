@@ -55,7 +55,18 @@ pub fn Services(services: Vec<ServiceHealth>) -> impl IntoView {
 #[component]
 pub fn Sources(sources: Vec<SourceView>) -> impl IntoView {
     let rows = sources.into_iter().map(|SourceView { id, state, .. }| {
-        view! { <Fact name=id><a href=Page::Sources.href()><Tag tone=state.tone() text=label(state) /></a></Fact> }
+        view! {
+            <Fact name=id>
+                <a href=Page::Sources.href()>
+                    <Tag tone=state.tone() text=label(state) />
+                </a>
+            </Fact>
+        }
     });
-    view! { <section class="card"><h2>"Sources"</h2><dl class="facts">{rows.collect_view()}</dl></section> }
+    view! {
+        <section class="card">
+            <h2>"Sources"</h2>
+            <dl class="facts">{rows.collect_view()}</dl>
+        </section>
+    }
 }

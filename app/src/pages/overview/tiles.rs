@@ -29,7 +29,8 @@ pub fn Tiles(overview: Overview) -> impl IntoView {
         <div class="tiles">
             <Tile
                 href=attention
-                name="Orders needing attention" blind=blind(Kind::Sagas)
+                name="Orders needing attention"
+                blind=blind(Kind::Sagas)
                 figure=grouped(stuck.count.unsigned_abs())
                 note=stuck_since
                     .map_or_else(
@@ -39,19 +40,22 @@ pub fn Tiles(overview: Overview) -> impl IntoView {
             />
             <Tile
                 href=Page::Orders.with("money", "unknown").href()
-                name="Payment outcome unknown" blind=blind(Kind::Payments)
+                name="Payment outcome unknown"
+                blind=blind(Kind::Payments)
                 figure=grouped(unknown.count.unsigned_abs())
                 note=if unknown.count == 0 { "none is in doubt".to_owned() } else { unknown.worth.to_string() }
             />
             <Tile
                 href=Page::Orders.with("money", "owed").href()
-                name="Owed to customers" blind=blind(Kind::Payments)
+                name="Owed to customers"
+                blind=blind(Kind::Payments)
                 figure=owed_figure
                 note=format!("{owed_elsewhere}on {}", count(owed.count, "charge"))
             />
             <Tile
                 href=Page::Outbox.href()
-                name="Oldest undelivered message" blind=blind(Kind::Outbox)
+                name="Oldest undelivered message"
+                blind=blind(Kind::Outbox)
                 figure=outbox.oldest_queued_at.map_or_else(|| "None".to_owned(), |since| span(now() - since))
                 note=backlog
             />
