@@ -73,3 +73,28 @@ async fn frameworks_that_have_no_preset() {
     desk.until_orders("/sagas", &["D-1", "E-1", "N-1"]).await;
     desk.until_orders("/dead-letters", &["N-1", "R-1", "S-1"]).await;
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn less_usual_names_for_a_state_a_time_and_an_outcome() {
+    let (team, desk) = attach(
+        r#"create table checkout_sagas (id serial primary key, order_id text, aasm_state text);
+           insert into checkout_sagas (order_id, aasm_state) values ('A', 'ok'), ('B', 'compensation_failed');
+           create table dlq (id serial primary key, subject text, body jsonb, noted timestamptz not null);
+           insert into dlq (subject, body, noted) values ('orders.placed', '{"order_id": "B"}', '2027-01-01 10:00Z');
+           create table payments (id serial primary key, order_id text, amount_cents int, currency text, is_successful bool);
+           insert into payments (order_id, amount_cents, currency, is_successful)
+           values ('A', 500, 'GBP', true), ('B', 700, 'GBP', false);
+           create table saga_things (id int primary key)"#,
+    )
+    .await;
+    desk.until_orders("/sagas?state=completed", &["A"]).await;
+    desk.until_orders("/sagas?state=needs_attention", &["B"]).await;
+    let letter = desk.item_of("/dead-letters", "B").await;
+    assert_eq!(
+        (&letter["message_type"], &letter["died_at"]),
+        (&json!("orders.placed"), &json!("2027-01-01T10:00:00Z"))
+    );
+    assert_eq!((desk.money("A").await, desk.money("B").await), (json!([0, 500, 0]), json!([0, 0, 0])));
+    let told = team.world.command().args(["attach", &team.url("reader")]).output().unwrap().stderr;
+    assert!(String::from_utf8(told).unwrap().contains("saga_things is left out"));
+}

@@ -150,3 +150,25 @@ async fn a_compensation_that_has_shown_no_outcome_is_not_asked_for_twice() {
     team.run("update sagas set status = 'rollback_failed'").await;
     eventually("it can be asked for again", async || (desk.act(&compensate).await.status == 200).then_some(())).await;
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_retry_that_has_no_effect_or_cannot_reach_its_source_is_given_up() {
+    let mut team = Team::with_tables(TABLES).await;
+    let desk = team.serve(&["writes = true", JOBS, &RETRY.replace("status = 'new', ", "")].concat()).await;
+    let (letter, ageing) =
+        (desk.dead_letter_of("A").await, "update sagadesk.source_writes set since = now() - interval '6 min'");
+    desk.act(&format!("{letter}/retry")).await.ok();
+    desk.until_entry("A", "Ship handed back to billing").await;
+    team.world.run_sql(ageing).await;
+    desk.until_entry("A", "Ship has not changed in billing since it was asked to").await;
+
+    team.run("alter role writer nologin").await;
+    team.run("select pg_terminate_backend(pid) from pg_stat_activity where usename = 'writer'").await;
+    desk.until_sources_are("down").await;
+    desk.act(&format!("{letter}/retry")).await.ok();
+    team.world.run_sql(ageing).await;
+    desk.until_state(&letter, "open").await;
+    team.run("alter role writer login").await;
+    desk.until_sources_are("live").await;
+    assert_eq!(team.count(RETRIES).await, 1);
+}

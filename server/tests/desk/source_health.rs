@@ -132,3 +132,30 @@ async fn check_shows_sample_rows_and_names_what_is_wrong() {
         assert!(!is_valid && printed.contains(cause), "{keys}\n{printed}");
     }
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_row_that_the_desk_cannot_store_holds_back_no_other() {
+    let mut team = Team::with_tables(TABLES).await;
+    team.world.run_sql("alter table sagadesk.messages add constraint fussy check (order_id <> '77')").await;
+    team.run("insert into failed (ord) select generate_series(1, 200)").await;
+    let desk = team.serve(QUERIES).await;
+    desk.until_at("/overview", "/open_dead_letters", 199).await;
+    let problem = "Row 77: it cannot be stored. The log has the cause.";
+    desk.until_at("/sources/billing", "/queries/1/row_problem", problem).await;
+
+    team.world.run_sql("alter table sagadesk.messages drop constraint fussy").await;
+    desk.until_entry("77", "message became a dead letter").await;
+    desk.until_at("/sources/billing", "/queries/1/row_problem", Value::Null).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn what_a_query_had_open_is_closed_once_it_has_left_the_config_and_returns_with_it() {
+    let team = Team::with_tables(TABLES).await;
+    drop(team.serve(QUERIES).await);
+    team.world.run_sql("update sagadesk.source_queries set tried_at = now() - interval '11 min'").await;
+    let desk = team.world.serve("");
+    desk.until_entry("A", "Message is no longer watched").await;
+    assert!(desk.list("/outbox").await.is_empty());
+    drop(desk);
+    team.serve(QUERIES).await.until_orders("/outbox", &["A"]).await;
+}
