@@ -65,6 +65,11 @@ pub trait Content: Clone + PartialEq + Serialize + DeserializeOwned + Send + Syn
         None
     }
 
+    /// It is a form that is being filled in, which a redrawing could reset.
+    fn is_still(&self) -> bool {
+        false
+    }
+
     /// What to show in place of `self`, now that `fresh` has been read.
     fn refreshed(&self, fresh: Self) -> Self {
         fresh
@@ -119,6 +124,7 @@ where
             let fresh = flatten(read(asked.0.clone()).await);
             // The reader may have moved on. If the read failed, what they have is better than an error.
             if key.try_get_untracked() == Some(asked)
+                && !shown.with_value(|shown| shown.as_ref().is_some_and(T::is_still))
                 && let Ok(data) = fresh.result
             {
                 let data = shown.with_value(|shown| if let Some(shown) = shown { shown.refreshed(data) } else { data });

@@ -28,6 +28,8 @@ test("a file's columns are picked once, and a broken file names its line", async
   const file = "Abrechnung Januar\n\nBeleg;<b>Wert</b>\nx1;1.234,50\n";
   await upload(page, file);
   const form = page.getByRole("form", { name: "Columns" });
+  await expect(form).toBeVisible();
+  await live(page);
   await form.getByLabel("Reference").selectOption("Beleg");
   await form.getByRole("combobox", { name: "Amount", exact: true }).selectOption("<b>Wert</b>");
   await form.getByRole("button").click();

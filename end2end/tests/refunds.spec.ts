@@ -47,8 +47,11 @@ for (const javaScriptEnabled of [true, false]) {
       await expect(request).toContainText("The customer was charged €2,500.00.");
       if (javaScriptEnabled) {
         await live(desk);
-        await desk.keyboard.type("jjjjjjjkj");
-        await expect(request).toBeFocused();
+        // The keys are heard only once the list has been taken over too.
+        await expect(async () => {
+          await desk.keyboard.type("jjjjjjjkj");
+          await expect(request).toBeFocused({ timeout: 1000 });
+        }).toPass();
         await desk.keyboard.press("a");
         await expect(desk.getByRole("dialog").getByRole("button", { name: "Approve" })).toBeFocused();
         await desk.keyboard.press("Enter");

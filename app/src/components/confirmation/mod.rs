@@ -133,15 +133,17 @@ pub fn Confirmation(asked: Asked) -> impl IntoView {
             dialog.try_get_untracked().flatten().into_iter().for_each(|dialog| focus_first(&dialog))
         });
     });
-    view! {
-        <div
-            class="backdrop"
-            on:keydown=move |key: ev::KeyboardEvent| {
-                if key.key() == "Escape" {
-                    close()
-                }
+    // On the window, since a button that is disabled while it waits drops the focus out of the dialog.
+    Effect::new(move || {
+        let listener = window_event_listener(ev::keydown, move |key| {
+            if key.key() == "Escape" {
+                close()
             }
-        >
+        });
+        on_cleanup(move || listener.remove());
+    });
+    view! {
+        <div class="backdrop">
             <div
                 class="dialog"
                 role="dialog"

@@ -23,7 +23,11 @@ async fn read_run(id: String, filter: Filter) -> Answer<RunPage> {
     .await
 }
 
-impl Content for RunPage {}
+impl Content for RunPage {
+    fn is_still(&self) -> bool {
+        self.0.state == RunState::NeedsColumns
+    }
+}
 
 pub fn page(id: String) -> AnyView {
     let address = expect_context::<Here>().address;
