@@ -34,10 +34,15 @@ for (const javaScriptEnabled of [true, false]) {
         .getByRole("link", { name: "Review" })
         .click();
       await page.getByRole("link", { name: demo.order }).click();
-      const switches = await page.context().newPage();
-      await switches.goto(demo.switches);
-      await switches.getByRole("button", { name: "refund: healthy", exact: true }).click();
-      await switches.close();
+      await expect(page).toHaveTitle(`Order ${demo.order} · sagadesk`);
+      // In the same tab: without scripts, a click in a tab that has been behind another can hang.
+      await page.goto(demo.switches);
+      const switched = page.waitForResponse((response) => response.request().method() === "POST");
+      await page.getByRole("button", { name: "refund: healthy", exact: true }).click();
+      await switched;
+      await page.waitForLoadState();
+      await page.goto(`${demo.url}/orders/${demo.order}`);
+      if (javaScriptEnabled) await live(page);
 
       await act(page, "Retry refund", "The refund service is back.");
       await expect(page.getByText("Sent a retry of “refund”.")).toBeVisible();
