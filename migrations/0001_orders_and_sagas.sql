@@ -24,6 +24,17 @@ create index orders_by_time on sagadesk.orders (placed_at, id);
 create index orders_by_email on sagadesk.orders (email, placed_at) where email is not null;
 create index orders_by_customer on sagadesk.orders (lower(customer_id), placed_at) where customer_id is not null;
 
+-- The orders whose personal data is erased, and must not come back from a source.
+create table sagadesk.erasures (
+    order_id     text collate "C" primary key,
+    at           timestamptz not null,
+    -- By which the customer's earlier orders are known, if a source lists them only later.
+    email_digest bigint
+);
+create index erasures_by_email on sagadesk.erasures (email_digest);
+create function sagadesk.email_digest(email text) returns bigint language sql stable strict
+    return ('x' || left(encode(sha256(convert_to(email, 'utf8')), 'hex'), 16))::bit(64)::bigint;
+
 -- The steps that a saga started with, keyed by their hash, so that editing the config reinterprets nothing.
 create table sagadesk.definitions (
     id         bigint primary key,
@@ -44,6 +55,9 @@ create table sagadesk.sagas (
     currency        text,
     started_at      timestamptz not null,
     state_since     timestamptz not null,
+    -- The message that it waits on, by its type and its route. A source's saga has only the first.
+    at_step         text,
+    at_route        text collate "C",
     -- No later than the next deadline. It seldom moves, so most updates touch no index.
     wake_at         timestamptz,
     idempotency_key text collate "C",

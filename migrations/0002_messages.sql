@@ -30,7 +30,9 @@ create table sagadesk.outbox (
     sends         integer not null,
     failures      integer not null,
     -- When an earlier step's hold lapses, after which the saga must renew it first.
-    send_before   timestamptz
+    send_before   timestamptz,
+    -- It is a bulk action's, and goes only when no live message is due.
+    yields        boolean not null
 ) with (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 5000, autovacuum_vacuum_cost_delay = 0);
 create index outbox_by_due on sagadesk.outbox (route, due_at);
 
@@ -39,15 +41,26 @@ create table sagadesk.dead_letters (
     order_id   text collate "C",
     state      text not null check (state in (
                    'open', 'retrying', 'archived', 'settled', 'withdrawn', 'discarded', 'gone')),
-    cause      text not null,
+    cause      text not null, -- personal, where it is a source's
+    -- A digest of its route, its type and its error without the particulars.
+    group_id   text collate "C" not null,
     attempts   integer not null,
     version    bigint not null default 1,
     died_at    timestamptz not null,
+    -- When the desk learned of it, which for a source's can be much later.
+    seen_at    timestamptz not null,
     detail     bytea -- personal
 );
 create index dead_letters_by_state on sagadesk.dead_letters (state, died_at, message_id);
 create index dead_letters_by_time on sagadesk.dead_letters (died_at, message_id);
 create index dead_letters_by_order on sagadesk.dead_letters (order_id);
+create index dead_letters_by_group on sagadesk.dead_letters (group_id, died_at, message_id) where state = 'open';
+
+-- A group has a row once somebody has claimed it.
+create table sagadesk.group_owners (
+    group_id text collate "C" primary key,
+    owner    text not null
+);
 
 -- What the instances last saw of each address. For display only: each instance paces itself.
 create table sagadesk.destinations (
@@ -56,4 +69,21 @@ create table sagadesk.destinations (
     down_since timestamptz,
     latency_ms integer,
     seen_at    timestamptz not null
+);
+
+-- Each address's calls by the minute, for the last hour.
+create table sagadesk.destination_tallies (
+    at         timestamptz not null,
+    address    text not null,
+    calls      bigint not null,
+    failures   bigint not null,
+    total_ms   bigint not null,
+    slowest_ms bigint not null,
+    primary key (at, address)
+) with (fillfactor = 50);
+
+create table sagadesk.pauses (
+    address   text primary key,
+    paused_by text not null,
+    paused_at timestamptz not null
 );

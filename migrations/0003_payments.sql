@@ -22,7 +22,7 @@ create table sagadesk.payments (
     -- The part of a charge that should go back to the customer and is not known to have done so.
     owed           bigint not null default 0 check (owed >= 0),
     written_off    bigint not null default 0 check (written_off >= 0),
-    card_last4     text,
+    card_last4     text, -- personal
     bank_reference text,
     expires_at     timestamptz,
     made_at        timestamptz,
@@ -43,7 +43,19 @@ create index payments_by_order on sagadesk.payments (order_id);
 create index payments_by_time on sagadesk.payments (kind, created_at, id);
 create index payments_by_folded_reference on sagadesk.payments (lower(reference)) where reference is not null;
 create index payments_by_folded_alias on sagadesk.payments (lower(alias)) where alias is not null;
-create index payments_unsettled on sagadesk.payments (state) where state = 'unknown' or owed > 0;
+create index payments_unsettled on sagadesk.payments (state) where state in ('pending', 'unknown') or owed > 0;
+create index payments_by_card on sagadesk.payments (card_last4, created_at) where card_last4 is not null;
+
+-- A provider goes on telling the card's digits after an order has been erased.
+create function sagadesk.keep_card_erased() returns trigger language plpgsql as $$
+begin
+    if exists (select from sagadesk.erasures where order_id = new.order_id) then
+        new.card_last4 := null;
+    end if;
+    return new;
+end $$;
+create trigger card_stays_erased before insert or update on sagadesk.payments
+    for each row when (new.card_last4 is not null) execute function sagadesk.keep_card_erased();
 
 -- The ceiling. It binds refunds that we decide on; money that we observe is recorded whatever it comes to.
 create function sagadesk.keep_refunds_within_charge() returns trigger language plpgsql as $$

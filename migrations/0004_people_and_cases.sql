@@ -33,7 +33,8 @@ create table sagadesk.cases (
     step        smallint,
     kind        text not null check (kind in (
                     'undo_failed', 'refund_failed', 'refused_past_no_return', 'charge_unknown',
-                    'hold_keeps_lapsing', 'hold_expiring', 'over_refunded', 'conflict', 'difference', 'reported')),
+                    'hold_keeps_lapsing', 'hold_expiring', 'over_refunded', 'conflict', 'difference', 'reported',
+                    'question')),
     title       text not null, -- personal, where a person or a service wrote it
     owner       text,
     ticket_url  text,
@@ -49,6 +50,7 @@ create unique index cases_open_once on sagadesk.cases (saga_id, step, kind) wher
 create index cases_open on sagadesk.cases (id) where resolution is null;
 create index cases_by_order on sagadesk.cases (order_id) where order_id is not null;
 create index cases_by_owner on sagadesk.cases (owner, id) where owner is not null;
+create index cases_by_opener on sagadesk.cases (opened_by, id) where opened_by is not null;
 
 create table sagadesk.audit (
     id       bigint generated always as identity primary key,

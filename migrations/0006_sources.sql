@@ -1,6 +1,6 @@
--- One instance at a time reads each source.
-create table sagadesk.source_leases (
-    source  text primary key,
+-- One instance at a time reads each source, and checks for alerts.
+create table sagadesk.leases (
+    name    text primary key,
     holder  bigint not null,
     ends_at timestamptz not null
 );
@@ -83,8 +83,10 @@ create table sagadesk.source_writes (
     -- The source's transaction, noted before its commit, so that after a crash the source can say what became of it.
     their_xid  bigint,
     row_before text, -- personal
+    has_failed boolean not null default false,
     since      timestamptz not null
 );
 create unique index source_writes_one_at_a_time on sagadesk.source_writes (query_id, key)
     where state in ('asked', 'committing');
+create index source_writes_by_row on sagadesk.source_writes (query_id, key, id);
 create index source_writes_unended on sagadesk.source_writes (query_id) where state <> 'ended';

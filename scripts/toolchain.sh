@@ -11,13 +11,13 @@ say() { printf '\033[1m%s\033[0m\n' "$*" >&2; }
 fail() { say "$*"; exit 1; }
 has() { command -v "$1" >/dev/null; }
 
+as_root() { if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi; }
+
 install_debian() {
     has apt-get || fail "Install these, then run this again: $*"
-    local as_root=()
-    [ "$(id -u)" = 0 ] || as_root=(sudo)
     say "Installing with apt: $*"
-    "${as_root[@]}" apt-get update -qq
-    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@" >/dev/null
+    as_root apt-get update -qq
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@" >/dev/null
 }
 
 has_wasm_target() {
@@ -86,4 +86,21 @@ need_frameworks() {
         exit(extension_loaded("pdo_pgsql") ? 0 : 1);'
     php -r "$has_laravel" >/dev/null 2>&1 ||
         install_debian php-cli php-pgsql php-illuminate-bus php-illuminate-events php-illuminate-queue
+}
+
+# Debian's Alertmanager and promtool. They are unpacked and not installed, which would start them as services.
+need_prometheus() {
+    local unpacked="$cache/prometheus"
+    export PATH="$PATH:$unpacked/usr/bin"
+    has promtool && has prometheus-alertmanager && return
+    has apt-get || fail "Put promtool, and Alertmanager as prometheus-alertmanager, on the path and run this again."
+    say "Unpacking Debian's Alertmanager and promtool into $unpacked"
+    as_root apt-get update -qq
+    mkdir -p "$unpacked"
+    (
+        cd "$unpacked"
+        apt-get download -qq prometheus-alertmanager
+        apt-get download -qq promtool 2>/dev/null || apt-get download -qq prometheus
+        for package in *.deb; do dpkg --extract "$package" . && rm "$package"; done
+    )
 }

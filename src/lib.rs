@@ -12,8 +12,10 @@ mod text_enum;
 
 pub mod access;
 pub mod action;
+pub mod alert;
 pub mod approval;
 pub mod audit;
+pub mod bulk;
 pub mod case;
 pub mod dead_letter;
 pub mod destination;
@@ -43,11 +45,15 @@ pub mod db;
 #[cfg(feature = "db")]
 pub mod engine;
 #[cfg(feature = "db")]
-mod export;
+pub mod export;
 #[cfg(feature = "db")]
 pub mod read;
 #[cfg(feature = "db")]
 mod stripe;
+#[cfg(feature = "db")]
+mod telemetry;
+#[cfg(feature = "db")]
+mod template;
 
 pub use problem::{Problem, Result};
 pub use time::DateTime;

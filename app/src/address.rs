@@ -8,6 +8,17 @@ use sagadesk_core::listing::Filter;
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
+/// How the target of a bulk action ends when it is for the rows that are ticked.
+pub const TICKED: &str = "&ids=";
+
+pub fn under(list: &str, id: &str) -> String {
+    format!("/{list}/{}", utf8_percent_encode(id, RESERVED))
+}
+
+pub fn query_of(pairs: impl IntoIterator<Item = (&'static str, String)>) -> String {
+    form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish()
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Page {
     Overview,
@@ -18,7 +29,14 @@ pub enum Page {
     Sagas,
     Outbox,
     Sources,
+    Services,
+    Alerts,
+    Alert(String),
+    Mine,
     DeadLetters,
+    Group(String),
+    BulkActions,
+    Bulk(String),
     Cases,
     Case(String),
     Refunds,
@@ -59,7 +77,13 @@ impl Page {
             Self::Sagas => "Sagas",
             Self::Outbox => "Outbox",
             Self::Sources => "Sources",
-            Self::DeadLetters => "Dead letters",
+            Self::Services => "Services",
+            Self::Alerts => "Alerts",
+            Self::Alert(id) => return format!("Alert {id}"),
+            Self::Mine => "Mine",
+            Self::DeadLetters | Self::Group(_) => "Dead letters",
+            Self::BulkActions => "Bulk actions",
+            Self::Bulk(id) => return format!("Bulk action {id}"),
             Self::Cases => "Cases",
             Self::Case(id) => return format!("Case {id}"),
             Self::Refunds => "Refunds",
@@ -78,6 +102,9 @@ impl Page {
     pub fn section(&self) -> Self {
         match self {
             Self::Order(_) | Self::Message(_) => Self::Orders,
+            Self::Alert(_) => Self::Alerts,
+            Self::Group(_) => Self::DeadLetters,
+            Self::Bulk(_) => Self::BulkActions,
             Self::Case(_) => Self::Cases,
             Self::Request(_) => Self::Refunds,
             Self::Run(_) => Self::Reconciliation,
@@ -114,6 +141,13 @@ impl Address {
             ("outbox", "") => Page::Outbox,
             ("sources", "") => Page::Sources,
             ("dead-letters", "") => Page::DeadLetters,
+            ("services", "") => Page::Services,
+            ("mine", "") => Page::Mine,
+            ("alerts", "") => Page::Alerts,
+            ("alerts", id) => Page::Alert(decoded(id)),
+            ("bulk-actions", "") => Page::BulkActions,
+            ("bulk-actions", id) => Page::Bulk(decoded(id)),
+            ("dead-letters", rest) if let Some(id) = rest.strip_prefix("groups/") => Page::Group(decoded(id)),
             ("dead-letters", id) => Page::Message(decoded(id)),
             ("cases", "") => Page::Cases,
             ("cases", id) => Page::Case(decoded(id)),
@@ -131,7 +165,6 @@ impl Address {
 
     pub fn href(&self) -> String {
         let mut query = form_urlencoded::Serializer::new(String::new());
-        let under = |list: &str, id: &str| format!("/{list}/{}", utf8_percent_encode(id, RESERVED));
         let path = match &self.page {
             // In a path, a browser would resolve the dots, and the router would decode the percent sign.
             Page::Order(id) if id.contains('%') || id == "." || id == ".." => {
@@ -140,6 +173,9 @@ impl Address {
             }
             Page::Order(id) => under("orders", id),
             Page::Message(id) => under("messages", id),
+            Page::Alert(id) => under("alerts", id),
+            Page::Group(id) => under("dead-letters/groups", id),
+            Page::Bulk(id) => under("bulk-actions", id),
             Page::Case(id) => under("cases", id),
             Page::Request(id) => under("refunds", id),
             Page::Run(id) => under("reconciliation", id),
@@ -173,7 +209,10 @@ impl Address {
     }
 
     pub fn confirmation(&self) -> Option<Asked> {
-        let (verb, target) = (self.get("do")?.parse().ok()?, self.get("on").unwrap_or_default());
+        let (verb, mut target) = (self.get("do")?.parse().ok()?, self.get("on").unwrap_or_default());
+        if target.ends_with(TICKED) {
+            target.extend(self.query.iter().filter(|(name, _)| name == "tick").map(|(_, id)| format!("{id},")));
+        }
         Some(Asked {
             verb,
             target,
@@ -183,20 +222,7 @@ impl Address {
     }
 
     pub fn filter(&self) -> Filter {
-        Filter {
-            limit: self.get("limit"),
-            after: self.get("after"),
-            order_id: self.get("order_id"),
-            state: self.get("state"),
-            from: self.get("from"),
-            to: self.get("to"),
-            money: self.get("money"),
-            saga: self.get("saga"),
-            route: self.get("route"),
-            owner: self.get("owner"),
-            actor: self.get("actor"),
-            action: self.get("action"),
-        }
+        Filter::from_keys(|key| self.get(key))
     }
 }
 
@@ -214,7 +240,7 @@ impl Here {
         let whole = Memo::new(move |_| Address::parse(&location.pathname.get(), &location.search.get()));
         let here = Self {
             address: Memo::new(move |_| {
-                ["do", "on", "amount", "seen"].iter().fold(whole.get(), |rest, key| rest.with(key, ""))
+                ["do", "on", "amount", "seen", "tick"].iter().fold(whole.get(), |rest, key| rest.with(key, ""))
             }),
             confirmation: Memo::new(move |_| whole.read().confirmation()),
         };

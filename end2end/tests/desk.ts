@@ -61,6 +61,15 @@ export class Demo {
     await page.goto(this.url + path);
   }
 
+  /** In the same tab: without scripts, a click in a tab that has been behind another can hang. */
+  async flip(page: Page, name: string): Promise<void> {
+    await page.goto(this.switches);
+    const switched = page.waitForResponse((response) => response.request().method() === "POST");
+    await page.getByRole("button", { name, exact: true }).click();
+    await switched;
+    await page.waitForLoadState();
+  }
+
   /** Acts as someone else would, through the API. */
   async post(path: string, body: object): Promise<void> {
     const create = ["token", "create", "someone else", "--role", "admin"];

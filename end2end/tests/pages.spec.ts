@@ -14,6 +14,9 @@ for (const { name, ...look } of LOOKS) {
       const long = "x".repeat(200);
       await demo.post("/sagas", { saga: "checkout", order_id: long, amount: 100, currency: "KWD" });
       await demo.signIn(page, "admin", "/dead-letters");
+      const group = await page.getByRole("link", { name: "refund · cards" }).getAttribute("href");
+      await demo.post("/bulk-actions", { action: "archive", filter: { order_id: demo.attachedOrder }, reason: "Known" });
+      await page.goto(`${demo.url}/dead-letters?state=open`);
       const message = await page.getByRole("link", { name: "refund", exact: true }).first().getAttribute("href");
       const lists = ["/orders?limit=8", "/sagas?limit=8", "/outbox", "/dead-letters", "/cases", "/audit"];
       const others = [
@@ -30,6 +33,15 @@ for (const { name, ...look } of LOOKS) {
         "/reconciliation",
         "/reconciliation/1",
         "/sources",
+        "/services",
+        "/alerts",
+        "/alerts/1?do=snooze&on=1",
+        "/dead-letters?state=open",
+        "/sagas?state=needs_attention",
+        "/bulk-actions",
+        "/bulk-actions/1",
+        "/mine",
+        group,
         `/orders/${demo.attachedOrder}`,
       ];
       for (const path of [...lists, ...others, `/orders/${demo.order}`, `/orders/${long}`, message]) {

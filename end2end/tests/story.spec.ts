@@ -29,18 +29,10 @@ for (const javaScriptEnabled of [true, false]) {
       await expect(page.getByRole("table")).toContainText("The customer called about the charge.");
 
       await demo.signIn(page, "oncall");
-      await page
-        .getByRole("row", { name: /refund.*cards/ })
-        .getByRole("link", { name: "Review" })
-        .click();
+      await page.getByRole("link", { name: "refund · cards" }).click();
       await page.getByRole("link", { name: demo.order }).click();
       await expect(page).toHaveTitle(`Order ${demo.order} · sagadesk`);
-      // In the same tab: without scripts, a click in a tab that has been behind another can hang.
-      await page.goto(demo.switches);
-      const switched = page.waitForResponse((response) => response.request().method() === "POST");
-      await page.getByRole("button", { name: "refund: healthy", exact: true }).click();
-      await switched;
-      await page.waitForLoadState();
+      await demo.flip(page, "refund: healthy");
       await page.goto(`${demo.url}/orders/${demo.order}`);
       if (javaScriptEnabled) await live(page);
 

@@ -98,6 +98,12 @@ impl Caller {
         }
     }
 
+    /// The same caller, from whom everything is masked whatever they have revealed.
+    pub fn masked(&self) -> Self {
+        let permissions = self.permissions.iter().copied().filter(|own| *own != Permission::Reveal).collect();
+        Self { permissions, ..self.clone() }
+    }
+
     pub fn require(&self, permission: Permission) -> Result<()> {
         if self.permissions.contains(&permission) {
             return Ok(());

@@ -2,14 +2,16 @@
 //! one transaction.
 
 use super::{Choices, Done, MOST_REASON_CHARACTERS, Offer, Request, Verb};
-use super::{approve, at_source, request_refund, tend_case, tokens};
+use super::{approve, at_source, bulk, erase, fit, pause, request_refund, tend_alert, tend_case, tend_group, tokens};
 use super::{archive, compensate, note, open_case, people, record, resolve_case, resolve_saga, retry, reveal};
 use crate::access::Caller;
 use crate::audit::store::{self as audit, NewRecord};
+use crate::bulk::{BulkId, BulkVerb};
 use crate::case::CaseId;
+use crate::dead_letter::store::StoredDeadLetter;
 use crate::engine::Desk;
 use crate::engine::work::{Occasion, Work};
-use crate::message::MessageId;
+use crate::message::{Envelope, MessageId};
 use crate::order::OrderId;
 use crate::personal::Personal;
 use crate::problem::{Code, check_line};
@@ -19,6 +21,7 @@ use crate::saga::store::StoredSaga;
 use crate::timeline::Event;
 use crate::timeline::store::NewEntry;
 use crate::{Problem, Result};
+use std::collections::HashMap;
 
 pub(super) struct Act<'a> {
     pub desk: &'a Desk,
@@ -26,6 +29,12 @@ pub(super) struct Act<'a> {
     pub caller: &'a Caller,
     pub request: &'a Request,
     pub is_preview: bool,
+    /// Stored in place of the request's own.
+    pub redacted_reason: Option<String>,
+    pub is_part_of: Option<BulkId>,
+    /// Locked or read already. A bulk action does that for all of a turn's items at once.
+    pub letters: HashMap<MessageId, (StoredDeadLetter, Envelope)>,
+    pub fates: HashMap<OrderId, fit::Fate>,
 }
 
 /// Why an action's function returned early.
@@ -42,6 +51,15 @@ impl From<Problem> for Stop {
     }
 }
 
+impl From<Stop> for Problem {
+    fn from(stop: Stop) -> Self {
+        match stop {
+            Stop::Refused(problem) => problem,
+            Stop::Previewed(_) => Self::internal("an action stopped at its offer"),
+        }
+    }
+}
+
 /// Where an action belongs on the timeline.
 #[derive(Clone, Default)]
 pub(super) struct Place {
@@ -49,6 +67,8 @@ pub(super) struct Place {
     pub saga_id: Option<SagaId>,
     pub message_id: Option<MessageId>,
     pub case: Option<CaseId>,
+    /// The timeline of what has no order.
+    pub stand_in: Option<OrderId>,
 }
 
 pub async fn preview(desk: &Desk, caller: &Caller, request: &Request) -> Result<Offer> {
@@ -64,23 +84,12 @@ pub async fn perform(desk: &Desk, caller: &Caller, request: &Request) -> Result<
     if let Some(done) = act.done_before().await? {
         return Ok(done);
     }
-    let done = act.run().await.map_err(|stop| match stop {
-        Stop::Refused(problem) => problem,
-        Stop::Previewed(_) => Problem::internal("an action stopped at its offer"),
-    })?;
-    let record = NewRecord {
-        actor: &caller.name,
-        action: request.verb,
-        target: &done.id,
-        order_id: done.order_id.as_ref(),
-        summary: &done.summary,
-        reason: act.reason(),
-        once: request.once.as_deref(),
-        fingerprint: act.fingerprint()?,
-    };
-    audit::append(&mut act.work.db, record, act.work.now).await?;
+    let done = act.run().await?;
+    let record = act.record(&done)?;
+    audit::append(&mut act.work.db, &[record], act.work.now).await?;
     act.work.commit().await?;
     desk.live.outdate_shared_reads();
+    desk.live.note_lists();
     let order_id = done.order_id.as_ref().map(OrderId::as_ref);
     tracing::info!(order_id, actor = caller.name, action = %request.verb, target = done.id, "action");
     Ok(done)
@@ -89,10 +98,28 @@ pub async fn perform(desk: &Desk, caller: &Caller, request: &Request) -> Result<
 impl<'a> Act<'a> {
     async fn begin(desk: &'a Desk, caller: &'a Caller, request: &'a Request, is_preview: bool) -> Result<Self> {
         caller.require(request.verb.permission())?;
-        Ok(Self { desk, work: Work::begin(desk).await?, caller, request, is_preview })
+        Ok(Self { is_preview, ..Self::within(desk, Work::begin(desk).await?, caller, request) })
     }
 
-    async fn run(&mut self) -> Acted {
+    pub fn within(desk: &'a Desk, work: Work<'a>, caller: &'a Caller, request: &'a Request) -> Self {
+        let (letters, fates) = Default::default();
+        Self { desk, work, caller, request, is_preview: false, redacted_reason: None, is_part_of: None, letters, fates }
+    }
+
+    pub fn record(&self, done: &Done) -> Result<NewRecord<'a>> {
+        Ok(NewRecord {
+            actor: &self.caller.name,
+            action: self.request.verb,
+            target: done.id.clone(),
+            order_id: done.order_id.clone(),
+            summary: done.summary.clone(),
+            reason: self.reason_to_store(),
+            once: self.request.once.as_deref(),
+            fingerprint: self.fingerprint()?,
+        })
+    }
+
+    pub async fn run(&mut self) -> Acted {
         match self.request.verb {
             Verb::RetrySaga => retry::saga(self).await,
             Verb::RetryDeadLetter => retry::dead_letter(self).await,
@@ -104,7 +131,16 @@ impl<'a> Act<'a> {
             Verb::Reconcile => Err(Problem::wrong_state("A reconciliation is started from its own page.").into()),
             Verb::Archive | Verb::Restore => archive::run(self).await,
             Verb::Discard => at_source::dead_letter(self).await,
-            Verb::OpenCase => open_case::run(self).await,
+            Verb::BulkRetry => bulk::start::run(self, BulkVerb::Retry).await,
+            Verb::BulkArchive => bulk::start::run(self, BulkVerb::Archive).await,
+            Verb::BulkCompensate => bulk::start::run(self, BulkVerb::Compensate).await,
+            Verb::PauseBulk | Verb::ResumeBulk | Verb::CancelBulk => bulk::steer::run(self).await,
+            Verb::ClaimGroup | Verb::ReleaseGroup | Verb::NoteGroup => tend_group::run(self).await,
+            Verb::PauseDestination | Verb::ResumeDestination => pause::run(self).await,
+            Verb::Acknowledge | Verb::Snooze | Verb::Unsnooze => tend_alert::run(self).await,
+            Verb::TestAlert => tend_alert::test(self).await,
+            Verb::Erase => erase::run(self).await,
+            Verb::OpenCase | Verb::AskOnCall => open_case::run(self).await,
             Verb::ClaimCase | Verb::ReleaseCase | Verb::LinkTicket | Verb::NoteCase => tend_case::run(self).await,
             Verb::ResolveCase => resolve_case::run(self).await,
             Verb::Note => note::run(self).await,
@@ -161,7 +197,7 @@ impl<'a> Act<'a> {
     }
 
     fn check_reason(&self) -> Result<()> {
-        let field = if matches!(self.request.verb, Verb::Note | Verb::NoteCase) { "text" } else { "reason" };
+        let field = if self.request.verb.is_a_note() { "text" } else { "reason" };
         let fault = match self.reason() {
             None if self.request.verb.needs_reason() => "is required".to_owned(),
             Some(reason) if reason.chars().count() > MOST_REASON_CHARACTERS => {
@@ -177,22 +213,29 @@ impl<'a> Act<'a> {
         Some(self.request.reason.trim()).filter(|reason| !reason.is_empty())
     }
 
+    fn reason_to_store(&self) -> Option<String> {
+        self.redacted_reason.clone().or_else(|| self.reason().map(str::to_owned))
+    }
+
     pub fn choice(&self) -> Option<&'a str> {
         self.request.choices.first().map(String::as_str)
     }
 
     pub async fn lock_saga(&mut self, id: SagaId) -> Result<StoredSaga> {
-        self.work.lock(&[id]).await?;
+        if self.is_part_of.is_none() {
+            self.work.lock(&[id]).await?;
+        }
         self.work.loaded.saga(id).cloned()
     }
 
     /// Puts the action on its order's timeline. Call it before whatever follows from the action.
     pub fn note(&mut self, place: Place, summary: impl Into<String>) -> Done {
-        let Place { order_id, saga_id, message_id, case } = place;
-        let (action, actor, summary) = (self.request.verb, self.caller.name.clone(), summary.into());
-        if let Some(order_id) = order_id.clone().or(case.map(OrderId::standing_in_for)) {
+        let Place { order_id, saga_id, message_id, case, stand_in } = place;
+        let run = self.is_part_of.map(|id| format!(", in bulk action {id}")).unwrap_or_default();
+        let (action, actor, summary) = (self.request.verb, self.caller.name.clone(), summary.into() + &run);
+        if let Some(order_id) = order_id.clone().or(stand_in) {
             let event = Event::Action { action, actor, summary: summary.clone(), case };
-            let detail = self.reason().map(|reason| Personal::new(reason.to_owned()));
+            let detail = self.reason_to_store().map(Personal::new);
             self.work.enter(NewEntry { order_id, saga_id, message_id, event, detail });
         }
         Done { id: self.request.target.clone(), order_id, summary, needs_approval: false, secret: None }
@@ -207,7 +250,12 @@ impl<'a> Act<'a> {
 
 impl Place {
     pub fn of_saga(stored: &StoredSaga, message_id: Option<MessageId>) -> Self {
-        Self { order_id: Some(stored.saga.order_id.clone()), saga_id: Some(stored.saga.id), message_id, case: None }
+        Self {
+            order_id: Some(stored.saga.order_id.clone()),
+            saga_id: Some(stored.saga.id),
+            message_id,
+            ..Self::default()
+        }
     }
 
     pub fn of_message(envelope: &crate::message::Envelope) -> Self {
@@ -215,12 +263,13 @@ impl Place {
             order_id: envelope.order_id.clone(),
             saga_id: envelope.saga_id,
             message_id: Some(envelope.id),
-            case: None,
+            ..Self::default()
         }
     }
 
     pub fn of_case(case: &crate::case::store::StoredCase) -> Self {
-        Self { order_id: case.order_id.clone(), saga_id: case.saga_id, message_id: None, case: Some(case.id) }
+        let (order_id, stand_in) = (case.order_id.clone(), Some(case.timeline()));
+        Self { order_id, saga_id: case.saga_id, message_id: None, case: Some(case.id), stand_in }
     }
 
     pub fn of_order(order: &OrderId, case: Option<CaseId>) -> Self {

@@ -2,6 +2,7 @@
 //! touched only afterwards.
 
 use super::act::{Act, Acted, Place};
+use super::fit::{self, Retried};
 use super::retry::require_open;
 use super::{Offer, Verb};
 use crate::config::{Config, RouteName};
@@ -11,7 +12,7 @@ use crate::dead_letter::store::StoredDeadLetter;
 use crate::engine::Desk;
 use crate::message::Envelope;
 use crate::money::Totals;
-use crate::payment::{self, Origin, PaymentKind};
+use crate::payment;
 use crate::personal::Personal;
 use crate::saga::SagaState;
 use crate::saga::store::StoredSaga;
@@ -49,10 +50,7 @@ impl Subject {
         let is_asked_already = asked
             .iter()
             .any(|write| write.key == row.key && (write.state != WriteState::Followed || query.kind == Kind::Sagas));
-        let payments = payment::store::of_orders(db, &Vec::from_iter(&row.order_id)).await?.into_iter();
-        let refunds = payments.filter(|own| own.kind == PaymentKind::Refund && own.origin != Origin::Observed);
-        let refunded =
-            refunds.filter(|refund| refund.state.may_have_moved_money()).map(|refund| refund.money).collect();
+        let refunded = fit::desk_refunds(&payment::store::of_orders(db, &Vec::from_iter(&row.order_id)).await?);
         Ok(Some(Self { row, query, config: desk.config.load_full(), is_asked_already, refunded }))
     }
 
@@ -88,14 +86,7 @@ impl Subject {
                 "The timeline then says whether it succeeds or fails again.".to_owned(),
             ],
         });
-        let mut offer = Offer::new(verb, target, label, effects);
-        if !self.refunded.is_empty() && matches!(verb, Verb::RetryDeadLetter | Verb::RetrySaga) {
-            let refunded = &self.refunded;
-            offer.warnings.push(format!(
-                "The desk has refunded {refunded} for this order. A retry may ship it, or refund it again."
-            ));
-        }
-        offer
+        Offer::new(verb, target, label, effects)
     }
 
     pub fn offer_for_dead_letter(&self, verb: Verb, letter: &StoredDeadLetter) -> Offer {
@@ -148,7 +139,11 @@ pub(super) async fn dead_letter(act: &mut Act<'_>) -> Acted {
     let subject = Subject::find(act.desk, &mut act.work.db, letter.id.0).await?;
     let subject = subject.ok_or_else(|| Problem::wrong_state("It is not a source's, so it can only be archived."))?;
     let offer = subject.offer_for_dead_letter(verb, &letter);
-    act.confirm(Offer { label: format!("{} “{}”", offer.label, envelope.message_type), ..offer })?;
+    let offer = Offer { label: format!("{} “{}”", offer.label, envelope.message_type), ..offer };
+    match verb {
+        Verb::Discard => act.confirm(offer)?,
+        _ => act.confirm_retry(offer, Retried::SourceMessage(&envelope)).await?,
+    }
     let asked = action(verb);
     let done = act.note(
         Place::of_message(&envelope),
@@ -164,7 +159,11 @@ pub(super) async fn dead_letter(act: &mut Act<'_>) -> Acted {
 pub(super) async fn saga(act: &mut Act<'_>, stored: &StoredSaga) -> Acted {
     let subject = Subject::find(act.desk, &mut act.work.db, stored.saga.id.0).await?;
     let subject = subject.ok_or_else(|| Problem::internal("a source's saga has no row"))?;
-    act.confirm(subject.offer_for_saga(act.request.verb, stored))?;
+    let offer = subject.offer_for_saga(act.request.verb, stored);
+    match act.request.verb {
+        Verb::Compensate => act.confirm(offer)?,
+        _ => act.confirm_retry(offer, Retried::Saga(stored, None)).await?,
+    }
     let asked = action(act.request.verb);
     let done = act.note(Place::of_saga(stored, None), format!("Asked {} to {asked} the saga", subject.query.source));
     ask(act, &subject, &stored.saga.definition.name).await?;

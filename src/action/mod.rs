@@ -12,15 +12,23 @@ mod ask;
 #[cfg(feature = "db")]
 pub(crate) mod at_source;
 #[cfg(feature = "db")]
+pub(crate) mod bulk;
+#[cfg(feature = "db")]
 pub(crate) mod compensate;
 #[cfg(feature = "db")]
 mod consequences;
+#[cfg(feature = "db")]
+pub(crate) mod erase;
+#[cfg(feature = "db")]
+mod fit;
 #[cfg(feature = "db")]
 pub(crate) mod note;
 #[cfg(feature = "db")]
 mod offer;
 #[cfg(feature = "db")]
 pub(crate) mod open_case;
+#[cfg(feature = "db")]
+pub(crate) mod pause;
 #[cfg(feature = "db")]
 mod people;
 #[cfg(feature = "db")]
@@ -40,7 +48,11 @@ pub(crate) mod reveal;
 #[cfg(feature = "db")]
 pub mod sign_in;
 #[cfg(feature = "db")]
+pub(crate) mod tend_alert;
+#[cfg(feature = "db")]
 pub(crate) mod tend_case;
+#[cfg(feature = "db")]
+pub(crate) mod tend_group;
 #[cfg(feature = "db")]
 mod tokens;
 
@@ -72,7 +84,23 @@ text_enum! {
         Archive,
         Restore,
  Discard,
+        BulkRetry,
+        BulkArchive,
+        BulkCompensate,
+        PauseBulk,
+        ResumeBulk,
+        CancelBulk,
+        ClaimGroup,
+        ReleaseGroup,
+        NoteGroup,
+        PauseDestination,
+        ResumeDestination,
+        Acknowledge,
+        Snooze,
+        Unsnooze,
+        TestAlert,
         OpenCase,
+        AskOnCall,
         ClaimCase,
         ReleaseCase,
         LinkTicket,
@@ -80,6 +108,7 @@ text_enum! {
         ResolveCase,
         Note,
         Reveal,
+        Erase,
         AddPerson,
         SetRoles,
         DisablePerson,
@@ -98,6 +127,10 @@ impl Verb {
         match self {
             RetrySaga | Compensate | ResolveSaga | RecordOutcome | RetryDeadLetter | Archive | Restore | Discard
             | ResolveCase => Permission::Operate,
+            BulkRetry | BulkArchive | BulkCompensate | PauseBulk | ResumeBulk | CancelBulk => Permission::Operate,
+            PauseDestination | ResumeDestination | Acknowledge | Snooze | Unsnooze | TestAlert => Permission::Operate,
+            ClaimGroup | ReleaseGroup | NoteGroup | AskOnCall => Permission::Annotate,
+            Erase => Permission::Manage,
             RequestRefund | RecordRefund | Withdraw => Permission::RequestRefunds,
             Approve | Reject => Permission::Approve,
             Reconcile => Permission::Reconcile,
@@ -110,9 +143,21 @@ impl Verb {
         }
     }
 
+    /// Whatever only stops harm or noise needs none, since it may have to be done at once, on a phone.
     pub fn needs_reason(self) -> bool {
-        matches!(self.permission(), Permission::Operate | Permission::OpenCases | Permission::Reveal)
-            || matches!(self, Self::Note | Self::NoteCase | Self::RequestRefund | Self::RecordRefund | Self::Reject)
+        use Verb::*;
+        match self {
+            Acknowledge | Snooze | Unsnooze | TestAlert | PauseBulk | CancelBulk => false,
+            RequestRefund | RecordRefund | Reject | AskOnCall | Erase => true,
+            _ => {
+                self.is_a_note()
+                    || matches!(self.permission(), Permission::Operate | Permission::OpenCases | Permission::Reveal)
+            }
+        }
+    }
+
+    pub fn is_a_note(self) -> bool {
+        matches!(self, Self::Note | Self::NoteCase | Self::NoteGroup)
     }
 }
 

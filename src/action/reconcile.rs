@@ -79,13 +79,7 @@ async fn record(
     summary: &str,
     now: crate::DateTime,
 ) -> Result<()> {
-    let (actor, action, target) = (&by.name, Verb::Reconcile, &id.to_string());
-    audit::append(
-        db,
-        NewRecord { actor, action, target, order_id: None, summary, reason: None, once: None, fingerprint: 0 },
-        now,
-    )
-    .await
+    audit::append(db, &[NewRecord::plain(&by.name, Verb::Reconcile, id, summary)], now).await
 }
 
 async fn provider(desk: &Desk, caller: &Caller, named: Option<String>, file: Option<&mut Statement>) -> Result<String> {

@@ -1,12 +1,13 @@
 //! Sends what is stalled again: all of a saga's, or one dead letter.
 
 use super::act::{Act, Acted, Place};
+use super::fit::Retried;
 use super::{Offer, Verb, at_source, consequences};
 use crate::approval::{self, Measure, RequestState};
 use crate::dead_letter::DeadLetterState;
 use crate::dead_letter::store::{self as dead_letters, StoredDeadLetter};
 use crate::engine::load::Loaded;
-use crate::message::{self, Envelope};
+use crate::message::{self, Envelope, MessageId};
 use crate::outbox::Queued;
 use crate::read::attached::Attachments;
 use crate::saga::rules::Input;
@@ -53,7 +54,7 @@ pub(super) async fn saga(act: &mut Act<'_>) -> Acted {
         return at_source::saga(act, &stored).await;
     }
     let offer = act.unless_paid_by_hand(offer_for_saga(&stored, act.work.now), Some(&stored)).await?;
-    act.confirm(offer)?;
+    act.confirm_retry(offer, Retried::Saga(&stored, None)).await?;
     let types = words::listed(stalled_types(&stored).iter().map(|name| format!("“{name}”")));
     let summary = if types.is_empty() { "Sent a retry".to_owned() } else { format!("Sent a retry of {types}") };
     let done = act.note(Place::of_saga(&stored, None), summary);
@@ -68,7 +69,10 @@ pub(super) async fn dead_letter(act: &mut Act<'_>) -> Acted {
     }
     let offer = offer_for_dead_letter(&letter, stored.as_ref(), act.work.now);
     let offer = act.unless_paid_by_hand(offer, stored.as_ref()).await?;
-    act.confirm(offer)?;
+    match &stored {
+        Some(stored) => act.confirm_retry(offer, Retried::Saga(stored, Some(letter.id))).await?,
+        None => act.confirm(offer)?,
+    }
     let done = act.note(Place::of_message(&envelope), format!("Sent a retry of “{}”", envelope.message_type));
     match stored {
         Some(stored) => act.apply(stored.saga.id, Input::Retry(Some(letter.id))).await?,
@@ -111,12 +115,26 @@ impl Act<'_> {
     }
 
     pub(super) async fn lock_dead_letter(&mut self) -> Result<(StoredDeadLetter, Envelope, Option<StoredSaga>)> {
-        let id = dead_letters::get(&mut self.work.db, &self.request.target).await?.id;
-        let envelope = message::store::get(&mut self.work.db, id).await?.envelope;
-        let stored = match envelope.saga_id {
-            Some(saga) => Some(self.lock_saga(saga).await?),
-            None => dead_letters::lock(&mut self.work.db, id).await.map(|()| None)?,
-        };
-        Ok((dead_letters::get(&mut self.work.db, &self.request.target).await?, envelope, stored))
+        let missing = || Problem::not_found("dead letter", &self.request.target);
+        let id = self.request.target.parse().map_err(|_| missing())?;
+        if self.letters.is_empty() {
+            self.lock_dead_letters(&[id]).await?;
+        }
+        let (letter, envelope) = self.letters.get(&id).cloned().ok_or_else(missing)?;
+        let stored = envelope.saga_id.map(|saga| self.work.loaded.saga(saga).cloned()).transpose()?;
+        Ok((letter, envelope, stored))
+    }
+
+    /// Once for each transaction.
+    pub(super) async fn lock_dead_letters(&mut self, ids: &[MessageId]) -> Result<()> {
+        let mut messages = message::store::find(&mut self.work.db, ids, false).await?;
+        let (own, lone): (Vec<_>, Vec<_>) =
+            messages.values().map(|own| &own.envelope).partition(|own| own.saga_id.is_some());
+        self.work.lock(&Vec::from_iter(own.iter().filter_map(|own| own.saga_id))).await?;
+        dead_letters::lock(&mut self.work.db, &Vec::from_iter(lone.iter().map(|own| own.id))).await?;
+        let letters = dead_letters::find(&mut self.work.db, ids).await?.into_iter();
+        self.letters =
+            letters.filter_map(|own| Some((own.id, (own.clone(), messages.remove(&own.id)?.envelope)))).collect();
+        Ok(())
     }
 }

@@ -69,18 +69,7 @@ pub async fn redeem_link(desk: &Desk, secret: &str, name: &str, password: String
     };
     people::set_password(&mut db, name, &hash).await?;
     credentials::revoke_all(&mut db, Some(name), &[CredentialKind::PasswordLink, CredentialKind::SignIn], now).await?;
-    let action = Verb::SetPassword;
-    let record = NewRecord {
-        actor: name,
-        action,
-        target: name,
-        order_id: None,
-        summary,
-        reason: None,
-        once: None,
-        fingerprint: 0,
-    };
-    audit::append(&mut db, record, now).await?;
+    audit::append(&mut db, &[NewRecord::plain(name, Verb::SetPassword, name, summary)], now).await?;
     db.commit().await?;
     vouched_for(desk, name).await
 }

@@ -1,6 +1,6 @@
 use super::AuditRecord;
 use crate::action::Verb;
-use crate::db::Connection;
+use crate::db::{Connection, column};
 use crate::listing::{self, Filter, Page};
 use crate::order::OrderId;
 use crate::personal::{Personal, Sight};
@@ -9,30 +9,40 @@ use crate::{DateTime, Problem, Result};
 pub struct NewRecord<'a> {
     pub actor: &'a str,
     pub action: Verb,
-    pub target: &'a str,
-    pub order_id: Option<&'a OrderId>,
-    pub summary: &'a str,
-    pub reason: Option<&'a str>,
+    pub target: String,
+    pub order_id: Option<OrderId>,
+    pub summary: String,
+    pub reason: Option<String>,
     pub once: Option<&'a str>,
     pub fingerprint: i64,
 }
 
-pub async fn append(db: &mut Connection, record: NewRecord<'_>, now: DateTime) -> Result<()> {
+impl<'a> NewRecord<'a> {
+    /// For what concerns no order and takes no reason.
+    pub fn plain(actor: &'a str, action: Verb, target: impl ToString, summary: &str) -> Self {
+        let (target, summary) = (target.to_string(), summary.to_owned());
+        Self { actor, action, target, order_id: None, summary, reason: None, once: None, fingerprint: 0 }
+    }
+}
+
+pub async fn append(db: &mut Connection, records: &[NewRecord<'_>], now: DateTime) -> Result<()> {
     sqlx::query!(
-        "with record as (
-             insert into sagadesk.audit (at, actor, action, target, order_id, summary, once, fingerprint)
-             values ($1, $2, $3, $4, $5, $6, $7, $9) returning id
-         )
-         insert into sagadesk.audit_reasons (audit_id, reason) select id, $8::text from record where $8 is not null",
+        "with new as materialized (
+             select nextval('sagadesk.audit_id_seq') as id, *
+             from unnest($2::text[], $3::text[], $4::text[], $5::text[], $6::text[], $7::text[], $8::bigint[], $9::text[])
+                 as new (actor, action, target, order_id, summary, once, fingerprint, reason)
+         ), reasons as (insert into sagadesk.audit_reasons select id, reason from new where reason is not null)
+         insert into sagadesk.audit (id, at, actor, action, target, order_id, summary, once, fingerprint)
+         overriding system value select id, $1, actor, action, target, order_id, summary, once, fingerprint from new",
         now,
-        record.actor,
-        record.action as _,
-        record.target,
-        record.order_id as _,
-        record.summary,
-        record.once,
-        record.reason,
-        record.fingerprint,
+        column(records, |record| record.actor) as _,
+        column(records, |record| record.action) as _,
+        column(records, |record| &record.target) as _,
+        column(records, |record| &record.order_id) as _,
+        column(records, |record| &record.summary) as _,
+        column(records, |record| record.once) as _,
+        column(records, |record| record.fingerprint) as _,
+        column(records, |record| &record.reason) as _,
     )
     .execute(db)
     .await?;

@@ -22,6 +22,8 @@ text_enum! {
         Difference,
         /// A person or a service opened it.
         Reported,
+        /// Support has asked on-call about an order.
+        Question,
     }
 }
 

@@ -139,13 +139,16 @@ pub async fn list(db: &mut Connection, filter: &Filter) -> Result<Page<StoredCas
         r#"select id as "id: CaseId" from sagadesk.cases
            where ($1::text is null or $1 = 'open' and resolution is null or $1 = 'resolved' and resolution is not null)
              and ($2::text is null or order_id = $2) and ($3::text is null or owner = $3)
-             and ($4::bigint is null or id < $4)
+             and ($4::bigint is null or id < $4) and ($6::text is null or kind = $6)
+             and ($7::text is null or owner = $7 or opened_by = $7)
            order by id desc limit $5"#,
         filter.state_or(CaseState::Open, CaseState::ALL)? as _,
         filter.order_id()? as _,
         listing::text("owner", &filter.owner)?,
         filter.after::<CaseId>()? as _,
         filter.rows()?,
+        listing::one_of("kind", &filter.kind, CaseKind::ALL)? as _,
+        listing::text("actor", &filter.actor)?,
     )
     .fetch_all(&mut *db)
     .await?;

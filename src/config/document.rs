@@ -2,6 +2,7 @@
 
 use super::Config;
 use super::file::{DurationText, Text};
+use crate::template::Template;
 use std::ops::{Range, RangeInclusive};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -103,6 +104,38 @@ impl Reader<'_> {
             return Err(self.error(key.span(), "a name is 1 to 100 bytes long and has no `/`. Choose another."));
         }
         Ok(name.clone())
+    }
+
+    pub fn template(&mut self, text: &Text, places: &[&str]) -> Result<Template, ConfigError> {
+        let template = Template::new(self.text(text)?);
+        if let Some(unknown) = template.places().find(|place| !places.contains(place)) {
+            let known = crate::words::listed(places.iter().map(|place| format!("{{{place}}}")));
+            return Err(self.error(text.span(), format!("there is no {{{unknown}}} here. Choose among {known}.")));
+        }
+        Ok(template)
+    }
+
+    /// It becomes a link, so its scheme and host must be the config's own.
+    pub fn link(&mut self, text: &Text, places: &[&str]) -> Result<Template, ConfigError> {
+        let template = self.template(text, places)?;
+        let origin = |value: &str| Some(url::Url::parse(&template.fill(|_| Some(value.to_owned()))?).ok()?.origin());
+        match origin("a").filter(|own| own.ascii_serialization().starts_with("http")) {
+            own @ Some(_) if own == origin("b") => Ok(template),
+            _ => Err(self.error(text.span(), "this is not a web address with a fixed host. Start it with https://.")),
+        }
+    }
+
+    pub fn time_zone(&mut self, written: &Option<Text>) -> Result<chrono_tz::Tz, ConfigError> {
+        let Some(written) = written else { return Ok(chrono_tz::UTC) };
+        let message = "`time_zone` is not a zone's name. Write it like \"Europe/Berlin\".";
+        self.text(written)?.parse().map_err(|_| self.error(written.span(), message))
+    }
+
+    /// For a table whose keys are a fixed set.
+    pub fn one_of<T: Copy + std::fmt::Display>(&self, key: &Text, all: &[T]) -> Result<T, ConfigError> {
+        let unknown =
+            || self.error(key.span(), format!("there is no `{key}`. Choose among {}.", crate::words::listed(all)));
+        all.iter().copied().find(|own| own.to_string() == *key.get_ref()).ok_or_else(unknown)
     }
 
     pub fn duration(&mut self, key: &str, value: &Option<DurationText>) -> Result<Option<Duration>, ConfigError> {

@@ -18,6 +18,12 @@ pub struct File {
     pub payments: Named<Provider>,
     pub subscribers: Named<Subscriber>,
     pub sources: Named<Source>,
+    pub alerts: Alerts,
+    pub receivers: Named<Receiver>,
+    pub customer_text: Named<Text>,
+    pub links: Named<Link>,
+    pub masking: Masking,
+    pub telemetry: Telemetry,
 }
 
 #[derive(Deserialize)]
@@ -128,4 +134,60 @@ pub struct Query {
 pub struct Preset {
     pub order_id: Option<Spanned<toml::Value>>,
     pub queries: BTreeMap<String, Query>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Alerts {
+    pub check_every: Option<DurationText>,
+    pub calm_for: Option<DurationText>,
+    pub runbook: Option<Text>,
+    pub time_zone: Option<Text>,
+    pub rules: Named<AlertRule>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct AlertRule {
+    pub enabled: Option<bool>,
+    pub after: Option<DurationText>,
+    pub at_least: Option<Spanned<i64>>,
+    pub percent: Option<Spanned<i64>>,
+    pub severity: Option<crate::alert::Severity>,
+    pub runbook: Option<Text>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Receiver {
+    pub kind: crate::alert::ReceiverKind,
+    pub url: Option<Text>,
+    pub routing_key: Option<Text>,
+    pub secret: Option<Text>,
+    pub only: Option<crate::alert::Severity>,
+    pub repeat_every: Option<DurationText>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Link {
+    pub url: Text,
+    pub provider: Option<Text>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Masking {
+    pub fields: Vec<String>,
+    pub keep: Vec<String>,
+    pub pointers: Vec<Text>,
+    pub patterns: Vec<Text>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Telemetry {
+    pub otlp_url: Option<Text>,
+    pub service_name: Option<Text>,
+    pub trace_url: Option<Text>,
 }

@@ -1,5 +1,6 @@
 //! `sagadesk.toml`: the sagas, and the addresses, secrets and pacing of their calls.
 
+mod alerts;
 mod document;
 mod file;
 mod payments;
@@ -8,9 +9,12 @@ mod sagas;
 mod services;
 mod sources;
 mod subscribers;
+mod support;
+mod telemetry;
 #[cfg(test)]
 mod tests;
 
+pub(crate) use alerts::{Alerts, Receiver, Rule};
 pub use document::{ConfigError, Document};
 pub(crate) use payments::Provider;
 pub(crate) use subscribers::EventType;
@@ -36,6 +40,9 @@ pub struct Config {
     pub(crate) providers: BTreeMap<String, Provider>,
     pub sources: BTreeMap<String, Arc<Source>>,
     subscribers: BTreeMap<String, subscribers::Subscriber>,
+    pub(crate) alerts: Alerts,
+    pub(crate) support: support::Support,
+    pub(crate) telemetry: telemetry::Telemetry,
 }
 
 pub(crate) struct SagaConfig {
@@ -59,8 +66,11 @@ pub(crate) struct Target {
     /// Its lane in the timeline.
     pub service_name: String,
     pub service: Arc<Service>,
+    /// PagerDuty wants this secret in the body. It is added as a message is sent, so that it is never stored.
+    pub routing_key: Option<String>,
 }
 
+#[derive(Clone)]
 pub(crate) struct Service {
     pub client: reqwest::Client,
     pub headers: HeaderMap,
@@ -93,6 +103,10 @@ impl<'a> RouteName<'a> {
         format!("subscribers/{name}")
     }
 
+    pub fn of_receiver(name: &str) -> String {
+        format!("receivers/{name}")
+    }
+
     pub fn of_webhooks(provider: &str) -> String {
         format!("webhooks/{provider}")
     }
@@ -104,6 +118,10 @@ impl<'a> RouteName<'a> {
 
     pub fn is_of_webhooks(name: &str) -> bool {
         name.strip_prefix("webhooks/").is_some_and(|provider| !provider.contains('/'))
+    }
+
+    pub fn is_of_an_undo(name: &str) -> bool {
+        RouteName::parse(name).is_some_and(|name| matches!(name.operation, "undo" | "refund" | "cancel"))
     }
 
     pub fn parse(name: &'a str) -> Option<Self> {
@@ -154,6 +172,7 @@ impl Config {
     fn lone_route(&self, name: &str) -> Option<Route> {
         let (target, stripe) = match name.split_once('/')? {
             ("subscribers", name) => (self.subscribers.get(name)?.target.clone(), None),
+            ("receivers", name) => (self.alerts.receivers.get(name)?.target.clone(), None),
             ("webhooks", name) => self.stripe(name).map(|account| (account.target.clone(), Some(account.clone())))?,
             (key @ ("retry" | "compensate"), source) => {
                 let target = self.sources.get(source)?.addresses.get(key)?.clone();
@@ -203,7 +222,15 @@ impl Config {
         let providers = payments::read(reader, &services, &file.payments)?;
         let sagas = sagas::read(reader, &services, &providers, &file.sagas)?;
         let sources = sources::read(reader, &services, &providers, &file.sources)?;
-        Ok(Self { sagas, providers, sources, subscribers: subscribers::read(reader, &services, &file.subscribers)? })
+        Ok(Self {
+            subscribers: subscribers::read(reader, &services, &file.subscribers)?,
+            alerts: alerts::read(reader, &services, &file)?,
+            support: support::read(reader, &file)?,
+            telemetry: telemetry::read(reader, &services, &file.telemetry)?,
+            sagas,
+            providers,
+            sources,
+        })
     }
 }
 

@@ -79,7 +79,27 @@ impl Services {
             service_name: name.or(owner.map(|(name, ..)| name.as_str())).unwrap_or(host).to_owned(),
             service: owner.map_or(&self.unnamed, |(.., service)| service).clone(),
             url,
+            routing_key: None,
         })
+    }
+}
+
+impl Target {
+    /// Names it in addresses, whatever its own holds.
+    pub fn id(&self) -> String {
+        format!("{:016x}", crate::db::digest(&self.address))
+    }
+
+    pub(super) fn signed_with(self, reader: &mut Reader, secret: &Text) -> Result<Self, ConfigError> {
+        let service = Service { signing_key: Some(signing_key(reader, secret)?), ..Service::clone(&self.service) };
+        Ok(Self { service: Arc::new(service), ..self })
+    }
+
+    /// For a protocol whose path is fixed, and which people leave out as often as not.
+    pub(super) fn ending_in(mut self, path: &str) -> Self {
+        let base = self.url.path().trim_end_matches('/');
+        self.url.set_path(&format!("{}{path}", base.strip_suffix(path).unwrap_or(base)));
+        self
     }
 }
 

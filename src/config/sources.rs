@@ -25,7 +25,7 @@ pub fn read(
         let keys = [("retry", &given.retry), ("compensate", &given.compensate), ("refund", &given.refund)];
         let source = Source {
             database: database(reader, &given.url)?,
-            time_zone: time_zone(reader, &given.time_zone)?,
+            time_zone: reader.time_zone(&given.time_zone)?,
             poll_every: reader.duration("poll_every", &given.poll_every)?.unwrap_or(USUAL_POLL),
             writes: given.writes,
             addresses: services.addresses(reader, Some(&name), &keys)?,
@@ -45,12 +45,6 @@ fn database(reader: &mut Reader, written: &Text) -> Result<PgConnectOptions, Con
     let message = "`url` is not a Postgres address. Write it like \"postgres://user:${PASSWORD}@host:5432/database\", \
                    with any / ? or # in the password percent-encoded.";
     url.and_then(|url| url.parse().ok()).ok_or_else(|| reader.error(written.span(), message))
-}
-
-fn time_zone(reader: &mut Reader, written: &Option<Text>) -> Result<chrono_tz::Tz, ConfigError> {
-    let Some(written) = written else { return Ok(chrono_tz::UTC) };
-    let message = "`time_zone` is not a zone's name. Write it like \"Europe/Berlin\".";
-    reader.text(written)?.parse().map_err(|_| reader.error(written.span(), message))
 }
 
 /// With none in the config, the source's own name serves, and its files can still be reconciled.

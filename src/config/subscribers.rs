@@ -2,8 +2,8 @@
 
 use super::document::Reader;
 use super::file::{self, Named};
-use super::services::{Services, signing_key};
-use super::{ConfigError, Service, Target};
+use super::services::Services;
+use super::{ConfigError, Target};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -37,11 +37,7 @@ pub fn read(
     let mut subscribers = BTreeMap::new();
     for (key, given) in all {
         let name = reader.key(key)?;
-        let target = services.target(reader, Some(&name), "url", &given.url)?;
-        let Service { client, headers, concurrency, .. } = &*target.service;
-        let signing_key = Some(signing_key(reader, &given.secret)?);
-        let service =
-            Service { client: client.clone(), headers: headers.clone(), signing_key, concurrency: *concurrency };
+        let target = services.target(reader, Some(&name), "url", &given.url)?.signed_with(reader, &given.secret)?;
         let named = |text: &file::Text| {
             let known = crate::words::listed(EventType::ALL.map(EventType::name));
             let event = EventType::ALL.into_iter().find(|event| event.name() == text.get_ref());
@@ -51,8 +47,7 @@ pub fn read(
             Some(events) => events.iter().map(named).collect::<Result<_, _>>()?,
             None => EventType::ALL.to_vec(),
         };
-        subscribers
-            .insert(name, Subscriber { target: Arc::new(Target { service: Arc::new(service), ..target }), events });
+        subscribers.insert(name, Subscriber { target: Arc::new(target), events });
     }
     Ok(subscribers)
 }

@@ -31,6 +31,16 @@ fn an_error_names_the_file_the_line_and_the_remedy() {
         (&["\n[sagas.checkout]\n"], 2, "Write each as `[[sagas.checkout.steps]]`"),
         (&["[services.a]\nurl = \"http://127.0.0.1:1\"\nsecret = \"hunter2!\""], 3, "Make one with"),
         (&["\n\n[saga.checkout]"], 3, "expected one of `services`, `sagas`, `payments`"),
+        (&["[alerts.rules.dead_letter]"], 1, "Choose among destination_down"),
+        (&["[alerts.rules.no_orders]\npercent = 5"], 2, "only `refusals` has a `percent`"),
+        (&["[alerts]\nrunbook = \"javascript:alert(1)\""], 2, "Start it with https://"),
+        (&["[receivers.a]\nkind = \"pagerduty\""], 1, "needs a `routing_key`"),
+        (&["[receivers.a]\nkind = \"email\""], 2, "expected one of `alertmanager`"),
+        (&["[links.a]\nurl = \"https://{order_id}/\""], 2, "with a fixed host"),
+        (&["[links.a]\nurl = \"https://a.example/{order}\""], 2, "Choose among {order_id}"),
+        (&["[customer_text]\ncancelled = \"{amount}\""], 2, "there is no {amount} here"),
+        (&["[masking]\npointers = [\"input.name\"]"], 2, "not a JSON pointer"),
+        (&["[masking]\npatterns = [\"(\"]"], 2, "not a regular expression"),
         (&["[sagas.checkout\n"], 1, "expected `]`"),
     ];
     for (parts, line, remedy) in cases {

@@ -1,8 +1,7 @@
-use super::{DeadLetterState, Failure};
+use super::DeadLetterState;
 use crate::db::{Connection, column};
 use crate::listing::{self, Filter, Page, TimeAnd};
 use crate::message::MessageId;
-use crate::money::{Currency, Money, Totals};
 use crate::order::OrderId;
 use crate::personal::Personal;
 use crate::{DateTime, Problem, Result};
@@ -28,45 +27,39 @@ pub struct Death {
     pub detail: Option<Personal>,
 }
 
-pub async fn open(db: &mut Connection, deaths: &[(MessageId, Death)], now: DateTime) -> Result<()> {
-    if deaths.is_empty() {
-        return Ok(());
+impl Death {
+    /// What sets its group apart from others of the same route and type.
+    fn likeness(&self) -> String {
+        format!("{}\n{}", self.cause, self.detail.as_ref().and_then(Personal::cause).unwrap_or_default())
     }
-    sqlx::query!(
-        "insert into sagadesk.dead_letters as known (message_id, order_id, cause, attempts, detail, state, died_at)
-         select *, 'open', $6 from unnest($1::uuid[], $2::text[], $3::text[], $4::integer[], $5::bytea[])
-         on conflict (message_id) do update
-         set state = 'open', cause = excluded.cause, attempts = known.attempts + excluded.attempts,
-             detail = excluded.detail, died_at = excluded.died_at, version = known.version + 1",
-        column(deaths, |(id, _)| *id) as _,
-        column(deaths, |(_, death)| &death.order_id) as _,
-        column(deaths, |(_, death)| &death.cause) as _,
-        column(deaths, |(_, death)| death.attempts) as _,
-        column(deaths, |(_, death)| &death.detail) as _,
-        now,
-    )
-    .execute(db)
-    .await?;
-    Ok(())
 }
 
-/// A source keeps its own count of attempts, and its own time.
-pub async fn mirror(db: &mut Connection, deaths: &[(MessageId, Death, DateTime)]) -> Result<()> {
+/// Each died at its own time. The desk adds to its count of attempts, and a source keeps its own.
+pub async fn open(db: &mut Connection, deaths: &[(MessageId, Death, DateTime)], now: DateTime) -> Result<()> {
     if deaths.is_empty() {
         return Ok(());
     }
     sqlx::query!(
-        "insert into sagadesk.dead_letters as known (message_id, order_id, cause, attempts, detail, died_at, state)
-         select *, 'open' from unnest($1::uuid[], $2::text[], $3::text[], $4::integer[], $5::bytea[], $6::timestamptz[])
+        "insert into sagadesk.dead_letters as known
+             (message_id, order_id, cause, attempts, detail, died_at, group_id, state, seen_at)
+         select new.id, new.order_id, cause, attempts, detail, died_at,
+                left(encode(sha256(convert_to(concat_ws(' ', route, type, likeness), 'utf8')), 'hex'), 16), 'open', $8
+         from unnest($1::uuid[], $2::text[], $3::text[], $4::integer[], $5::bytea[], $6::timestamptz[], $7::text[])
+                  as new (id, order_id, cause, attempts, detail, died_at, likeness),
+              lateral (select route, type from sagadesk.messages where id = new.id offset 0) message
          on conflict (message_id) do update set
-             state = 'open', cause = excluded.cause, attempts = excluded.attempts, detail = excluded.detail,
-             died_at = excluded.died_at, version = known.version + 1",
+             state = 'open', cause = excluded.cause, detail = excluded.detail, died_at = excluded.died_at,
+             group_id = excluded.group_id, seen_at = $8, version = known.version + 1,
+             attempts = excluded.attempts
+                 + known.attempts * (select (their_id is null)::integer from sagadesk.messages where id = known.message_id)",
         column(deaths, |(id, ..)| *id) as _,
         column(deaths, |(_, death, _)| &death.order_id) as _,
         column(deaths, |(_, death, _)| &death.cause) as _,
         column(deaths, |(_, death, _)| death.attempts) as _,
         column(deaths, |(_, death, _)| &death.detail) as _,
         column(deaths, |(.., at)| *at) as _,
+        column(deaths, |(_, death, _)| death.likeness()) as _,
+        now,
     )
     .execute(db)
     .await?;
@@ -89,9 +82,15 @@ pub async fn set_states(db: &mut Connection, changes: &[(MessageId, DeadLetterSt
     Ok(())
 }
 
-/// For one that belongs to no saga. The others change only under their saga's lock.
-pub async fn lock(db: &mut Connection, id: MessageId) -> Result<()> {
-    sqlx::query!("select from sagadesk.dead_letters where message_id = $1 for update", id as _).execute(db).await?;
+/// For those that belong to no saga. The others change only under their saga's lock.
+pub async fn lock(db: &mut Connection, ids: &[MessageId]) -> Result<()> {
+    if !ids.is_empty() {
+        let query = sqlx::query!(
+            "select from sagadesk.dead_letters where message_id = any($1) order by message_id for update",
+            ids as _,
+        );
+        query.execute(db).await?;
+    }
     Ok(())
 }
 
@@ -118,7 +117,8 @@ pub async fn list(db: &mut Connection, filter: &Filter) -> Result<Page<StoredDea
         r#"select message_id as "id: MessageId" from sagadesk.dead_letters
            where ($1::text is null or state = $1) and ($2::text is null or order_id = $2)
              and ($3::text is null or (select route from sagadesk.messages where id = message_id) = $3)
-             and ($4::timestamptz is null or (died_at, message_id) < ($4, $5))
+             and ($7::text is null or (select service from sagadesk.messages where id = message_id) = $7)
+             and ($8::text is null or group_id = $8) and ($4::timestamptz is null or (died_at, message_id) < ($4, $5))
            order by died_at desc, message_id desc limit $6"#,
         filter.state_or(DeadLetterState::Open, DeadLetterState::ALL)? as _,
         filter.order_id()? as _,
@@ -126,6 +126,8 @@ pub async fn list(db: &mut Connection, filter: &Filter) -> Result<Page<StoredDea
         after.as_ref().map(|after| after.0),
         after.as_ref().map(|after| after.1) as _,
         filter.rows()?,
+        listing::text("service", &filter.service)?,
+        listing::text("group", &filter.group)?,
     )
     .fetch_all(&mut *db)
     .await?;
@@ -144,34 +146,4 @@ pub async fn count_orders_not_stuck(db: &mut Connection) -> Result<i64> {
                except select order_id from sagadesk.sagas where state = 'needs_attention') others"#
     );
     Ok(query.fetch_one(db).await?)
-}
-
-/// The open dead letters that share a route and a cause, most orders first.
-pub async fn causes(db: &mut Connection) -> Result<Vec<Failure>> {
-    let rows = sqlx::query!(
-        r#"select route, type as message_type, service, cause, currency as "currency: Currency",
-                  count(distinct orders.id) as "orders!", sum(amount)::bigint as amount, min(died_at) as "since!"
-           from sagadesk.dead_letters
-           join sagadesk.messages on messages.id = message_id
-           left join sagadesk.orders on orders.id = dead_letters.order_id
-           where state = 'open' group by 1, 2, 3, 4, 5 order by 1, 2, 3, 4"#
-    )
-    .fetch_all(db)
-    .await?;
-    let mut causes: Vec<_> = rows
-        .chunk_by(|one, next| {
-            (&one.route, &one.message_type, &one.cause) == (&next.route, &next.message_type, &next.cause)
-        })
-        .map(|group| Failure {
-            route: group[0].route.clone(),
-            message_type: group[0].message_type.clone(),
-            service: group[0].service.clone(),
-            cause: group[0].cause.clone(),
-            orders: group.iter().map(|row| row.orders).sum(),
-            worth: group.iter().filter_map(|row| Money::from_columns(row.amount, row.currency)).collect::<Totals>(),
-            since: group.iter().fold(group[0].since, |earliest, row| earliest.min(row.since)),
-        })
-        .collect();
-    causes.sort_by_key(|cause| std::cmp::Reverse(cause.orders));
-    Ok(causes)
 }

@@ -23,4 +23,28 @@ pub struct Condition {
     pub down_since: Option<DateTime>,
     pub latency_ms: Option<i32>,
     pub seen_at: Option<DateTime>,
+    pub paused_by: Option<String>,
+    pub paused_at: Option<DateTime>,
+}
+
+/// The calls of some stretch of time.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "db", derive(utoipa::ToSchema))]
+pub struct Traffic {
+    pub calls: i64,
+    /// Those with no clear answer. A refusal is a clear answer.
+    pub failures: i64,
+    pub total_ms: i64,
+    pub slowest_ms: i64,
+}
+
+impl Traffic {
+    pub fn plus(self, other: Self) -> Self {
+        Self {
+            calls: self.calls + other.calls,
+            failures: self.failures + other.failures,
+            total_ms: self.total_ms + other.total_ms,
+            slowest_ms: self.slowest_ms.max(other.slowest_ms),
+        }
+    }
 }

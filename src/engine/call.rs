@@ -66,7 +66,7 @@ pub async fn make(route: &Route, errand: Errand, message: &Message, now: DateTim
     let (via, target, key, body) = match (errand, &message.body) {
         (Errand::Return, _) => return None,
         (Errand::Send, None) => return Some(Response::failure(Outcome::Mistake, Via::Call, "its payload was erased")),
-        (Errand::Send, Some(body)) => (Via::Call, &route.target, envelope.id.0, body.bytes().clone()),
+        (Errand::Send, Some(body)) => (Via::Call, &route.target, envelope.id.0, as_sent(&route.target, body)),
         (Errand::Ask, _) => {
             let question = serde_json::json!({
                 "saga_id": envelope.saga_id,
@@ -84,6 +84,15 @@ pub async fn make(route: &Route, errand: Errand, message: &Message, now: DateTim
         is_silence: true,
         ..Response::failure(Outcome::Unknown, via, describe_loss(&error, route.pacing.timeout))
     }))
+}
+
+fn as_sent(target: &Target, body: &Personal) -> Bytes {
+    let with_key = |key: &String| {
+        let mut fields: serde_json::Map<_, _> = serde_json::from_slice(body.bytes()).ok()?;
+        fields.insert("routing_key".to_owned(), key.as_str().into());
+        Some(serde_json::Value::Object(fields).to_string().into())
+    };
+    target.routing_key.as_ref().and_then(with_key).unwrap_or_else(|| body.bytes().clone())
 }
 
 fn request(target: &Target, envelope: &Envelope, key: String, body: Bytes, now: DateTime) -> reqwest::RequestBuilder {

@@ -68,6 +68,7 @@ pub async fn run(desk: Desk) {
 /// Gives the time when the next message falls due.
 async fn claim(desk: &Desk) -> Result<Option<DateTime>> {
     let mut db = desk.db.write().await?;
+    desk.lanes.set_paused(crate::destination::store::paused(&mut db).await?);
     let heads = outbox::store::heads(&mut db).await?;
     let (config, now) = (desk.config.load_full(), desk.clock.now());
     let (mut claimed, mut still_queued) = (Vec::new(), Vec::new());
@@ -124,6 +125,9 @@ async fn deliver(desk: Desk, delivery: Delivery) {
                 None => call::make(route, errand, &message, desk.clock.now()).await,
             };
             response.iter_mut().for_each(|made| made.attempt.took_ms = Some(began.elapsed().as_millis() as i64));
+            response.iter().for_each(|made| {
+                desk.metrics.count_call(&route.target.service_name, made.attempt.outcome, began.elapsed())
+            });
             let is_down = response.as_ref().is_some_and(|response| watch_health(&desk, slot, &message, response));
             slot.release();
             (response, is_down)

@@ -3,9 +3,9 @@
 use super::locked;
 use crate::DateTime;
 use crate::config::Target;
-use crate::destination::Condition;
 use crate::destination::health::{Health, Sign};
-use std::collections::HashMap;
+use crate::destination::{Condition, Traffic};
+use std::collections::{HashMap, HashSet};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -14,6 +14,7 @@ use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
 #[derive(Default)]
 pub struct Lanes {
     by_url: Mutex<HashMap<String, Arc<Lane>>>,
+    paused: Mutex<HashSet<String>>,
     work_to_do: Arc<Notify>,
 }
 
@@ -21,6 +22,7 @@ pub struct Lane {
     slots: Arc<Semaphore>,
     /// Due messages are waiting, so a new one may not go ahead of them.
     has_queue: AtomicBool,
+    is_paused: AtomicBool,
     watch: Mutex<Watch>,
     work_to_do: Arc<Notify>,
 }
@@ -28,7 +30,7 @@ pub struct Lane {
 struct Watch {
     health: Health,
     condition: Condition,
-    is_published: bool,
+    unpublished: Traffic,
 }
 
 /// The right to make one call.
@@ -52,7 +54,8 @@ impl Lanes {
         let lane = Lane {
             slots: Arc::new(Semaphore::new(target.service.concurrency)),
             has_queue: AtomicBool::new(false),
-            watch: Mutex::new(Watch { health: Health::default(), condition, is_published: true }),
+            is_paused: AtomicBool::new(locked(&self.paused).contains(&target.address)),
+            watch: Mutex::new(Watch { health: Health::default(), condition, unpublished: Traffic::default() }),
             work_to_do: self.work_to_do.clone(),
         };
         lanes.entry(target.url.to_string()).or_insert(Arc::new(lane)).clone()
@@ -72,11 +75,22 @@ impl Lanes {
         }
     }
 
-    pub fn take_unpublished(&self) -> Vec<Condition> {
+    pub fn set_paused(&self, addresses: HashSet<String>) {
+        let (lanes, mut paused) = (locked(&self.by_url), locked(&self.paused));
+        if *paused != addresses {
+            for lane in lanes.values() {
+                lane.is_paused.store(addresses.contains(&locked(&lane.watch).condition.address), Relaxed);
+            }
+            *paused = addresses;
+        }
+    }
+
+    pub fn take_unpublished(&self) -> Vec<(Condition, Traffic)> {
         let lanes = locked(&self.by_url);
         let changed = lanes.values().filter_map(|lane| {
             let mut watch = locked(&lane.watch);
-            (!std::mem::replace(&mut watch.is_published, true)).then(|| watch.condition.clone())
+            let traffic = std::mem::take(&mut watch.unpublished);
+            (traffic.calls > 0).then(|| (watch.condition.clone(), traffic))
         });
         changed.collect()
     }
@@ -100,7 +114,7 @@ impl Lane {
     }
 
     fn free_slot(self: &Arc<Self>) -> Option<CallSlot> {
-        let permit = self.slots.clone().try_acquire_owned().ok()?;
+        let permit = self.slots.clone().try_acquire_owned().ok().filter(|_| !self.is_paused.load(Relaxed))?;
         Some(CallSlot { lane: self.clone(), permit: Some(permit) })
     }
 
@@ -110,19 +124,21 @@ impl Lane {
 
     /// Says whether the destination is down.
     pub fn observe(&self, sign: Sign, failure: Option<&str>, took: Duration, now: DateTime) -> bool {
-        let Watch { health, condition, is_published } = &mut *locked(&self.watch);
+        let Watch { health, condition, unpublished } = &mut *locked(&self.watch);
         health.observe(sign, now);
         match (condition.down_since, health.down_since()) {
             (None, Some(_)) => tracing::warn!(destination = condition.address, cause = failure, "destination is down"),
             (Some(_), None) => tracing::info!(destination = condition.address, "destination is back"),
             _ => {}
         }
+        let took_ms = took.as_millis().min(1 << 24) as i32;
+        let (failures, total_ms) = (failure.is_some().into(), took_ms.into());
+        *unpublished = unpublished.plus(Traffic { calls: 1, failures, total_ms, slowest_ms: total_ms });
         if failure.is_none() {
-            let took_ms = took.as_millis().min(1 << 24) as i32;
             condition.latency_ms = Some(condition.latency_ms.map_or(took_ms, |usual| (usual * 3 + took_ms) / 4));
         }
         condition.failing = failure.map(str::to_owned);
-        (condition.down_since, condition.seen_at, *is_published) = (health.down_since(), Some(now), false);
+        (condition.down_since, condition.seen_at) = (health.down_since(), Some(now));
         condition.down_since.is_some()
     }
 }

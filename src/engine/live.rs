@@ -49,6 +49,11 @@ impl Live {
         self.has_news.notify_one();
     }
 
+    /// For a change that concerns no one order.
+    pub(crate) fn note_lists(&self) {
+        self.note(0..1);
+    }
+
     pub(crate) fn note_all(&self) {
         self.note(0..=MOST_HINTS as u32);
     }

@@ -1,14 +1,18 @@
 //! The running desk and its background loops.
 
+mod alerts;
 mod batch;
+mod bulk;
 mod call;
 mod dispatch;
 mod identify;
 mod lanes;
+mod lease;
 mod live;
 pub(crate) mod load;
 mod lone;
 pub(crate) mod mirror;
+mod notices;
 pub(crate) mod observe;
 pub(crate) mod reconcile;
 mod reply;
@@ -31,7 +35,8 @@ use crate::clock::Clock;
 use crate::config::{Config, Document};
 use crate::db::{Db, OpenError};
 use crate::saga::store::Definitions;
-use crate::{Result, read};
+use crate::telemetry::{Metrics, Traces};
+use crate::{Result, destination, personal, read};
 use arc_swap::ArcSwap;
 use batch::Batcher;
 use sqlx::postgres::PgConnectOptions;
@@ -53,6 +58,8 @@ pub struct Parts {
     pub(crate) config: ArcSwap<Config>,
     pub(crate) definitions: Definitions,
     pub(crate) shared_reads: read::Shared,
+    pub(crate) metrics: Metrics,
+    traces: Traces,
     lanes: lanes::Lanes,
     waiters: waiters::Waiters,
     starts: Batcher<start::CheckedStart>,
@@ -82,6 +89,8 @@ impl Desk {
             config: ArcSwap::default(),
             definitions: Definitions::default(),
             shared_reads: read::Shared::default(),
+            metrics: Metrics::new()?,
+            traces: Traces::default(),
             lanes: lanes::Lanes::default(),
             waiters: waiters::Waiters::default(),
             starts: Batcher::default(),
@@ -95,12 +104,16 @@ impl Desk {
         Ok(desk)
     }
 
-    /// `document` is watched for changes to the files that it refers to.
-    pub fn run_engine(&self, document: Document) {
+    /// `document` is watched for changes to the files that it refers to. Alerts link to `origin`.
+    pub fn run_engine(&self, document: Document, origin: &str) {
         self.tasks.spawn(dispatch::run(self.clone()));
         self.spawn_until_stopped(upkeep::run(self.clone(), document));
         self.spawn_until_stopped(reconcile::run_schedule(self.clone()));
         mirror::start(self);
+        self.spawn_until_stopped(alerts::run(self.clone(), origin.to_owned()));
+        self.spawn_until_stopped(bulk::run(self.clone()));
+        let desk = self.clone();
+        self.spawn_until_stopped(async move { desk.traces.keep_sending(&desk.config, &desk.metrics).await });
         self.spawn_until_stopped(live::announce(self.clone()));
         self.spawn_until_stopped(live::listen(self.clone()));
     }
@@ -128,6 +141,8 @@ impl Desk {
                 "calls are still under way; they are made again when their leases end"
             );
         }
+        let _ = tokio::time::timeout(Duration::from_secs(2), self.traces.send(&self.config.load_full(), &self.metrics))
+            .await;
     }
 
     pub async fn close(&self) {
@@ -143,9 +158,15 @@ impl Desk {
         for definition in config.definitions() {
             Definitions::register(&mut transaction, definition).await?;
         }
+        self.lanes.set_paused(destination::store::paused(&mut transaction).await?);
         transaction.commit().await?;
-        self.config.store(Arc::new(config));
+        self.put_in_force(config);
         Ok(())
+    }
+
+    fn put_in_force(&self, config: Config) {
+        personal::mask_by(config.support.masking.clone());
+        self.config.store(Arc::new(config));
     }
 
     fn spawn_until_stopped(&self, task: impl Future<Output = ()> + Send + 'static) {
@@ -153,6 +174,6 @@ impl Desk {
     }
 }
 
-fn locked<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+pub(crate) fn locked<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
 }

@@ -1,4 +1,4 @@
-//! The two things that the desk itself reads in a step's result.
+//! The things that the desk itself reads in a step's result.
 
 use super::call::Response;
 use super::work::Work;
@@ -42,6 +42,15 @@ fn reference_in(result: &Personal) -> Option<String> {
         .ok()
         .or_else(as_number)
         .filter(|reference| check_line("reference", reference, 255).is_ok())
+}
+
+pub fn card_in(result: &Personal) -> Option<String> {
+    #[derive(Deserialize)]
+    struct Paid {
+        card_last4: String,
+    }
+    let digits = serde_json::from_slice::<Paid>(result.bytes()).ok()?.card_last4;
+    crate::payment::is_last4(&digits).then_some(digits)
 }
 
 /// A step between a hold and its capture may say how much to take. One that says it wrongly is not done,

@@ -190,6 +190,7 @@ async fn take_answer(
         Err(problem) => return Ok(Err(problem)),
     };
     let ignored_as = Some(decision.reception).filter(|reception| *reception != Reception::Counted);
+    let is_payment = ignored_as.is_none() && decision.saga.payment(message).is_some();
     enter_attempt(work, message, Attempt { ignored_as, ..response.attempt.clone() }, response)?;
     let occasion = Occasion {
         message: Some(message),
@@ -199,6 +200,9 @@ async fn take_answer(
         ..Occasion::default()
     };
     work.absorb(decision, occasion).await?;
+    if let Some(digits) = response.result.as_ref().filter(|_| is_payment).and_then(results::card_in) {
+        work.note_card(message, digits);
+    }
     work.observe(saga, observations, Some(message)).await?;
     Ok(match ignored_as {
         Some(Reception::Contradiction) => Err(Problem::wrong_state("This message has the opposite outcome already.")),

@@ -63,7 +63,7 @@ async fn publish_destinations(desk: &Desk) -> Result<()> {
     if conditions.is_empty() {
         return Ok(());
     }
-    destination::store::publish(&mut *desk.db.pool().acquire().await?, &conditions).await
+    destination::store::publish(&mut *desk.db.pool().acquire().await?, &conditions, desk.clock.now()).await
 }
 
 async fn reload_changed_files(desk: &Desk, document: &mut Document) {
@@ -71,7 +71,7 @@ async fn reload_changed_files(desk: &Desk, document: &mut Document) {
         return;
     }
     match document.load() {
-        Ok(config) if config.definitions().eq(desk.config.load().definitions()) => desk.config.store(config.into()),
+        Ok(config) if config.definitions().eq(desk.config.load().definitions()) => desk.put_in_force(config),
         Ok(config) => drop(desk.adopt(config).await),
         Err(error) => {
             return tracing::error!(%error, "a file that the config refers to has changed; the old value stays");

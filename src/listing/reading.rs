@@ -79,7 +79,7 @@ impl Filter {
     }
 }
 
-fn is_plausible(time: &DateTime) -> bool {
+pub fn is_plausible(time: &DateTime) -> bool {
     (1970..=9999).contains(&time.year())
 }
 

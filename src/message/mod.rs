@@ -25,6 +25,11 @@ impl MessageId {
         self.0.as_u128() & LONE == LONE
     }
 
+    /// In a trace, a message is the span that has the second half of its id.
+    pub fn traceparent(self, trace_id: &str, flags: &str) -> String {
+        format!("00-{trace_id}-{:016x}-{flags}", self.0.as_u64_pair().1)
+    }
+
     pub fn saga_id(self) -> SagaId {
         SagaId::within(self.0)
     }

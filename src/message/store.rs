@@ -73,7 +73,20 @@ pub async fn get(db: &mut Connection, id: MessageId) -> Result<Message> {
 
 /// A webhook's order is known only once it has been followed up.
 pub async fn assign(db: &mut Connection, id: MessageId, order: &crate::order::OrderId) -> Result<()> {
-    sqlx::query!("update sagadesk.messages set order_id = $2 where id = $1", id as _, order as _).execute(db).await?;
+    let query = sqlx::query!(
+        "update sagadesk.messages
+         set order_id = $2, body = case when not exists (select from sagadesk.erasures where order_id = $2) then body end
+         where id = $1",
+        id as _,
+        order as _,
+    );
+    query.execute(db).await?;
+    Ok(())
+}
+
+/// For a notice that has been repeated, so that repeats do not pile up.
+pub async fn forget(db: &mut Connection, id: MessageId) -> Result<()> {
+    sqlx::query!("delete from sagadesk.messages where id = $1", id as _).execute(db).await?;
     Ok(())
 }
 

@@ -119,7 +119,11 @@ pub async fn carry_over(db: &mut Connection, moves: &[Move]) -> Result<()> {
                    select * from moves join sagadesk.timeline on order_id = old
                    where is_whole or item in (message_id, saga_id) order by id) earlier
            ),
-           details as (
+           moved_details as (
+             delete from sagadesk.timeline_details using entries
+             where (timeline_details.order_id, entry_id) = (entries.order_id, id)
+         ),
+         details as (
                insert into sagadesk.timeline_details
                select new, new_id, detail from entries
                join sagadesk.timeline_details detail on (detail.order_id, entry_id) = (entries.order_id, id)

@@ -1,6 +1,8 @@
 //! An order: what a customer asks about.
 
 #[cfg(feature = "db")]
+pub(crate) mod erasure;
+#[cfg(feature = "db")]
 pub(crate) mod mirrored;
 #[cfg(feature = "db")]
 pub(crate) mod store;
@@ -22,6 +24,11 @@ impl OrderId {
     /// Names the timeline of a case that has no order. No order's id can hold this control character.
     pub fn standing_in_for(case: crate::case::CaseId) -> Self {
         Self(format!("\u{1}case {case}"))
+    }
+
+    /// The same for a group of dead letters.
+    pub fn standing_in_for_group(group: &str) -> Self {
+        Self(format!("\u{1}group {group}"))
     }
 
     /// The same for a source's message that has no order yet.

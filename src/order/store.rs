@@ -85,7 +85,8 @@ pub async fn list(db: &mut Connection, filter: &Filter, zone: &Zone) -> Result<P
              and ($2::timestamptz is null or placed_at >= $2) and ($3::timestamptz is null or placed_at < $3)
              and ($7::text is null or id = any(array(
                  select order_id from sagadesk.payments
-                 where $7 = 'unknown' and state = 'unknown' or $7 = 'owed' and owed > 0)))
+                 where $7 = 'unknown' and state = 'unknown' or $7 = 'pending' and state in ('pending', 'unknown')
+                    or $7 = 'owed' and owed > 0)))
              and ($8::text is null or exists (select from sagadesk.sagas where order_id = orders.id and state = $8 and not is_ledger))
              and ($4::timestamptz is null or (placed_at, id) < ($4, $5))
            order by placed_at desc, id desc limit $6"#,
@@ -95,7 +96,7 @@ pub async fn list(db: &mut Connection, filter: &Filter, zone: &Zone) -> Result<P
         after.as_ref().map(|after| after.0),
         after.as_ref().map(|after| &after.1) as _,
         filter.rows()?,
-        listing::one_of("money", &filter.money, &["unknown", "owed"])?,
+        listing::one_of("money", &filter.money, &["unknown", "pending", "owed"])?,
         listing::one_of("state", &filter.state, SagaState::ALL)? as _,
     )
     .fetch_all(db)

@@ -11,7 +11,7 @@ pub async fn lock(db: &mut Connection, ids: &[MessageId]) -> Result<Vec<Queued>>
     Ok(sqlx::query_as!(
         Queued,
         r#"select message_id as "message_id: _", route, state as "state: _", due_at, lease, queued_at, first_sent_at,
-                  last_sent_at, sends, failures, send_before
+                  last_sent_at, sends, failures, send_before, yields
            from sagadesk.outbox where message_id = any($1) for update"#,
         ids as _,
     )
@@ -23,7 +23,7 @@ pub async fn find(db: &mut Connection, ids: &[MessageId]) -> Result<Vec<Queued>>
     Ok(sqlx::query_as!(
         Queued,
         r#"select message_id as "message_id: _", route, state as "state: _", due_at, lease, queued_at, first_sent_at,
-                  last_sent_at, sends, failures, send_before
+                  last_sent_at, sends, failures, send_before, yields
            from sagadesk.outbox where message_id = any($1) order by message_id"#,
         ids as _,
     )
@@ -31,20 +31,28 @@ pub async fn find(db: &mut Connection, ids: &[MessageId]) -> Result<Vec<Queued>>
     .await?)
 }
 
-/// Locks the route's longest due rows. One whose lease has run out is simply due, so no reaper can race its holder.
+/// Locks the route's longest due rows, live ones first. One whose lease has run out is simply due, so no reaper can
+/// race its holder.
 pub async fn lock_due(db: &mut Connection, route: &str, now: DateTime, most: usize) -> Result<Vec<Queued>> {
-    Ok(sqlx::query_as!(
-        Queued,
-        r#"select message_id as "message_id: _", route, state as "state: _", due_at, lease, queued_at, first_sent_at,
-                  last_sent_at, sends, failures, send_before
-           from sagadesk.outbox where route = $1 and due_at <= $2
-           order by due_at limit $3 for update skip locked"#,
-        route,
-        now,
-        most as i64,
-    )
-    .fetch_all(db)
-    .await?)
+    let mut rows = Vec::new();
+    for yields in [false, true] {
+        if rows.len() == most {
+            break;
+        }
+        let due = sqlx::query_as!(
+            Queued,
+            r#"select message_id as "message_id: _", route, state as "state: _", due_at, lease, queued_at,
+                      first_sent_at, last_sent_at, sends, failures, send_before, yields
+               from sagadesk.outbox where route = $1 and due_at <= $2 and yields = $4
+               order by due_at limit $3 for update skip locked"#,
+            route,
+            now,
+            (most - rows.len()) as i64,
+            yields,
+        );
+        rows.extend(due.fetch_all(&mut *db).await?);
+    }
+    Ok(rows)
 }
 
 /// A recent row that has been sent least, in case the messages that failed were at fault, not their destination.
@@ -70,14 +78,14 @@ pub async fn write(db: &mut Connection, rows: &[&Queued], removed: &[MessageId])
         "with removed as (delete from sagadesk.outbox where message_id = any($11))
          insert into sagadesk.outbox
              (message_id, route, state, due_at, lease, queued_at, first_sent_at, sends, failures, send_before,
-              last_sent_at)
+              last_sent_at, yields)
          select * from unnest($1::uuid[], $2::text[], $3::text[], $4::timestamptz[], $5::bigint[], $6::timestamptz[],
-                              $7::timestamptz[], $8::integer[], $9::integer[], $10::timestamptz[], $12::timestamptz[])
+                              $7::timestamptz[], $8::integer[], $9::integer[], $10::timestamptz[], $12::timestamptz[],
+                              $13::boolean[])
          on conflict (message_id) do update
          set state = excluded.state, due_at = excluded.due_at, lease = excluded.lease, sends = excluded.sends,
              first_sent_at = excluded.first_sent_at, failures = excluded.failures, send_before = excluded.send_before,
-             last_sent_at = excluded.last_sent_at,
-             queued_at = excluded.queued_at",
+             last_sent_at = excluded.last_sent_at, queued_at = excluded.queued_at, yields = excluded.yields",
         column(rows, |row| row.message_id) as _,
         column(rows, |row| &row.route) as _,
         column(rows, |row| row.state) as _,
@@ -90,6 +98,7 @@ pub async fn write(db: &mut Connection, rows: &[&Queued], removed: &[MessageId])
         column(rows, |row| row.send_before) as _,
         removed as _,
         column(rows, |row| row.last_sent_at) as _,
+        column(rows, |row| row.yields) as _,
     )
     .execute(db)
     .await?;
@@ -123,6 +132,7 @@ pub async fn list(db: &mut Connection, filter: &Filter) -> Result<Page<Queued>> 
         r#"select message_id as "id: MessageId" from sagadesk.outbox
            where ($1::text is null or state = $1) and ($2::text is null or route = $2)
              and ($3::uuid is null or message_id > $3)
+             and ($6::text is null or (select service from sagadesk.messages where id = message_id) = $6)
              and ($4::text is null or message_id in (
                  select own.message_id from sagadesk.sagas, sagadesk.outbox own
                  where sagas.order_id = $4
@@ -136,6 +146,7 @@ pub async fn list(db: &mut Connection, filter: &Filter) -> Result<Page<Queued>> 
         filter.after::<MessageId>()? as _,
         filter.order_id()? as _,
         filter.rows()?,
+        listing::text("service", &filter.service)?,
     )
     .fetch_all(&mut *db)
     .await?;
@@ -162,6 +173,20 @@ pub async fn backlog(db: &mut Connection, now: DateTime) -> Result<Backlog> {
     )
     .fetch_one(db)
     .await?)
+}
+
+/// Each route's backlog, counted up to a bound.
+pub async fn backlogs(db: &mut Connection) -> Result<Vec<(String, i64, Option<DateTime>)>> {
+    let routes = Vec::from_iter(heads(db).await?.into_iter().map(|head| head.route));
+    let rows = sqlx::query!(
+        r#"select name as "route!", messages as "messages!", oldest from unnest($1::text[]) name, lateral (
+               select count(*) as messages, min(queued_at) as oldest from (
+                   select queued_at from sagadesk.outbox where route = name and state in ('queued', 'in_doubt')
+                   order by due_at limit $2) undelivered) own"#,
+        &routes,
+        MOST_COUNTED + 1,
+    );
+    Ok(rows.fetch_all(db).await?.into_iter().map(|row| (row.route, row.messages, row.oldest)).collect())
 }
 
 /// Whether any message is leased or due, and when the next one is.

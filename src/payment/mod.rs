@@ -14,6 +14,10 @@ use serde::{Deserialize, Serialize};
 /// How far a provider's time for a payment may lie from ours.
 pub const CLOCK_SLACK: chrono::TimeDelta = chrono::TimeDelta::minutes(5);
 
+pub fn is_last4(digits: &str) -> bool {
+    digits.len() == 4 && digits.bytes().all(|digit| digit.is_ascii_digit())
+}
+
 text_enum! {
     pub enum PaymentKind {
         /// An authorisation: the customer's bank shows it, and nothing is taken.

@@ -4,10 +4,12 @@
 #[cfg(feature = "db")]
 mod mask;
 #[cfg(feature = "db")]
+mod rules;
+#[cfg(feature = "db")]
 mod stored;
 
 #[cfg(feature = "db")]
-pub(crate) use stored::{Personal, Sight};
+pub(crate) use {mask::Names, rules::MaskingRules, rules::mask_by, stored::Personal, stored::Sight};
 
 use serde::{Deserialize, Serialize};
 

@@ -70,12 +70,14 @@ impl Personal {
 
     /// A reply's own explanation where it gives one, else the reply, unless that says only its outcome.
     pub fn show_explanation(&self, sight: Sight) -> Option<Shown> {
-        let reply: serde_json::Value = serde_json::from_slice(&self.0).unwrap_or_default();
+        // Masked first, since a rule may name the very field that explains.
+        let shown = self.show(sight);
+        let reply: serde_json::Value = serde_json::from_str(&shown.0).unwrap_or_default();
         let fields = ["/reason", "/detail", "/message", "/error", "/error/message"];
         match fields.iter().find_map(|field| reply.pointer(field)?.as_str()) {
-            Some(explanation) => Some(Self::new(explanation.to_owned()).show(sight).excerpt()),
+            Some(explanation) => Some(Shown(explanation.replace('\0', "\\x00")).excerpt()),
             None if reply.as_object().is_some_and(|fields| fields.keys().all(|key| key == "outcome")) => None,
-            None => Some(self.show(sight).excerpt()),
+            None => Some(shown.excerpt()),
         }
     }
 

@@ -12,7 +12,7 @@ use crate::source::Kind;
 use crate::source::rows::{self, UNPLACED, Unfinished};
 use crate::source::states::Delivery;
 use crate::timeline::Turn;
-use crate::view::{SourceState, SourceView, StepView, Tone};
+use crate::view::{SourceState, SourceView, StepView};
 use crate::words::{self, capitalised};
 use crate::{DateTime, Problem, Result};
 
@@ -197,17 +197,10 @@ pub fn explanation(saga: &Saga, own: &Attached, now: DateTime) -> Vec<String> {
 /// A source shows only the step that its saga stands at.
 pub fn step(saga: &Attached) -> StepView {
     let (Attached { source, stated, .. }, state) = (saga, saga.state());
-    let name = stated.step.clone().or(stated.their_state.clone()).unwrap_or_else(|| state.to_string());
     let status = match (&stated.step, &stated.their_state) {
         _ if stated.left.is_some() => format!("As last seen in {source}"),
         (Some(_), Some(their_state)) => format!("{their_state} in {source}"),
         _ => format!("In {source}"),
     };
-    let tone = match state {
-        SagaState::NeedsAttention => Tone::Bad,
-        SagaState::Completed => Tone::Good,
-        SagaState::Compensated | SagaState::Resolved => Tone::Plain,
-        _ => Tone::Waiting,
-    };
-    StepView { name, status, tone, message_id: None }
+    StepView { name: saga.step_name(), status, tone: state.tone(), message_id: None }
 }

@@ -1,15 +1,18 @@
 //! The sentences under the verdict: why, what is done, what happens next and when, and who must act.
 
-use crate::config::Config;
-use crate::destination::Condition;
+use crate::config::{Config, Target};
+use crate::db::Connection;
+use crate::destination::{self, Condition};
+use crate::engine::Desk;
 use crate::message::MessageId;
 use crate::outbox::{OutboxState, Queued};
 use crate::personal::Shown;
 use crate::saga::{Call, CallState, Course, Direction, Saga, SagaState, Slot};
-use crate::{DateTime, words};
+use crate::{DateTime, Result, words};
 use std::collections::HashMap;
 use std::sync::Arc;
 
+pub const NOBODY: &str = "Nobody needs to act.";
 pub const ON_CALL: &str = "On-call needs to act.";
 
 /// What it takes to say what the outbox will do with a row.
@@ -30,6 +33,16 @@ pub struct Heard {
 }
 
 impl Outlook {
+    pub async fn read(desk: &Desk, db: &mut Connection) -> Result<Self> {
+        let destinations = destination::store::by_address(db).await?;
+        Ok(Self { config: desk.config.load_full(), destinations, now: desk.clock.now() })
+    }
+
+    pub fn condition(&self, target: &Target) -> Condition {
+        let unseen = || Condition { address: target.address.clone(), ..Condition::default() };
+        self.destinations.get(&target.address).cloned().unwrap_or_else(unseen)
+    }
+
     pub fn of(&self, row: &Queued) -> String {
         match row.state {
             OutboxState::Attached if row.queued_at > self.now => {
@@ -39,7 +52,10 @@ impl Outlook {
             _ => {}
         }
         let Some(route) = self.config.route(&row.route) else { return "The config has no address for it.".to_owned() };
-        let down_since = self.destinations.get(&route.target.address).and_then(|condition| condition.down_since);
+        let Condition { down_since, paused_by, .. } = self.condition(&route.target);
+        if let Some(person) = paused_by.filter(|_| row.lease.is_none()) {
+            return format!("It waits for {}, which {person} has paused.", route.target.service_name);
+        }
         let when = if row.due_at > self.now + chrono::TimeDelta::seconds(1) {
             words::relative(row.due_at, self.now)
         } else {

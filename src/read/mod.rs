@@ -1,28 +1,42 @@
 //! What people look at. Each function checks its caller's permission and reads from one snapshot.
 
+mod alerts;
 pub(crate) mod attached;
 mod balance;
+mod bulk;
 mod cases;
+pub(crate) mod customer_text;
+mod destinations;
 pub(crate) mod evidence;
-mod explanation;
+pub(crate) mod explanation;
+mod groups;
+mod links;
 mod messages;
+mod metrics;
 mod narration;
 mod orders;
 mod overview;
+mod purchases;
 mod reconciliations;
 mod records;
 mod register;
 mod requests;
+mod saga_types;
 mod sagas;
 mod search;
 mod sightings;
-mod sources;
+pub(crate) mod sources;
 mod steps;
 mod timeline;
 mod verdict;
 
+pub use alerts::{alert, alerting, alerts};
+pub use bulk::{bulk_action, bulk_actions, bulk_items};
 pub use cases::{case, cases};
+pub use destinations::{destination, destinations};
+pub use groups::{group, groups};
 pub use messages::{dead_letter, dead_letters, message, outbox, outbox_item};
+pub use metrics::metrics;
 pub use orders::{order, order_page, orders};
 pub(crate) use overview::Shared;
 pub use overview::{open_counts, overview, shared_overview};
@@ -30,6 +44,7 @@ pub use reconciliations::{differences, providers, reconciliation, reconciliation
 pub use records::{audit, audit_record, people, tokens};
 pub use register::{register, register_csv};
 pub use requests::{request, requests};
+pub use saga_types::{saga_types, stuck_steps};
 pub use sagas::{saga, sagas};
 pub use search::search;
 pub use sources::{source, sources};

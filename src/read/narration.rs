@@ -67,12 +67,13 @@ pub fn entry(fold: &Fold, envelope: Option<&Envelope>, payment: Option<&Payment>
         caused_by: envelope.and_then(|envelope| envelope.caused_by),
         repeats: fold.repeats,
         last_at: fold.last_at,
+        trace_url: None,
     }
 }
 
 pub fn case_of(event: &Event) -> Option<CaseId> {
     match event {
-        Event::CaseOpened { case } | Event::CaseClosed { case, .. } => Some(*case),
+        Event::CaseOpened { case } | Event::Context { case } | Event::CaseClosed { case, .. } => Some(*case),
         Event::Action { case, .. } => *case,
         _ => None,
     }
@@ -134,6 +135,7 @@ fn text(event: &Event, subject: &str) -> (String, Tone) {
         Event::Withdrawn { was_sent: false } => (format!("{subject} withdrawn before it was sent"), Tone::Plain),
         Event::NeverCharged => (format!("{subject} never reached the provider"), Tone::Plain),
         Event::CaseOpened { case } => (format!("Case {case} opened"), Tone::Bad),
+        Event::Context { .. } => ("How the order stood then".to_owned(), Tone::Plain),
         Event::CaseClosed { case, resolution } => (format!("Case {case} closed: {}", resolution.phrase()), Tone::Good),
         Event::Action { actor, summary, .. } => (format!("{actor}: {summary}"), Tone::Plain),
     }

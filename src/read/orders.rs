@@ -1,8 +1,8 @@
 use super::attached::{self, Attachments};
 use super::balance::Sums;
-use super::explanation::{Explainer, ON_CALL, Outlook};
+use super::explanation::{Explainer, NOBODY, ON_CALL, Outlook};
 use super::timeline::History;
-use super::{Snapshot, cases, sagas, verdict};
+use super::{Snapshot, cases, customer_text, links, sagas, verdict};
 use crate::access::{Caller, Permission};
 use crate::action::{Offer, Verb, request_refund};
 use crate::approval::RequestState;
@@ -17,7 +17,7 @@ use crate::personal::{Personal, Sight};
 use crate::source::Kind;
 use crate::timeline::Topic;
 use crate::view::{CustomerView, OrderDetail, OrderPage, OrderView};
-use crate::{Result, action, case, destination, saga};
+use crate::{Result, action, case, saga};
 
 pub async fn orders(desk: &Desk, caller: &Caller, filter: &Filter) -> Result<Page<OrderView>> {
     let mut at = Snapshot::take(desk, caller, Permission::Read).await?;
@@ -101,8 +101,7 @@ impl Snapshot<'_> {
     }
 
     pub(super) async fn outlook(&mut self) -> Result<Outlook> {
-        let destinations = destination::store::by_address(&mut self.db).await?;
-        Ok(Outlook { config: self.desk.config.load_full(), destinations, now: self.now })
+        Outlook::read(self.desk, &mut self.db).await
     }
 
     async fn order_detail(&mut self, id: &str) -> Result<(OrderDetail, History)> {
@@ -114,7 +113,7 @@ impl Snapshot<'_> {
         let attached = Attachments::read(self.desk, &mut self.db, std::slice::from_ref(&stored.id)).await?;
         let mut order = view(&stored, &loaded, &attached);
         for view in &mut order.sagas {
-            view.offers = self.saga_offers(loaded.saga(view.id)?).await?;
+            *view = self.saga_detail(loaded.saga(view.id)?).await?;
         }
         let sagas: Vec<_> = loaded.sagas.values().map(|stored| &stored.saga).collect();
         let explain = |saga: &saga::Saga| match saga.attached() {
@@ -150,7 +149,7 @@ impl Snapshot<'_> {
         if requests.iter().any(|request| request.state == RequestState::Requested) {
             explanation.push("An approver needs to decide a request.".to_owned());
         } else if is_calm && cases.iter().all(|case| case.resolution.is_some()) {
-            explanation.push("Nobody needs to act.".to_owned());
+            explanation.push(NOBODY.to_owned());
         }
         let mut offers = refund_offers(&stored.id, &sagas, &outlook.config);
         for ledger in
@@ -160,11 +159,24 @@ impl Snapshot<'_> {
             offers.splice(..0, own.filter(|offer| matches!(offer.action, Verb::RetrySaga | Verb::RecordOutcome)));
         }
         offers.splice(..0, self.retry_of_only_dead_letter(&stored.id, &attached).await?);
-        offers.extend([action::note::offer, action::open_case::offer, action::reveal::offer].map(|of| of(&stored.id)));
+        let about_it =
+            [action::note::offer, action::open_case::offer_to_ask, action::open_case::offer, action::reveal::offer];
+        offers.extend(about_it.map(|offer| offer(&stored.id)));
+        offers.push(action::erase::offer(&stored.id, None, &sagas));
+        let is_about_money = |kind| matches!(kind, case::CaseKind::Difference | case::CaseKind::Conflict);
+        let doubts = customer_text::Doubts {
+            is_held_up: attached.has_dead_letters(&stored.id),
+            is_outdated: stored.source.is_some() && !attached.are_live(),
+            is_money_contested: cases.iter().any(|case| case.resolution.is_none() && is_about_money(case.kind)),
+        };
+        let payments = Vec::from_iter(sagas.iter().flat_map(|saga| saga.payments.clone()));
         let detail = OrderDetail {
             order,
             explanation,
-            payments: sagas.iter().flat_map(|saga| saga.payments.clone()).collect(),
+            customer_text: customer_text::text(&stored.id, &sagas, &doubts, &outlook.config.support.customer_text),
+            links: links::of_order(&outlook.config, &stored, &payments, sight),
+            erased_at: crate::order::erasure::erased_at(&mut self.db, &stored.id).await?,
+            payments,
             requests,
             cases: cases.iter().map(|case| cases::view(case, sight)).collect(),
             customer: CustomerView {

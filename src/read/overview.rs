@@ -2,8 +2,9 @@
 
 use super::{Snapshot, sources};
 use crate::access::{Caller, Permission};
-use crate::destination::Condition;
+use crate::alert::AlertState;
 use crate::engine::Desk;
+use crate::listing::Filter;
 use crate::saga::{SagaState, tally};
 use crate::source::Kind;
 use crate::view::{Amounts, Bar, OpenCounts, OutboxBacklog, Overview, Period, ServiceHealth, Tone};
@@ -74,6 +75,7 @@ pub async fn overview(desk: &Desk, caller: &Caller, period: Period) -> Result<Ov
         .into_iter()
         .filter(|kind| !is_watched(kind))
         .collect();
+    let first_ten = Filter { limit: Some("10".to_owned()), ..Filter::default() };
     let mut overview = Overview {
         summary: String::new(),
         explanation: Vec::new(),
@@ -94,7 +96,8 @@ pub async fn overview(desk: &Desk, caller: &Caller, period: Period) -> Result<Ov
         sagas: tally::by_state(&mut at.db).await?,
         period,
         series: at.series(period).await?,
-        failures: dead_letter::store::causes(&mut at.db).await?,
+        failures: dead_letter::groups::list(&mut at.db, &first_ten, at.now).await?.items,
+        alerts: at.alerts(&first_ten).await?.items,
         services: at.services().await?,
         configured_sagas: config.sagas.keys().cloned().collect(),
         sources,
@@ -112,7 +115,15 @@ impl Snapshot<'_> {
         let (count, worth) = crate::approval::store::waiting(&mut self.db).await?;
         let sources = sources::all(self.desk, &mut self.db).await?;
         let source_warnings = sources.into_iter().filter_map(|source| source.warning).collect();
-        Ok(OpenCounts { open_cases, open_dead_letters, requested: Amounts { count, worth }, source_warnings })
+        let open_alerts = crate::alert::store::open(&mut self.db).await?;
+        let firing_alerts = open_alerts.iter().filter(|alert| alert.state() == AlertState::Firing).count() as i64;
+        Ok(OpenCounts {
+            open_cases,
+            open_dead_letters,
+            firing_alerts,
+            requested: Amounts { count, worth },
+            source_warnings,
+        })
     }
 
     async fn series(&mut self, period: Period) -> Result<Vec<Bar>> {
@@ -136,9 +147,7 @@ impl Snapshot<'_> {
         let outlook = self.outlook().await?;
         let mut services = BTreeMap::<_, BTreeMap<_, _>>::new();
         for target in outlook.config.targets() {
-            let unseen = || Condition { address: target.address.clone(), ..Condition::default() };
-            let condition = outlook.destinations.get(&target.address).cloned().unwrap_or_else(unseen);
-            services.entry(&target.service_name).or_default().insert(&target.address, condition);
+            services.entry(&target.service_name).or_default().insert(&target.address, outlook.condition(target));
         }
         let health = |(name, seen): (&String, BTreeMap<_, _>)| ServiceHealth {
             name: name.clone(),
@@ -172,6 +181,8 @@ fn summary(overview: &Overview) -> (String, Tone) {
         (format!("No order is stuck. {}.", needs(overview.open.open_cases, "case")), Tone::Waiting)
     } else if overview.open.requested.count > 0 {
         (format!("No order is stuck. {}.", needs(overview.open.requested.count, "refund request")), Tone::Waiting)
+    } else if !overview.alerts.is_empty() {
+        (format!("No order is stuck. {} open.", words::count(overview.alerts.len() as i64, "alert")), Tone::Waiting)
     } else {
         ("Nothing needs a person.".to_owned(), Tone::Good)
     }

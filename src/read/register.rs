@@ -5,7 +5,7 @@ use crate::access::{Caller, Permission};
 use crate::approval::{Evidence, RequestId};
 use crate::db::from_json;
 use crate::engine::Desk;
-use crate::export::Sheet;
+use crate::export::{self, Cell, Tabular};
 use crate::listing::{Filter, Page, TimeAnd};
 use crate::message::MessageId;
 use crate::money::{Currency, Money, Totals};
@@ -15,30 +15,7 @@ use crate::personal::{Personal, Sight};
 use crate::view::{Register, RegisterEntry};
 use crate::{DateTime, Problem, Result};
 use chrono::Datelike;
-use futures::{Stream, StreamExt};
-
-const COLUMNS: [&str; 20] = [
-    "entry",
-    "time_utc",
-    "order_id",
-    "amount",
-    "currency",
-    "state",
-    "settled_utc",
-    "origin",
-    "provider",
-    "reference",
-    "bank_reference",
-    "charge_reference",
-    "request",
-    "requested_by",
-    "reason",
-    "approved_by",
-    "approved_utc",
-    "rule",
-    "evidence",
-    "payment_id",
-];
+use futures::Stream;
 
 /// With no period, the present month.
 pub async fn register(desk: &Desk, caller: &Caller, filter: &Filter) -> Result<Register> {
@@ -59,65 +36,27 @@ pub async fn register(desk: &Desk, caller: &Caller, filter: &Filter) -> Result<R
     })
 }
 
-/// In pieces, so that any length takes the same memory.
+/// What was owed at the period's start and end, and then each refund.
 pub async fn register_csv(
     desk: Desk,
     caller: Caller,
     filter: Filter,
 ) -> Result<impl Stream<Item = Result<Vec<u8>>> + use<>> {
-    let filter = Filter { limit: Some("500".to_owned()), after: None, ..filter };
-    let Register { from, to, owed_at_start, owed_at_end, page, .. } = register(&desk, &caller, &filter).await?;
-    let mut head = Sheet::with_heading(&COLUMNS)?;
+    let Register { from, to, owed_at_start, owed_at_end, .. } = register(&desk, &caller, &filter).await?;
+    let mut preamble = Vec::new();
     for (entry, time, owed) in [("owed at start", from, owed_at_start), ("owed at end", to, owed_at_end)] {
-        let sums = owed.sums().iter().map(|sum| (sum.plain(), sum.currency.as_ref().to_owned()));
-        for (amount, currency) in sums.chain(owed.is_empty().then(|| ("0".to_owned(), String::new()))) {
-            let cells = [entry.to_owned(), Sheet::time(time), String::new(), amount, currency];
-            head.add(cells.into_iter().chain(std::iter::repeat(String::new())).take(COLUMNS.len()))?;
+        let sums = owed.sums().iter().map(|sum| (sum.cell(), sum.currency.cell()));
+        for (amount, currency) in sums.chain(owed.is_empty().then(|| (0.cell(), String::new()))) {
+            let mut cells = vec![entry.cell(), time.cell(), String::new(), amount, currency];
+            cells.resize(RegisterEntry::COLUMNS.len(), String::new());
+            preamble.push(cells);
         }
     }
-    page.items.into_iter().try_for_each(|entry| head.add(cells(entry)))?;
-    let rest = futures::stream::try_unfold(page.next, move |after| {
-        let (desk, caller, filter) = (desk.clone(), caller.clone(), filter.clone());
-        async move {
-            if after.is_none() {
-                return Ok(None);
-            }
-            let mut at = Snapshot::take(&desk, &caller, Permission::Read).await?;
-            let (Page { items, next }, mut sheet) =
-                (at.register_page(from, to, &Filter { after, ..filter }).await?, Sheet::new());
-            items.into_iter().try_for_each(|entry| sheet.add(cells(entry)))?;
-            Ok(Some((sheet.into_bytes()?, next)))
-        }
-    });
-    Ok(futures::stream::iter([head.into_bytes()]).chain(rest))
-}
-
-fn cells(entry: RegisterEntry) -> [String; COLUMNS.len()] {
-    fn text(value: Option<impl ToString>) -> String {
-        value.map(|value| value.to_string()).unwrap_or_default()
-    }
-    [
-        "refund".to_owned(),
-        Sheet::time(entry.created_at),
-        entry.order_id.to_string(),
-        entry.money.plain(),
-        entry.money.currency.into(),
-        entry.state.to_string(),
-        text(entry.settled_at.map(Sheet::time)),
-        entry.origin.to_string(),
-        entry.provider,
-        text(entry.reference),
-        text(entry.bank_reference),
-        text(entry.charge_reference),
-        text(entry.request_id),
-        text(entry.requested_by),
-        text(entry.reason),
-        text(entry.approved_by),
-        text(entry.approved_at.map(Sheet::time)),
-        text(entry.rule),
-        entry.evidence,
-        entry.id.to_string(),
-    ]
+    let read = move |filter| {
+        let (desk, caller) = (desk.clone(), caller.clone());
+        async move { Snapshot::take(&desk, &caller, Permission::Read).await?.register_page(from, to, &filter).await }
+    };
+    export::csv(filter, preamble, read).await
 }
 
 impl Snapshot<'_> {

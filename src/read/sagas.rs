@@ -22,15 +22,11 @@ pub async fn saga(desk: &Desk, caller: &Caller, id: &str) -> Result<SagaView> {
     let id: SagaId = id.parse()?;
     let loaded = Loaded::find(desk, &mut at.db, &[id], &[]).await?;
     let stored = loaded.saga(id)?;
-    Ok(SagaView { offers: at.saga_offers(stored).await?, ..view(stored) })
+    at.saga_detail(stored).await
 }
 
 pub(super) fn view(stored: &StoredSaga) -> SagaView {
     let saga = &stored.saga;
-    let open = saga.calls().filter(|(_, call)| call.state.is_open());
-    let standing_at =
-        saga.stalled().chain(open).find(|(slot, _)| !slot.is_refund()).map(|(slot, _)| saga.message_type(slot));
-    let their_step = saga.attached().map(attached::step);
     SagaView {
         id: saga.id,
         order_id: saga.order_id.clone(),
@@ -44,13 +40,20 @@ pub(super) fn view(stored: &StoredSaga) -> SagaView {
         state_since: stored.state_since,
         trace_id: (saga.is_run_here() || stored.contents.traceparent.is_some())
             .then(|| stored.contents.trace_id(saga.id)),
-        at_step: standing_at.or(their_step.filter(|_| !stored.state.has_ended()).map(|step| step.name)),
+        trace_url: None,
+        at_step: saga.at_step(),
         steps: saga.steps().map(|step| steps::view(saga, step)).chain(saga.attached().map(attached::step)).collect(),
         offers: Vec::new(),
     }
 }
 
 impl Snapshot<'_> {
+    pub(super) async fn saga_detail(&mut self, stored: &StoredSaga) -> Result<SagaView> {
+        let view = view(stored);
+        let trace_url = view.trace_id.as_ref().and_then(|id| self.desk.config.load().telemetry.trace_link(id));
+        Ok(SagaView { offers: self.saga_offers(stored).await?, trace_url, ..view })
+    }
+
     pub(super) async fn saga_offers(&mut self, stored: &StoredSaga) -> Result<Vec<Offer>> {
         let (saga, now) = (&stored.saga, self.now);
         if saga.attached().is_some()

@@ -9,7 +9,7 @@ use crate::message::MessageId;
 use crate::order::{OrderId, fold};
 use crate::problem::check_line;
 use crate::saga::contents::is_traceparent;
-use crate::view::{Hit, Matched};
+use crate::view::{Hit, Matched, Sought};
 use std::collections::HashSet;
 use uuid::Uuid;
 
@@ -17,7 +17,11 @@ use uuid::Uuid;
 const MOST_HITS: i64 = 200;
 
 /// Parts of order ids are tried only when nothing matches whole.
-pub async fn search(desk: &Desk, caller: &Caller, typed: &str, filter: &Filter) -> Result<Page<Hit>> {
+pub async fn search(desk: &Desk, caller: &Caller, sought: &Sought, filter: &Filter) -> Result<Page<Hit>> {
+    if sought.day.is_some() || sought.total.is_some() || sought.card.is_some() {
+        return super::purchases::purchases(desk, caller, sought, filter).await;
+    }
+    let typed = sought.q.as_deref().unwrap_or_default();
     let mut at = Snapshot::take(desk, caller, Permission::Read).await?;
     let text = fold(typed);
     if text.is_empty() {

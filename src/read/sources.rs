@@ -28,7 +28,7 @@ pub async fn source(desk: &Desk, caller: &Caller, id: &str) -> Result<SourceView
 }
 
 /// A Stripe account that gives attached orders their money counts as one.
-pub(super) async fn all(desk: &Desk, db: &mut Connection) -> Result<Vec<SourceView>> {
+pub(crate) async fn all(desk: &Desk, db: &mut Connection) -> Result<Vec<SourceView>> {
     let (config, now) = (desk.config.load_full(), desk.clock.now());
     if config.sources.is_empty() {
         return Ok(Vec::new());

@@ -34,6 +34,7 @@ pub struct History {
     pub entries: Vec<StoredEntry>,
     payments: Vec<Payment>,
     pub sight: Sight,
+    config: std::sync::Arc<crate::config::Config>,
 }
 
 /// An entry and the repeats that followed it.
@@ -68,6 +69,7 @@ impl Snapshot<'_> {
             entries: store::of_order(&mut self.db, order).await?,
             payments: payment::store::of_orders(&mut self.db, &[order]).await?,
             sight: self.sight_of(order).await?,
+            config: self.desk.config.load_full(),
         })
     }
 }
@@ -104,7 +106,8 @@ impl History {
                 _ => Some(detail.show(self.sight)),
             });
             let envelope = fold.first.message_id.and_then(|id| messages.get(&id)).map(|message| &message.envelope);
-            narration::entry(fold, envelope, self.payment_of(fold.first), detail)
+            let trace_url = envelope.and_then(|own| self.config.telemetry.trace_link(own.traceparent.get(3..35)?));
+            Entry { trace_url, ..narration::entry(fold, envelope, self.payment_of(fold.first), detail) }
         });
         Ok(entries.collect())
     }

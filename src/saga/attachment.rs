@@ -66,6 +66,11 @@ impl Attached {
         }
     }
 
+    pub fn step_name(&self) -> String {
+        let Stated { step, their_state, state, .. } = &self.stated;
+        step.clone().or(their_state.clone()).unwrap_or_else(|| state.to_string())
+    }
+
     /// One that is merely late may still act.
     pub fn is_active(&self) -> bool {
         !self.is_resolved && !self.stated.state.has_ended() && self.stated.state != SagaState::NeedsAttention

@@ -120,7 +120,7 @@ impl Contents {
     /// Each message is a span of the saga's trace.
     pub fn traceparent_of(&self, message: MessageId) -> String {
         let flags = self.traceparent.as_ref().and_then(|traceparent| traceparent.get(53..55)).unwrap_or("01");
-        format!("00-{}-{:016x}-{flags}", self.trace_id(message.saga_id()), message.0.as_u64_pair().1)
+        message.traceparent(&self.trace_id(message.saga_id()), flags)
     }
 }
 

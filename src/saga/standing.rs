@@ -196,6 +196,22 @@ impl Saga {
         }
     }
 
+    /// The call that it waits on, unless it has ended or is a source's.
+    pub fn awaited_slot(&self) -> Option<Slot> {
+        let open = self.calls().filter(|(_, call)| call.state.is_open());
+        let mut slots = self.stalled().chain(open).map(|(slot, _)| slot).filter(|_| self.is_run_here());
+        slots.find(|slot| !slot.is_refund())
+    }
+
+    pub fn at_step(&self) -> Option<String> {
+        let theirs = self.attached().filter(|own| !own.state().has_ended()).map(|own| own.step_name());
+        theirs.or_else(|| Some(self.message_type(self.awaited_slot()?)))
+    }
+
+    pub fn at_route(&self) -> Option<String> {
+        self.awaited_slot().map(|slot| self.definition.route(self.step(slot), slot.direction))
+    }
+
     /// When the call becomes overdue, if it is waiting for anything.
     pub fn deadline(&self, slot: Slot) -> Option<DateTime> {
         let is_ours = || self.payment(self.message_id(slot)).is_some_and(|own| own.origin == Origin::Desk);

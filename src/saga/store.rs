@@ -149,15 +149,18 @@ pub async fn insert(db: &mut Connection, sagas: &[NewSaga<'_>]) -> Result<Vec<Sa
     Ok(sqlx::query_scalar!(
         r#"insert into sagadesk.sagas (
                id, order_id, name, definition_id, state, progress, version, amount, currency, started_at, state_since,
-               wake_at, idempotency_key, fingerprint, traceparent, payment_method, input, adopts, is_ledger)
+               wake_at, idempotency_key, fingerprint, traceparent, payment_method, input, adopts, is_ledger,
+               at_step, at_route)
            select id, order_id, name, definition_id, state, progress::json, 1, amount, currency, started_at, since,
-                  wake_at, key, fingerprint, traceparent, convert_from(payment_method, 'utf8'), input, adopts, is_ledger
+                  wake_at, key, fingerprint, traceparent, convert_from(payment_method, 'utf8'), input, adopts, is_ledger,
+                  at_step, at_route
            from unnest($1::uuid[], $2::text[], $3::text[], $4::bigint[], $5::text[], $6::text[], $7::bigint[],
                        $8::text[], $9::timestamptz[], $10::text[], $11::bigint[], $12::text[], $13::bytea[],
                        $14::bytea[], $16::text[],
-                       $15::timestamptz[], $17::timestamptz[], $18::boolean[])
+                       $15::timestamptz[], $17::timestamptz[], $18::boolean[], $19::text[], $20::text[])
                 as new (id, order_id, name, definition_id, state, progress, amount,
-                        currency, wake_at, key, fingerprint, traceparent, payment_method, input, adopts, started_at, since, is_ledger)
+                        currency, wake_at, key, fingerprint, traceparent, payment_method, input, adopts,
+                        started_at, since, is_ledger, at_step, at_route)
            order by order_id
            on conflict do nothing
            returning id as "id: SagaId""#,
@@ -179,6 +182,8 @@ pub async fn insert(db: &mut Connection, sagas: &[NewSaga<'_>]) -> Result<Vec<Sa
         column(sagas, |new| new.stored.saga.progress.adopts.as_deref()) as _,
         column(sagas, |new| new.stored.state_since) as _,
         column(sagas, |new| new.stored.saga.ledger().is_some()) as _,
+        column(sagas, |new| new.stored.saga.at_step()) as _,
+        column(sagas, |new| new.stored.saga.at_route()) as _,
     )
     .fetch_all(db)
     .await?)
@@ -213,9 +218,11 @@ pub async fn update(db: &mut Connection, sagas: &[&StoredSaga]) -> Result<()> {
     sqlx::query!(
         "update sagadesk.sagas
          set state = new.state, progress = new.progress::json, version = new.version,
-             state_since = new.state_since, wake_at = new.wake_at, results = new.results
-         from unnest($1::uuid[], $2::text[], $3::text[], $4::bigint[], $5::timestamptz[], $6::timestamptz[], $7::bytea[])
-              as new (id, state, progress, version, state_since, wake_at, results)
+             state_since = new.state_since, wake_at = new.wake_at, results = new.results,
+             at_step = new.at_step, at_route = new.at_route
+         from unnest($1::uuid[], $2::text[], $3::text[], $4::bigint[], $5::timestamptz[], $6::timestamptz[], $7::bytea[],
+                     $8::text[], $9::text[])
+              as new (id, state, progress, version, state_since, wake_at, results, at_step, at_route)
          where sagas.id = new.id",
         column(sagas, |stored| stored.saga.id) as _,
         column(sagas, |stored| stored.state) as _,
@@ -224,6 +231,8 @@ pub async fn update(db: &mut Connection, sagas: &[&StoredSaga]) -> Result<()> {
         column(sagas, |stored| stored.state_since) as _,
         column(sagas, |stored| stored.wake_at) as _,
         column(sagas, |stored| stored.contents.results.as_ref()) as _,
+        column(sagas, |stored| stored.saga.at_step()) as _,
+        column(sagas, |stored| stored.saga.at_route()) as _,
     )
     .execute(db)
     .await?;
@@ -276,6 +285,8 @@ pub async fn list(db: &mut Connection, filter: &Filter, zone: &Zone, one_per_ord
                  select from sagadesk.sagas newer
                  where newer.order_id = sagas.order_id and newer.state = sagas.state and newer.id > sagas.id
                    and not newer.is_ledger))
+             and ($9::text is null or at_step = $9 and state in ('running', 'waiting', 'compensating', 'needs_attention'))
+             and (not $10 or not exists (select from sagadesk.dead_letters where order_id = sagas.order_id and state = 'open'))
            order by id desc limit $8"#,
         listing::one_of("state", &filter.state, SagaState::ALL)? as _,
         filter.order_id()? as _,
@@ -285,6 +296,8 @@ pub async fn list(db: &mut Connection, filter: &Filter, zone: &Zone, one_per_ord
         to.map(SagaId::first_at) as _,
         one_per_order,
         filter.rows()?,
+        listing::text("step", &filter.step)?,
+        listing::one_of("dead_letters", &filter.dead_letters, &["none"])?.is_some(),
     )
     .fetch_all(db)
     .await?;

@@ -1,4 +1,4 @@
-//! Which instance reads each source, and how far each of its queries has been read.
+//! How far each of a source's queries has been read.
 
 use super::{Key, Kind};
 use crate::db::Connection;
@@ -26,18 +26,6 @@ pub struct Progress {
     pub row_problem: Option<Personal>,
 }
 
-/// Takes or renews the lease on a source for three seconds, and says whether `holder` has it.
-pub async fn lease(db: &mut Connection, source: &str, holder: i64) -> Result<bool> {
-    let query = sqlx::query!(
-        "insert into sagadesk.source_leases as lease values ($1, $2, now() + interval '3 s')
-         on conflict (source) do update set holder = $2, ends_at = excluded.ends_at
-         where lease.holder = $2 or lease.ends_at < now()",
-        source,
-        holder,
-    );
-    Ok(query.execute(db).await?.rows_affected() == 1)
-}
-
 /// Orders fall into this many lanes, which can be mirrored side by side.
 pub const LANES: u32 = 2;
 
@@ -53,7 +41,7 @@ pub async fn take_turn(db: &mut Connection, lane: Option<u32>, lease: Option<(&s
     .fetch_one(&mut *db)
     .await?;
     let Some((source, holder)) = lease else { return Ok(true) };
-    let query = sqlx::query!("select from sagadesk.source_leases where source = $1 and holder = $2", source, holder);
+    let query = sqlx::query!("select from sagadesk.leases where name = $1 and holder = $2", source, holder);
     Ok(query.fetch_optional(db).await?.is_some())
 }
 

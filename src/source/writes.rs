@@ -101,3 +101,19 @@ pub async fn advance(db: &mut Connection, write: &Write, to: WriteState, now: Da
     );
     Ok(query.execute(db).await?.rows_affected() == 1)
 }
+
+pub async fn note_failure(db: &mut Connection, id: i64) -> Result<()> {
+    sqlx::query!("update sagadesk.source_writes set has_failed = true where id = $1", id).execute(db).await?;
+    Ok(())
+}
+
+/// Of these messages and sagas, the ones whose row has ended in an error, or whose latest write has come to nothing.
+pub async fn failed(db: &mut Connection, ids: &[uuid::Uuid]) -> Result<Vec<uuid::Uuid>> {
+    let query = sqlx::query_scalar!(
+        r#"select id as "id!" from sagadesk.source_rows own where id = any($1) and (state = 'errored' or (
+               select has_failed from sagadesk.source_writes where (query_id, key) = (own.query_id, own.key)
+               order by id desc limit 1))"#,
+        ids,
+    );
+    Ok(query.fetch_all(db).await?)
+}

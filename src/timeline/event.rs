@@ -49,6 +49,10 @@ pub enum Event {
     CaseOpened {
         case: CaseId,
     },
+    /// Its detail is what the desk said of the order when the case was opened.
+    Context {
+        case: CaseId,
+    },
     CaseClosed {
         case: CaseId,
         resolution: Resolution,
@@ -145,8 +149,9 @@ pub enum Bearing {
     Outdated,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, strum::IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Via {
     Call,
     Check,

@@ -73,3 +73,13 @@ pub struct DeadLetter {
     /// As in a message. Null in lists.
     pub payload: Option<Shown>,
 }
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "db", derive(utoipa::ToSchema))]
+pub struct GroupDetail {
+    #[serde(flatten)]
+    pub group: crate::dead_letter::Group,
+    /// Its notes, and who has owned it.
+    pub history: Vec<Entry>,
+    pub offers: Vec<Offer>,
+}

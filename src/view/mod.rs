@@ -1,6 +1,9 @@
 //! What people and programs read. A page and the JSON API share each of these types.
 
+mod alert;
+mod bulk;
 mod case;
+mod destination;
 mod message;
 mod order;
 mod overview;
@@ -9,7 +12,8 @@ mod saga;
 mod search;
 mod source;
 
-pub use {case::*, message::*, order::*, overview::*, refund::*, saga::*, search::*, source::*};
+pub use {alert::*, bulk::*, case::*, destination::*};
+pub use {message::*, order::*, overview::*, refund::*, saga::*, search::*, source::*};
 
 text_enum! {
     /// How worried to be.

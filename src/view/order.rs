@@ -56,6 +56,9 @@ pub struct OrderDetail {
     pub order: OrderView,
     /// What is done, what happens next and whether anyone must act.
     pub explanation: Vec<String>,
+    /// Safe to send to the customer.
+    pub customer_text: String,
+    pub links: Vec<Link>,
     pub payments: Vec<Payment>,
     pub requests: Vec<RequestView>,
     pub cases: Vec<CaseView>,
@@ -63,7 +66,17 @@ pub struct OrderDetail {
     /// As a source lists them.
     pub items: Option<Shown>,
     pub is_revealed: bool,
+    /// When its personal data was erased.
+    pub erased_at: Option<DateTime>,
     pub offers: Vec<Offer>,
+}
+
+/// To one of the team's own tools.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "db", derive(utoipa::ToSchema))]
+pub struct Link {
+    pub label: String,
+    pub url: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -103,6 +116,8 @@ pub struct Entry {
     pub caused_by: Option<MessageId>,
     pub repeats: i64,
     pub last_at: DateTime,
+    /// Its trace, in the team's tracing tool.
+    pub trace_url: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

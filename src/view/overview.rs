@@ -1,6 +1,6 @@
 use super::Tone;
 use crate::DateTime;
-use crate::dead_letter::Failure;
+use crate::dead_letter::Group;
 use crate::destination::Condition;
 use crate::message::MessageId;
 use crate::money::Totals;
@@ -41,7 +41,10 @@ pub struct Overview {
     pub sagas: BTreeMap<SagaState, i64>,
     pub period: Period,
     pub series: Vec<Bar>,
-    pub failures: Vec<Failure>,
+    /// The ten largest groups of dead letters.
+    pub failures: Vec<Group>,
+    /// Those that are not resolved.
+    pub alerts: Vec<super::AlertView>,
     pub services: Vec<ServiceHealth>,
     /// The names that can be started.
     pub configured_sagas: Vec<String>,
@@ -72,6 +75,8 @@ pub struct OutboxBacklog {
 pub struct OpenCounts {
     pub open_cases: i64,
     pub open_dead_letters: i64,
+    /// Those that nobody has acknowledged or snoozed.
+    pub firing_alerts: i64,
     /// Requests that wait for an approver, and what they would pay out.
     pub requested: Amounts,
     /// One for each source that is not live, since the counts may then be short.

@@ -1,7 +1,7 @@
 //! Filters. They live in the address, so a filtered list can be shared and works without scripts.
 
 use super::label;
-use crate::address::Here;
+use crate::address::{Address, Here};
 use leptos::prelude::*;
 
 /// Links that each set `key`. The first is the list's default, and leaves the key out.
@@ -50,29 +50,34 @@ pub struct Field {
 
 pub const ORDER: Field = Field { key: "order_id", label: "Order", input: Input::Text };
 pub const ROUTE: Field = Field { key: "route", label: "Route", input: Input::Text };
+pub const SERVICE: Field = Field { key: "service", label: "Service", input: Input::Text };
 pub const FROM: Field = Field { key: "from", label: "From", input: Input::Day };
 pub const TO: Field = Field { key: "to", label: "To", input: Input::Day };
 
 #[component]
-pub fn FilterForm(fields: &'static [Field]) -> impl IntoView {
+pub fn FilterForm(fields: &'static [Field], #[prop(default = "Filter")] submit: &'static str) -> impl IntoView {
     move || {
         let here = expect_context::<Here>().address.get().with("after", "");
         let others = fields.iter().fold(here.clone(), |address, field| address.with(field.key, ""));
-        let kept =
-            others.pairs().iter().cloned().map(|(name, value)| view! { <input type="hidden" name=name value=value /> });
         let is_filtered = fields.iter().any(|field| here.get(field.key).is_some());
         view! {
             <form class="filters" action=here.page.clone().href()>
-                {kept.collect_view()}
+                {hidden_fields(&others)}
                 {fields
                     .iter()
                     .map(|field| view! { <label>{field.label} {input(*field, here.get(field.key))}</label> })
                     .collect_view()}
-                <button class="button">"Filter"</button>
+                <button class="button">{submit}</button>
                 {is_filtered.then(|| view! { <a href=others.href()>"Clear"</a> })}
             </form>
         }
     }
+}
+
+/// So that a form keeps the rest of the address.
+pub fn hidden_fields(address: &Address) -> AnyView {
+    let pairs = address.pairs().iter().cloned();
+    pairs.map(|(name, value)| view! { <input type="hidden" name=name value=value /> }).collect_view().into_any()
 }
 
 fn input(field: Field, value: Option<String>) -> AnyView {

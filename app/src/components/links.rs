@@ -50,6 +50,31 @@ pub fn sums_or(sums: &sagadesk_core::money::Totals, otherwise: &str) -> String {
     if sums.is_empty() { otherwise.to_owned() } else { sums.to_string() }
 }
 
+/// To one of the team's own tools.
+pub fn outside_link(url: String, text: impl Into<String>) -> AnyView {
+    view! {
+        <a href=url rel="external noreferrer" target="_blank">
+            {text.into()}
+        </a>
+    }
+    .into_any()
+}
+
+/// What a person or a service said.
+pub fn said(words: impl ToString) -> AnyView {
+    view! {
+        <p class="said" dir="auto">
+            {words.to_string()}
+        </p>
+    }
+    .into_any()
+}
+
+/// One to a line.
+pub fn sums(sums: &sagadesk_core::money::Totals) -> AnyView {
+    sums.sums().iter().map(|sum| view! { <p>{sum.to_string()}</p> }).collect_view().into_any()
+}
+
 /// One line of a `<dl class="facts">`.
 #[component]
 pub fn Fact(#[prop(into)] name: String, children: Children) -> impl IntoView {

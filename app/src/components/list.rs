@@ -94,6 +94,19 @@ pub fn table<R: Row>(rows: Vec<R>) -> AnyView {
     .into_any()
 }
 
+/// For rows that are beside a page's main list. With none, there is no card.
+pub fn card_of<R: Row>(title: &'static str, rows: Vec<R>) -> Option<AnyView> {
+    (!rows.is_empty()).then(|| {
+        view! {
+            <section class="card list" aria-label=title>
+                <h2>{title}</h2>
+                {R::draw_all(rows)}
+            </section>
+        }
+        .into_any()
+    })
+}
+
 fn nothing((title, text): (&'static str, &'static str)) -> AnyView {
     let here = here();
     if here.pairs().iter().all(|(_, value)| value.is_empty()) {
@@ -137,11 +150,16 @@ pub fn Paging(next: Option<String>) -> impl IntoView {
 }
 
 #[component]
-pub fn ListHeading(title: &'static str, about: &'static str) -> impl IntoView {
+pub fn ListHeading(
+    title: &'static str,
+    about: &'static str,
+    #[prop(optional)] children: Option<Children>,
+) -> impl IntoView {
     view! {
         <div class="page-heading">
             <h1>{title}</h1>
             <span class="dim">{about}</span>
+            {children.map(|children| view! { <div class="buttons">{children()}</div> })}
         </div>
     }
 }

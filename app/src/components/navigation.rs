@@ -42,15 +42,20 @@ pub fn Navigation(counts: impl Fn() -> Option<Seen<OpenCounts>> + Copy + Send + 
             <Item page=Page::Overview />
             <Item page=Page::Orders />
             <Item page=Page::Sagas />
+            <Item page=Page::Mine />
             <span class="heading">"Needs a person"</span>
+            <Item page=Page::Alerts>{count(|open| open.firing_alerts)}</Item>
             <Item page=Page::Cases>{count(|open| open.open_cases)}</Item>
             <Item page=Page::Refunds>{count(|open| open.requested.count)}</Item>
             <Item page=Page::DeadLetters>{count(|open| open.open_dead_letters)}</Item>
+            <span class="heading">"Delivery"</span>
+            <Item page=Page::Services />
+            <Item page=Page::Outbox />
+            <Item page=Page::BulkActions />
+            <Item page=Page::Sources />
             <span class="heading">"Records"</span>
             <Item page=Page::Register />
             <Item page=Page::Reconciliation />
-            <Item page=Page::Outbox />
-            <Item page=Page::Sources />
             <Item page=Page::Audit />
             <Item page=Page::Settings />
         </nav>

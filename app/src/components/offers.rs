@@ -7,7 +7,9 @@ use sagadesk_core::action::{Offer, Verb};
 
 #[component]
 pub fn Offers(offers: Vec<Offer>) -> impl IntoView {
-    let is_remedy = |verb| matches!(verb, Verb::RetrySaga | Verb::RetryDeadLetter | Verb::Approve);
+    let is_remedy = |verb| {
+        matches!(verb, Verb::RetrySaga | Verb::RetryDeadLetter | Verb::Approve | Verb::Acknowledge | Verb::ResumeBulk)
+    };
     let buttons = offers.into_iter().map(|Offer { action: verb, target, label, refusal, version, .. }| {
         let seen = version.filter(|_| verb == Verb::Approve).map(|version| version.to_string()).unwrap_or_default();
         button(
@@ -27,9 +29,10 @@ pub fn ActionButton(
     #[prop(optional, into)] target: String,
     label: &'static str,
     #[prop(optional_no_strip)] refusal: Option<String>,
+    #[prop(optional)] is_main: bool,
 ) -> impl IntoView {
     let forbidden = visit().caller.require(verb.permission()).err().map(|refusal| refusal.detail);
-    button(here().confirming(verb, &target), label.to_owned(), refusal.or(forbidden), false)
+    button(here().confirming(verb, &target), label.to_owned(), refusal.or(forbidden), is_main)
 }
 
 fn button(dialog: Address, label: String, refusal: Option<String>, is_main: bool) -> AnyView {

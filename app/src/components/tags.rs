@@ -17,13 +17,7 @@ pub fn Tag(tone: Tone, #[prop(into)] text: String) -> impl IntoView {
 
 #[component]
 pub fn SagaTag(state: SagaState) -> impl IntoView {
-    let tone = match state {
-        SagaState::Running | SagaState::Waiting | SagaState::Compensating => Tone::Waiting,
-        SagaState::NeedsAttention => Tone::Bad,
-        SagaState::Completed => Tone::Good,
-        SagaState::Compensated | SagaState::Resolved => Tone::Plain,
-    };
-    view! { <Tag tone text=label(state) /> }
+    view! { <Tag tone=state.tone() text=label(state) /> }
 }
 
 #[component]

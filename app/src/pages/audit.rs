@@ -17,7 +17,9 @@ const ACTION: Field = Field { key: "action", label: "Action", input: Input::OneO
 
 pub fn page() -> AnyView {
     view! {
-        <ListHeading title="Audit" about="Everything that anyone has done. It cannot be edited" />
+        <ListHeading title="Audit" about="Everything that anyone has done. It cannot be edited">
+            <Download list="/audit" />
+        </ListHeading>
         <div class="list-controls">
             <FilterForm fields=&[ACTOR, ACTION, ORDER] />
         </div>
@@ -41,15 +43,7 @@ impl Row for AuditRecord {
             </td>
             <td class="wide">
                 {self.summary}
-                {self
-                    .reason
-                    .map(|reason| {
-                        view! {
-                            <p class="said" dir="auto">
-                                {reason.to_string()}
-                            </p>
-                        }
-                    })}
+                {self.reason.map(said)}
             </td>
             <td>{self.order_id.as_ref().map(order_link)}</td>
             <td>

@@ -4,7 +4,7 @@ use leptos::prelude::*;
 use leptos::server_fn::codec::Json;
 use sagadesk_core::case::CaseKind;
 use sagadesk_core::message::MessageId;
-use sagadesk_core::view::{CaseDetail, CaseView};
+use sagadesk_core::view::{CaseDetail, CaseView, Entry};
 
 #[server(prefix = "/fn", endpoint = "case", input = Json)]
 async fn read_case(id: String) -> Answer<CaseDetail> {
@@ -26,15 +26,6 @@ fn case(CaseDetail { case, order, message_id, history, offers }: CaseDetail) -> 
         Some(resolution) => format!("Resolved: {}.", resolution.phrase()),
         None => advice(case.kind).to_owned(),
     };
-    let history = history.into_iter().map(|entry| {
-        view! {
-            <li>
-                <When at=entry.at />
-                <i class=format!("dot {}", entry.tone)></i>
-                <div>{super::order::entry_words(&entry)}</div>
-            </li>
-        }
-    });
     let order = order.map(|order| {
         view! {
             <section class="card">
@@ -46,7 +37,6 @@ fn case(CaseDetail { case, order, message_id, history, offers }: CaseDetail) -> 
             </section>
         }
     });
-    let has_history = history.len() > 0;
     view! {
         <div class="page-heading">
             <h1>{format!("Case {}", case.id)}</h1>
@@ -60,17 +50,32 @@ fn case(CaseDetail { case, order, message_id, history, offers }: CaseDetail) -> 
             <p class="explanation">{advice}</p>
         </section>
         <div class="split">
-            <div class="stack">
-                {order} <section class="card">
-                    <h2>"Notes and history"</h2>
-                    <ol class="history">{history.collect_view()}</ol>
-                    {(!has_history).then(|| view! { <p class="dim">"Nobody has written a note yet."</p> })}
-                </section>
-            </div>
+            <div class="stack">{order} <Notes history /></div>
             <Details case message_id />
         </div>
     }
     .into_any()
+}
+
+#[component]
+pub fn Notes(history: Vec<Entry>) -> impl IntoView {
+    let entries = history.iter().map(|entry| {
+        view! {
+            <li>
+                <When at=entry.at />
+                <i class=format!("dot {}", entry.tone)></i>
+                <div>{super::order::entry_words(entry)}</div>
+            </li>
+        }
+    });
+    let (entries, is_empty) = (entries.collect_view(), history.is_empty());
+    view! {
+        <section class="card">
+            <h2>"Notes and history"</h2>
+            <ol class="history">{entries}</ol>
+            {is_empty.then(|| view! { <p class="dim">"Nobody has written a note yet."</p> })}
+        </section>
+    }
 }
 
 fn advice(kind: CaseKind) -> &'static str {
@@ -102,6 +107,7 @@ fn advice(kind: CaseKind) -> &'static str {
         CaseKind::Conflict => {
             "Compare the order's timeline with the service's own record, and put right whichever is wrong."
         }
+        CaseKind::Question => "Claim it, which ends its alert. Answer in a note, or in your reason as you resolve it.",
         CaseKind::Reported => "Resolve it once it has been dealt with.",
     }
 }
@@ -111,17 +117,7 @@ fn Details(case: CaseView, message_id: Option<MessageId>) -> impl IntoView {
     let CaseView { kind, owner, ticket_url, opened_at, opened_by, resolved_at, resolved_by, .. } = case;
     let or =
         |name: Option<String>, otherwise: &str| view! { <bdi>{name.unwrap_or_else(|| otherwise.to_owned())}</bdi> };
-    let ticket = ticket_url.map_or_else(
-        || "None".into_any(),
-        |url| {
-            view! {
-                <a href=url.clone() rel="external noreferrer" target="_blank">
-                    {url.clone()}
-                </a>
-            }
-            .into_any()
-        },
-    );
+    let ticket = ticket_url.map_or_else(|| "None".into_any(), |url| outside_link(url.clone(), url));
     view! {
         <section class="card">
             <h2>"Details"</h2>

@@ -2,6 +2,7 @@ use crate::components::*;
 use crate::loading::Answer;
 use leptos::prelude::*;
 use leptos::server_fn::codec::Json;
+use sagadesk_core::case::CaseKind;
 use sagadesk_core::listing::{Filter, Page};
 use sagadesk_core::view::CaseView;
 
@@ -11,14 +12,17 @@ async fn read_cases(filter: Filter) -> Answer<Page<CaseView>> {
         .await
 }
 
+const KIND: Field = Field { key: "kind", label: "Kind", input: Input::OneOf(|| tabs_for(CaseKind::ALL)) };
 const OWNER: Field = Field { key: "owner", label: "Owner", input: Input::Text };
 
 pub fn page() -> AnyView {
     view! {
-        <ListHeading title="Cases" about="What was left stranded, or needs a person to decide" />
+        <ListHeading title="Cases" about="What was left stranded, or needs a person to decide">
+            <Download list="/cases" />
+        </ListHeading>
         <div class="list-controls">
             <Tabs key="state" first="Open" rest=tabs_for(["resolved", "all"]) />
-            <FilterForm fields=&[ORDER, OWNER] />
+            <FilterForm fields=&[KIND, ORDER, OWNER] />
         </div>
         {list(read_cases)}
     }

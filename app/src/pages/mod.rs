@@ -1,8 +1,11 @@
+mod alerts;
 mod audit;
+mod bulk_actions;
 mod case;
 mod cases;
 mod dead_letters;
 mod message;
+mod mine;
 mod order;
 mod orders;
 mod outbox;
@@ -12,6 +15,7 @@ mod refunds;
 mod register;
 mod sagas;
 mod search;
+mod services;
 mod settings;
 mod sources;
 
@@ -33,6 +37,13 @@ pub fn draw(page: Page) -> AnyView {
         Page::Outbox => outbox::page(),
         Page::Sources => sources::page(),
         Page::DeadLetters => dead_letters::page(),
+        Page::Group(id) => dead_letters::group_page(id),
+        Page::BulkActions => bulk_actions::page(),
+        Page::Bulk(id) => bulk_actions::run_page(id),
+        Page::Services => services::page(),
+        Page::Alerts => alerts::page(),
+        Page::Alert(id) => alerts::alert_page(id),
+        Page::Mine => mine::page(),
         Page::Cases => cases::page(),
         Page::Case(id) => case::page(id),
         Page::Refunds => refunds::page(),

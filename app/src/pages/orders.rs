@@ -12,11 +12,17 @@ async fn read_orders(filter: Filter) -> Answer<Page<OrderView>> {
         .await
 }
 
-const MONEY: Field = Field { key: "money", label: "Money", input: Input::OneOf(|| tabs_for(["unknown", "owed"])) };
+const MONEY: Field =
+    Field { key: "money", label: "Money", input: Input::OneOf(|| tabs_for(["unknown", "pending", "owed"])) };
 
 pub fn page() -> AnyView {
     view! {
-        <ListHeading title="Orders" about="Newest first" />
+        <ListHeading title="Orders" about="Newest first">
+            <a class="button" href="/search">
+                "Find by day and amount"
+            </a>
+            <Download list="/orders" />
+        </ListHeading>
         <div class="list-controls">
             <Tabs key="state" first="All" rest=tabs_for(SagaState::ALL) />
             <FilterForm fields=&[MONEY, FROM, TO] />

@@ -14,10 +14,12 @@ async fn read_outbox(filter: Filter) -> Answer<Page<OutboxItem>> {
 
 pub fn page() -> AnyView {
     view! {
-        <ListHeading title="Outbox" about="Messages that are committed and have no outcome yet, oldest saga first" />
+        <ListHeading title="Outbox" about="Messages that are committed and have no outcome yet, oldest saga first">
+            <Download list="/outbox" />
+        </ListHeading>
         <div class="list-controls">
             <Tabs key="state" first="All" rest=tabs_for(OutboxState::ALL) />
-            <FilterForm fields=&[ORDER, ROUTE] />
+            <FilterForm fields=&[ORDER, SERVICE, ROUTE] />
         </div>
         {list(read_outbox)}
     }

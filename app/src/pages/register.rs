@@ -19,20 +19,15 @@ impl Content for Register {}
 pub fn page() -> AnyView {
     let address = expect_context::<Here>().address;
     view! {
-        <ListHeading title="Refund register" about="Every refund of a period, and who or what decided it" />
+        <ListHeading title="Refund register" about="Every refund of a period, and who or what decided it">
+            <Download list="/refund-register" />
+        </ListHeading>
         <div class="list-controls">
             <FilterForm fields=&[FROM, TO, ORDER] />
-            <a class="button" rel="external" href=move || csv_href(&address.get().with("after", "").href())>
-                "Download CSV"
-            </a>
         </div>
         {draw(follow(move || address.read().filter(), read_register), register)}
     }
     .into_any()
-}
-
-fn csv_href(page: &str) -> String {
-    format!("/api/v1{}", page.replacen("/refund-register", "/refund-register.csv", 1))
 }
 
 fn register(Register { from, to, owed_at_start, owed_at_end, refunded, page }: Register) -> AnyView {
@@ -104,15 +99,7 @@ impl Row for RegisterEntry {
             </td>
             <td class="wide">
                 <p>{decided}</p>
-                {self
-                    .reason
-                    .map(|reason| {
-                        view! {
-                            <p class="said" dir="auto">
-                                {reason.to_string()}
-                            </p>
-                        }
-                    })}
+                {self.reason.map(said)}
                 <p class="dim">{self.evidence}</p>
             </td>
             <td class="tight">

@@ -4,12 +4,12 @@ use crate::loading::{Answer, Content, draw, follow};
 use leptos::prelude::*;
 use leptos::server_fn::codec::Json;
 use sagadesk_core::listing::{Filter, Page};
-use sagadesk_core::view::{Hit, Matched};
+use sagadesk_core::view::{Hit, Matched, Sought};
 
 #[server(prefix = "/fn", endpoint = "search", input = Json)]
-async fn search(text: String, filter: Filter) -> Answer<Page<Hit>> {
+async fn search(sought: Sought, filter: Filter) -> Answer<Page<Hit>> {
     crate::loading::answer(
-        |desk, caller| async move { sagadesk_core::read::search(&desk, &caller, &text, &filter).await },
+        |desk, caller| async move { sagadesk_core::read::search(&desk, &caller, &sought, &filter).await },
     )
     .await
 }
@@ -20,10 +20,26 @@ impl Content for Page<Hit> {
     }
 }
 
+const DAY: Field = Field { key: "day", label: "Day", input: Input::Day };
+const TOTAL: Field = Field { key: "total", label: "Rough total", input: Input::Text };
+const CARD: Field = Field { key: "card", label: "Card ends in", input: Input::Text };
+
 pub fn page() -> AnyView {
     let address = expect_context::<Here>().address;
-    let key = move || (address.read().get("q").unwrap_or_default(), address.read().filter());
-    draw(follow(key, |(text, filter)| search(text, filter)), results)
+    let key = move || {
+        let [q, day, total, card] = ["q", DAY.key, TOTAL.key, CARD.key].map(|key| address.read().get(key));
+        (Sought { q, day, total, card }, address.read().filter())
+    };
+    view! {
+        <ListHeading title="Search" about="With no id or email, find the order by what the caller remembers">
+            <Download list="/search" />
+        </ListHeading>
+        <div class="list-controls">
+            <FilterForm fields=&[DAY, TOTAL, CARD] submit="Find" />
+        </div>
+        {draw(follow(key, |(sought, filter)| search(sought, filter)), results)}
+    }
+    .into_any()
 }
 
 fn results(Page { items: hits, next }: Page<Hit>) -> AnyView {
@@ -32,17 +48,25 @@ fn results(Page { items: hits, next }: Page<Hit>) -> AnyView {
     if let Some(page) = exact_hit(&hits).filter(|_| next.is_none() && here().get("after").is_none()) {
         leptos_axum::redirect(&page.href());
     }
-    let about = hits.first().map(|hit| format!("Matched by {}", hit.matched.as_ref().replace('_', " ")));
+    let about = hits.first().map(|hit| match hit.matched {
+        Matched::Purchase => "Within a day, and a tenth of the total. Nearest first".to_owned(),
+        matched => format!("Matched by {}", matched.as_ref().replace('_', " ")),
+    });
     let body = match hits.is_empty() {
+        true if here().get(DAY.key).is_some() => view! {
+            <Empty title="No order fits">
+                "The desk looked a day either side, and within a tenth of the total. It knows a card only where the "
+                "provider has told it, so try without the digits too."
+            </Empty>
+        }
+        .into_any(),
         true => view! { <NoHits text=text.clone() /> }.into_any(),
         false => table(hits.into_iter().map(|hit| hit.order).collect()),
     };
     view! {
-        <div class="page-heading">
-            <h1>"Search"</h1>
-            <span class="dim">{about}</span>
-        </div>
-        <section class="card list">{body} <Paging next /></section>
+        <section class="card list">
+            {about.map(|about| view! { <h2>{about}</h2> })} {body} <Paging next />
+        </section>
     }
     .into_any()
 }
@@ -51,7 +75,7 @@ fn results(Page { items: hits, next }: Page<Hit>) -> AnyView {
 fn exact_hit(hits: &[Hit]) -> Option<address::Page> {
     match hits {
         [Hit { message_id: Some(message), .. }] => Some(address::Page::Message(message.to_string())),
-        [hit] if hit.matched != Matched::PartOfOrderId => Some(address::Page::Order(hit.order.id.to_string())),
+        [hit] if hit.matched < Matched::PartOfOrderId => Some(address::Page::Order(hit.order.id.to_string())),
         _ => None,
     }
 }

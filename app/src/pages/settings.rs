@@ -60,23 +60,27 @@ fn You() -> impl IntoView {
 
 fn access((people, tokens): Access) -> AnyView {
     view! {
-        {section("People", view! { <ActionButton verb=Verb::AddPerson label="Add person" /> }.into_any(), people)}
-        {section(
-            "API tokens",
-            view! { <ActionButton verb=Verb::CreateToken label="Create token" /> }.into_any(),
-            tokens,
-        )}
+        {section("People", "/people", (Verb::AddPerson, "Add person"), people)}
+        {section("API tokens", "/tokens", (Verb::CreateToken, "Create token"), tokens)}
     }
     .into_any()
 }
 
-fn section<R: Row>(title: &'static str, button: AnyView, rows: Vec<R>) -> AnyView {
+fn section<R: Row>(
+    title: &'static str,
+    list: &'static str,
+    (verb, label): (Verb, &'static str),
+    rows: Vec<R>,
+) -> AnyView {
     let (nothing, text) = R::WHEN_EMPTY;
     view! {
         <section class="card" aria-label=title>
             <div class="card-heading">
                 <h2>{title}</h2>
-                {button}
+                <div class="buttons">
+                    <Download list />
+                    <ActionButton verb label />
+                </div>
             </div>
             {if rows.is_empty() { view! { <Empty title=nothing>{text}</Empty> }.into_any() } else { table(rows) }}
         </section>

@@ -30,7 +30,9 @@ pub fn page() -> AnyView {
         false => sources.into_iter().map(source).collect_view().into_any(),
     });
     view! {
-        <ListHeading title="Sources" about="The databases that the desk mirrors, and how current each is" />
+        <ListHeading title="Sources" about="The databases that the desk mirrors, and how current each is">
+            <Download list="/sources" />
+        </ListHeading>
         {sources}
     }
     .into_any()

@@ -10,6 +10,7 @@ mod pages;
 mod race;
 mod reconcile;
 mod sources;
+mod triage;
 
 use harness::{World, charge, step};
 use race::Track;
@@ -22,6 +23,9 @@ async fn main() {
     let is_wanted = |part: &str| std::env::var("ONLY").map_or(true, |only| only == part);
     if is_wanted("desk") {
         time_desk().await;
+    }
+    if is_wanted("triage") {
+        triage::time_all().await;
     }
     if is_wanted("reconcile") {
         reconcile::time_all().await;

@@ -6,7 +6,7 @@ use std::time::Instant;
 const SAMPLES: usize = 100;
 
 /// What is timed, its path, and a query that draws the values for `{}`.
-const PAGES: [(&str, &str, &str); 20] = [
+const PAGES: &[(&str, &str, &str)] = &[
     ("Overview", "/?period=month", ""),
     ("Order", "/orders/{}", "select id from sagadesk.orders"),
     ("Message", "/messages/{}", "select id::text from sagadesk.messages"),
@@ -26,6 +26,12 @@ const PAGES: [(&str, &str, &str); 20] = [
     ("Request", "/refunds/{}", "select id::text from sagadesk.requests"),
     ("Refund register", "/refund-register", ""),
     ("Search by payment reference", "/search?q={}", "select reference from sagadesk.payments where kind = 'charge'"),
+    ("Alerts", "/alerts", ""),
+    (
+        "Search by day and total",
+        "/search?{}",
+        "select format('day=%s&total=%s', placed_at::date, 1 + amount / 100) from sagadesk.orders where amount > 0",
+    ),
     ("Audit", "/audit", ""),
 ];
 
@@ -72,7 +78,7 @@ async fn keys(world: &World, draw: &str) -> Vec<String> {
     sqlx::query_scalar(query).fetch_all(&mut world.sql().await).await.unwrap()
 }
 
-async fn percentile_95(desk: &Client, path: &str, keys: Vec<String>) -> f64 {
+pub async fn percentile_95(desk: &Client, path: &str, keys: Vec<String>) -> f64 {
     let mut times = Vec::new();
     for key in keys {
         let began = Instant::now();
@@ -84,7 +90,7 @@ async fn percentile_95(desk: &Client, path: &str, keys: Vec<String>) -> f64 {
     slow_end(times)
 }
 
-fn slow_end(mut times: Vec<std::time::Duration>) -> f64 {
+pub fn slow_end(mut times: Vec<std::time::Duration>) -> f64 {
     times.sort();
     times[times.len() * 95 / 100].as_secs_f64() * 1000.0
 }

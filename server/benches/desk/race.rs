@@ -62,7 +62,7 @@ async fn answer(State(last_steps): State<watch::Sender<usize>>, uri: Uri, body: 
     "{}".into_response()
 }
 
-async fn start_all(desk: &Client, saga: &str, prefix: &str, sagas: usize) {
+pub async fn start_all(desk: &Client, saga: &str, prefix: &str, sagas: usize) {
     let start = async |order| {
         let mut start =
             json!({"saga": saga, "order_id": format!("{prefix}-{order}"), "input": {"sku": "MUG", "quantity": 2}});

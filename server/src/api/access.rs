@@ -19,7 +19,7 @@ pub fn routes() -> OpenApiRouter<Site> {
         .routes(routes!(revoke_token))
 }
 
-async fn people(desk: &Desk, caller: &Caller, filter: &Filter) -> Result<Page<Person>> {
+pub async fn people(desk: &Desk, caller: &Caller, filter: &Filter) -> Result<Page<Person>> {
     filter.page_of_all(read::people(desk, caller).await?)
 }
 
@@ -31,7 +31,7 @@ async fn person(desk: &Desk, caller: &Caller, id: &str) -> Result<Person> {
         .ok_or_else(|| Problem::not_found("person", id))
 }
 
-async fn tokens(desk: &Desk, caller: &Caller, filter: &Filter) -> Result<Page<Token>> {
+pub async fn tokens(desk: &Desk, caller: &Caller, filter: &Filter) -> Result<Page<Token>> {
     filter.page_of_all(read::tokens(desk, caller).await?)
 }
 

@@ -1,5 +1,7 @@
 use super::endpoint::prelude::*;
-use sagadesk_core::view::DeadLetter;
+use super::orders::NoteText;
+use sagadesk_core::dead_letter::Group;
+use sagadesk_core::view::{DeadLetter, GroupDetail};
 
 pub fn routes() -> OpenApiRouter<Site> {
     OpenApiRouter::new()
@@ -9,6 +11,11 @@ pub fn routes() -> OpenApiRouter<Site> {
         .routes(routes!(archive_dead_letter))
         .routes(routes!(restore_dead_letter))
         .routes(routes!(discard_dead_letter))
+        .routes(routes!(list_groups))
+        .routes(routes!(get_group))
+        .routes(routes!(claim_group))
+        .routes(routes!(release_group))
+        .routes(routes!(note_group))
 }
 
 list! {
@@ -23,7 +30,7 @@ item! {
 
 action! {
     /// Send a dead letter again
-    retry_dead_letter, "/dead-letters/{id}/retry", RetryDeadLetter, Reasoned
+    retry_dead_letter, "/dead-letters/{id}/retry", RetryDeadLetter, Retrying
 }
 
 action! {
@@ -39,4 +46,29 @@ action! {
 action! {
     /// Have a dead letter removed from its source. The desk keeps its copy
     discard_dead_letter, "/dead-letters/{id}/discard", Discard, Reasoned
+}
+
+list! {
+    /// List the open dead letters by cause, largest group first
+    list_groups, "/dead-letter-groups", Group, read::groups
+}
+
+item! {
+    /// Get a group with its notes
+    get_group, "/dead-letter-groups/{id}", GroupDetail, read::group
+}
+
+action! {
+    /// Become a group's owner
+    claim_group, "/dead-letter-groups/{id}/claim", ClaimGroup, Reasoned
+}
+
+action! {
+    /// Leave a group with no owner
+    release_group, "/dead-letter-groups/{id}/release", ReleaseGroup, Reasoned
+}
+
+action! {
+    /// Write a note on a group
+    note_group, "/dead-letter-groups/{id}/notes", NoteGroup, NoteText
 }

@@ -1,4 +1,4 @@
-//! The three shapes that nearly every endpoint has.
+//! The shapes that nearly every endpoint has.
 
 /// `GET` of a page of a list.
 macro_rules! list {
@@ -10,6 +10,20 @@ macro_rules! list {
         )]
         async fn $name(Client { desk, caller, .. }: Client, Query(filter): Query<Filter>) -> Answer<Json<Page<$item>>> {
             Ok(Json($read(&desk, &caller, &filter).await?))
+        }
+    };
+}
+
+/// The same for a list that belongs to one item.
+macro_rules! list_within {
+    ($(#[$doc:meta])* $name:ident, $path:literal, $item:ident, $read:path) => {
+        $(#[$doc])*
+        #[utoipa::path(
+            get, path = $path, params(("id" = String, Path), Filter),
+            responses((status = 200, description = "One page", body = Page<$item>)),
+        )]
+        async fn $name(client: Client, Path(id): Path<String>, Query(filter): Query<Filter>) -> Answer<Json<Page<$item>>> {
+            Ok(Json($read(&client.desk, &client.caller, &id, &filter).await?))
         }
     };
 }
@@ -48,7 +62,7 @@ macro_rules! action {
 
 /// What the macros' handlers name.
 pub mod prelude {
-    pub use crate::api::request::{ActionBody, Client, Once, Reasoned, parse};
+    pub use crate::api::request::{ActionBody, Client, Once, Reasoned, Retrying, parse};
     pub use crate::web::Site;
     pub use crate::web::problem::Answer;
     pub use axum::Json;

@@ -4,8 +4,12 @@
 mod endpoint;
 
 mod access;
+mod alerts;
+mod bulk_actions;
 mod cases;
 mod dead_letters;
+mod destinations;
+mod exports;
 mod messages;
 mod orders;
 mod overview;
@@ -27,7 +31,7 @@ use utoipa_axum::router::OpenApiRouter;
 #[derive(OpenApi)]
 #[openapi(
     info(title = "sagadesk", description = "Orders, their sagas and their money."),
-    components(schemas(problem::ProblemDetails, sagadesk_core::view::Period)),
+    components(schemas(problem::ProblemDetails, sagadesk_core::view::Period, sagadesk_core::action::Verb)),
     security(("token" = [])),
 )]
 struct Description;
@@ -38,12 +42,16 @@ pub fn routes() -> Router<Site> {
         orders::routes(),
         messages::routes(),
         dead_letters::routes(),
+        bulk_actions::routes(),
+        destinations::routes(),
+        alerts::routes(),
         cases::routes(),
         refunds::routes(),
         reconciliations::routes(),
         sources::routes(),
         overview::routes(),
         access::routes(),
+        exports::routes(),
     ];
     let version_1 = subjects.into_iter().fold(OpenApiRouter::new(), OpenApiRouter::merge);
     let (router, paths) = version_1.split_for_parts();

@@ -1,5 +1,5 @@
 use super::endpoint::prelude::*;
-use sagadesk_core::view::{Entry, Hit, OrderDetail, OrderView};
+use sagadesk_core::view::{Entry, Hit, OrderDetail, OrderView, Sought};
 
 pub fn routes() -> OpenApiRouter<Site> {
     OpenApiRouter::new()
@@ -9,16 +9,31 @@ pub fn routes() -> OpenApiRouter<Site> {
         .routes(routes!(get_timeline))
         .routes(routes!(note_order))
         .routes(routes!(reveal_order))
+        .routes(routes!(ask_on_call))
+        .routes(routes!(erase_customer))
 }
 
-#[derive(Deserialize, utoipa::IntoParams)]
+#[derive(Clone, Deserialize, utoipa::IntoParams)]
 #[serde(deny_unknown_fields)]
-struct Search {
+pub struct Search {
     /// An order id or its start or end, a MessageId, saga id, payment reference, trace id, email or customer id.
-    q: String,
+    q: Option<String>,
+    /// In place of `q`: the day of the order, give or take one. It needs `total`, `card` or both.
+    day: Option<String>,
+    /// The order's total as a person would write it, give or take a tenth.
+    total: Option<String>,
+    /// The card's last four digits.
+    card: Option<String>,
     limit: Option<String>,
     after: Option<String>,
     order_id: Option<String>,
+}
+
+impl Search {
+    pub fn into_parts(self) -> (Sought, Filter) {
+        let Self { q, day, total, card, limit, after, order_id } = self;
+        (Sought { q, day, total, card }, Filter { limit, after, order_id, ..Filter::default() })
+    }
 }
 
 /// Find orders
@@ -27,8 +42,8 @@ struct Search {
     responses((status = 200, description = "Best first", body = Page<Hit>)),
 )]
 async fn search(Client { desk, caller, .. }: Client, Query(search): Query<Search>) -> Answer<Json<Page<Hit>>> {
-    let Search { q, limit, after, order_id } = search;
-    Ok(Json(read::search(&desk, &caller, &q, &Filter { limit, after, order_id, ..Filter::default() }).await?))
+    let (sought, filter) = search.into_parts();
+    Ok(Json(read::search(&desk, &caller, &sought, &filter).await?))
 }
 
 list! {
@@ -41,17 +56,9 @@ item! {
     get_order, "/orders/{id}", OrderDetail, read::order
 }
 
-/// List an order's timeline, oldest first, with repeats folded into the first
-#[utoipa::path(
-    get, path = "/orders/{id}/timeline", params(("id" = String, Path), Filter),
-    responses((status = 200, description = "One page", body = Page<Entry>)),
-)]
-async fn get_timeline(
-    client: Client,
-    Path(id): Path<String>,
-    Query(filter): Query<Filter>,
-) -> Answer<Json<Page<Entry>>> {
-    Ok(Json(read::timeline(&client.desk, &client.caller, &id, &filter).await?))
+list_within! {
+    /// List an order's timeline, oldest first, with repeats folded into the first
+    get_timeline, "/orders/{id}/timeline", Entry, read::timeline
 }
 
 action! {
@@ -62,6 +69,16 @@ action! {
 action! {
     /// Have this order's personal data unmasked in your reads for ten minutes
     reveal_order, "/orders/{id}/reveal", Reveal, Reasoned
+}
+
+action! {
+    /// Ask on-call about an order. The `reason` is the question
+    ask_on_call, "/orders/{id}/ask", AskOnCall, Reasoned
+}
+
+action! {
+    /// Erase the personal data of this order's customer, in all their orders
+    erase_customer, "/orders/{id}/erase", Erase, Reasoned
 }
 
 #[derive(Deserialize, ToSchema)]

@@ -70,17 +70,9 @@ async fn started(client: &Client, run: RunId) -> Answer<(StatusCode, Json<Run>)>
     Ok((StatusCode::ACCEPTED, Json(read::reconciliation(&client.desk, &client.caller, &run.to_string()).await?)))
 }
 
-/// List the differences that a reconciliation saw
-#[utoipa::path(
-    get, path = "/reconciliations/{id}/differences", params(("id" = String, Path), Filter),
-    responses((status = 200, description = "One page", body = Page<DifferenceView>)),
-)]
-async fn list_differences(
-    Client { desk, caller, .. }: Client,
-    Path(id): Path<String>,
-    Query(filter): Query<Filter>,
-) -> Answer<Json<Page<DifferenceView>>> {
-    Ok(Json(read::differences(&desk, &caller, &id, &filter).await?))
+list_within! {
+    /// List the differences that a reconciliation saw
+    list_differences, "/reconciliations/{id}/differences", DifferenceView, read::differences
 }
 
 /// List the payment providers

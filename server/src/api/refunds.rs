@@ -1,7 +1,4 @@
 use super::endpoint::prelude::*;
-use axum::body::Body;
-use axum::http::header;
-use axum::response::IntoResponse;
 use sagadesk_core::access::Permission;
 use sagadesk_core::action::{self, Amount};
 use sagadesk_core::order::OrderId;
@@ -15,7 +12,6 @@ pub fn routes() -> OpenApiRouter<Site> {
         .routes(routes!(reject))
         .routes(routes!(withdraw))
         .routes(routes!(get_register))
-        .routes(routes!(download_register))
 }
 
 list! {
@@ -80,20 +76,4 @@ action! {
 )]
 async fn get_register(Client { desk, caller, .. }: Client, Query(filter): Query<Filter>) -> Answer<Json<Register>> {
     Ok(Json(read::register(&desk, &caller, &filter).await?))
-}
-
-/// Download the whole refund register of a period
-#[utoipa::path(
-    get, path = "/refund-register.csv", params(Filter),
-    responses((status = 200, description = "What was owed, then each refund", content_type = "text/csv", body = String)),
-)]
-async fn download_register(
-    Client { desk, caller, .. }: Client,
-    Query(filter): Query<Filter>,
-) -> Answer<impl IntoResponse> {
-    let headers = [
-        (header::CONTENT_TYPE, "text/csv; charset=utf-8"),
-        (header::CONTENT_DISPOSITION, "attachment; filename=\"refund-register.csv\""),
-    ];
-    Ok((headers, Body::from_stream(read::register_csv(desk, caller, filter).await?)))
 }

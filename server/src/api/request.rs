@@ -76,6 +76,24 @@ impl ActionBody for Reasoned {
     }
 }
 
+#[derive(Deserialize, utoipa::ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Retrying {
+    #[serde(default)]
+    reason: String,
+    version: Option<i64>,
+    /// Send it even if its order has since been cancelled or refunded.
+    #[serde(default)]
+    anyway: bool,
+}
+
+impl ActionBody for Retrying {
+    fn fill(self, request: Request) -> Request {
+        let choices = Vec::from_iter(self.anyway.then(|| "anyway".to_owned()));
+        Request { choices, reason: self.reason, version: self.version, ..request }
+    }
+}
+
 /// An empty body reads as `{}`.
 pub fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<T> {
     let body = body.strip_prefix(b"\xef\xbb\xbf").unwrap_or(body);

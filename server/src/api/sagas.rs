@@ -2,7 +2,7 @@ use super::endpoint::prelude::*;
 use sagadesk_core::Problem;
 use sagadesk_core::access::Permission;
 use sagadesk_core::engine::{Start, StartOptions, Started};
-use sagadesk_core::view::SagaView;
+use sagadesk_core::view::{SagaType, SagaView, StuckStep};
 
 pub fn routes() -> OpenApiRouter<Site> {
     OpenApiRouter::new()
@@ -11,6 +11,8 @@ pub fn routes() -> OpenApiRouter<Site> {
         .routes(routes!(retry_saga))
         .routes(routes!(compensate_saga))
         .routes(routes!(resolve_saga))
+        .routes(routes!(list_saga_types))
+        .routes(routes!(list_stuck_steps))
 }
 
 #[derive(Deserialize, utoipa::IntoParams)]
@@ -48,6 +50,16 @@ list! {
     list_sagas, "/sagas", SagaView, read::sagas
 }
 
+list! {
+    /// List the kinds of saga, with how many orders stand at each step
+    list_saga_types, "/saga-types", SagaType, read::saga_types
+}
+
+list! {
+    /// List, by step, the sagas that need attention and have no open dead letter
+    list_stuck_steps, "/stuck-steps", StuckStep, read::stuck_steps
+}
+
 item! {
     /// Get a saga, with what each action would do to it
     get_saga, "/sagas/{id}", SagaView, read::saga
@@ -55,7 +67,7 @@ item! {
 
 action! {
     /// Send again whatever is stalled in a saga
-    retry_saga, "/sagas/{id}/retry", RetrySaga, Reasoned
+    retry_saga, "/sagas/{id}/retry", RetrySaga, Retrying
 }
 
 action! {

@@ -60,17 +60,18 @@ pub async fn run(options: &Options, orders: u32) -> Result<()> {
     shop.connect_to_desk(&local_origin(server.address), &token.secret.context("no token was made")?);
     let timekeeper = desk.clone();
     shop.stripe().set_clock(move || timekeeper.clock.now().timestamp());
-    desk.run_engine(document);
+    let origin = options.origin(server.address);
+    desk.run_engine(document, &origin);
 
     let invitation =
         Invitation { secret: Alphanumeric.sample_string(&mut rand::rng(), 32), switches_url: shop.switches_url() };
-    let origin = options.origin(server.address);
     let open_for_business = async {
         let story = match is_new {
             true => Some((history::make(&desk, &shop, orders).await?, shop.make_wholesale_history().await?)),
             false => None,
         };
         until_mirrored(&desk, story.as_ref().map(|(_, attached_order)| attached_order.as_str())).await?;
+        desk.check_alerts().await?;
         shop.start_trading(ORDERS_PER_MINUTE);
         greet(&origin, &invitation, story);
         std::future::pending().await

@@ -23,7 +23,7 @@ pub async fn require(State(site): State<Site>, mut request: Request, next: Next)
         Err(problem) => problem,
     };
     let path = request.uri().path();
-    if request.method() != Method::GET || path.starts_with("/api/") || path == "/live" {
+    if request.method() != Method::GET || path.starts_with("/api/") || matches!(path, "/live" | "/metrics") {
         ProblemDetails::from(problem).into_response()
     } else if problem.code == Code::Unauthenticated {
         let here = request.uri().path_and_query().map_or("/", |here| here.as_str());

@@ -12,14 +12,17 @@ mod webhooks;
 
 use crate::api;
 use crate::demo::Invitation;
-use axum::Router;
 use axum::extract::{DefaultBodyLimit, FromRef, State};
+use axum::http::header::CONTENT_TYPE;
 use axum::middleware::{from_fn_with_state, map_response};
+use axum::response::IntoResponse;
 use axum::routing::{get, post};
+use axum::{Extension, Router};
 use problem::Answer;
-use sagadesk_core::Problem;
+use sagadesk_core::access::Caller;
 use sagadesk_core::engine::Desk;
 use sagadesk_core::problem::Code;
+use sagadesk_core::{Problem, read};
 use std::sync::Arc;
 use tower_http::csrf::CsrfLayer;
 
@@ -56,6 +59,7 @@ pub fn router(site: Site) -> Router {
         .merge(entrance::routes());
     Router::new()
         .nest("/api", api::routes())
+        .route("/metrics", get(metrics))
         .route("/live", get(live::stream))
         .route("/fn/{name}", post(pages::server_function))
         .merge(reconcile::routes())
@@ -66,6 +70,10 @@ pub fn router(site: Site) -> Router {
         .layer(CsrfLayer::new())
         .layer(map_response(headers::protect))
         .with_state(site)
+}
+
+async fn metrics(State(desk): State<Desk>, Extension(caller): Extension<Caller>) -> Answer<impl IntoResponse> {
+    Ok(([(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], read::metrics(&desk, &caller).await?))
 }
 
 async fn ready(State(desk): State<Desk>) -> Answer<&'static str> {

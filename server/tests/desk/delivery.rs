@@ -1,14 +1,7 @@
 //! The outbox: retries, dead letters, and destinations that are slow or down.
 
 use crate::harness::*;
-use futures::StreamExt;
 use std::time::Duration;
-
-async fn start_many(desk: &Client, orders: std::ops::Range<usize>) {
-    futures::stream::iter(orders)
-        .for_each_concurrent(32, async |order| drop(desk.start(&format!("A-{order}")).await))
-        .await;
-}
 
 #[tokio::test(flavor = "multi_thread")]
 async fn an_unknown_outcome_is_sent_again_with_its_key_until_the_attempts_run_out() {
@@ -32,7 +25,7 @@ async fn a_message_that_cannot_be_sent_holds_back_no_other() {
     let (world, desk) = World::with_steps(&[step("a", "")]).await;
     world.service.on_order("/a", "poison", [Answer::status(413)]);
     desk.start("poison").await;
-    start_many(&desk, 0..1000).await;
+    desk.start_many(0..1000).await;
     desk.until_count("completed", 1000).await;
     desk.only("/dead-letters?order_id=poison").await;
     assert_eq!((world.service.calls("/a").len(), desk.list("/outbox").await.len()), (1001, 0));
@@ -78,7 +71,7 @@ async fn a_dead_letters_numbers_keep_their_digits_when_viewed_and_retried() {
 async fn a_destination_that_is_down_is_probed_gently_and_its_messages_keep_their_attempts() {
     let (world, desk) = World::with_steps(&[step("a", "attempts = 4\nbackoff = \"200ms\"")]).await;
     world.service.on("/a", [Answer::status(503)]);
-    start_many(&desk, 0..40).await;
+    desk.start_many(0..40).await;
     let is_down =
         async || desk.get("/overview").await["summary"].as_str().unwrap().ends_with("which is down.").then_some(());
     eventually("it shows as down", is_down).await;
@@ -98,7 +91,7 @@ async fn a_hanging_destination_keeps_to_its_concurrency_and_delays_no_other() {
     let other = step("quick", "").replace("checkout", "other");
     let (world, desk) = World::with_steps(&[service, step("slow", "timeout = \"5m\""), other]).await;
     world.service.on("/slow", [Answer::status(200).held()]);
-    start_many(&desk, 0..30).await;
+    desk.start_many(0..30).await;
     assert_eq!(
         desk.post("/sagas?wait=30s", json!({"saga": "other", "order_id": "B"})).await.ok()["state"],
         "completed"

@@ -24,11 +24,15 @@ async fn the_first_sagas_guide_completes_one_order_and_compensates_the_other() {
 }
 
 #[test]
-fn the_config_references_example_is_valid() {
-    let (folder, reference) = (tempfile::tempdir().unwrap(), read("docs/config.md"));
-    let example = reference.split("```").nth(1).unwrap().strip_prefix("toml").unwrap();
-    std::fs::write(folder.path().join("sagadesk.toml"), example).unwrap();
-    let output = sagadesk(folder.path()).arg("check").env("STOCK_TOKEN", "x").output().unwrap();
+fn the_config_examples_are_valid_together() {
+    let (folder, pages) =
+        (tempfile::tempdir().unwrap(), ["config", "alerts", "telemetry"].map(|page| read(&format!("docs/{page}.md"))));
+    let examples = String::from_iter(
+        pages.iter().flat_map(|page| page.split("```")).filter_map(|block| block.strip_prefix("toml")),
+    );
+    std::fs::write(folder.path().join("sagadesk.toml"), examples).unwrap();
+    let secrets = ["STOCK_TOKEN", "PAGERDUTY_KEY", "SLACK_WEBHOOK"].map(|name| (name, "http://127.0.0.1:1/x"));
+    let output = sagadesk(folder.path()).arg("check").envs(secrets).output().unwrap();
     assert!(
         String::from_utf8_lossy(&output.stdout).contains("reserve stock → authorise → ship → take payment"),
         "{output:?}"

@@ -1,6 +1,5 @@
 use crate::harness::*;
 use base64::prelude::*;
-use hmac::{KeyInit, Mac};
 
 const KEY: &[u8] = b"a key of at least sixteen bytes";
 
@@ -25,11 +24,7 @@ async fn subscribers_get_signed_events_for_what_they_asked_and_a_late_failure_is
     let saga = desk.start("A-1").await;
     let (failed, event) = (world.service.call("/books", 1).await, world.service.call("/books", 2).await);
     let header = |name: &str| event.headers[name].to_str().unwrap().to_owned();
-    let signed = hmac::Hmac::<sha2::Sha256>::new_from_slice(KEY).unwrap();
-    let signed = signed
-        .chain_update(format!("{}.{}.", header("webhook-id"), header("webhook-timestamp")))
-        .chain_update(&event.bytes);
-    assert_eq!(header("webhook-signature"), format!("v1,{}", BASE64_STANDARD.encode(signed.finalize().into_bytes())));
+    assert!(event.is_signed_with(KEY));
     assert_eq!((failed.key, failed.bytes), (header("webhook-id"), event.bytes.clone()));
     let data = ["order_id", "saga_id", "state", "amount", "currency"].map(|field| event.json["data"][field].clone());
     assert_eq!(

@@ -4,14 +4,19 @@
 
 mod access;
 mod actions;
+mod alert_causes;
+mod alert_receivers;
 mod attach_command;
 mod attached_layouts;
 mod bad_input;
+mod bulk_actions;
 mod classic_faults;
 mod cli;
 mod delivery;
 mod docs;
+mod erasure;
 mod events;
+mod exports;
 mod frameworks;
 mod harness;
 mod instances;
@@ -32,4 +37,7 @@ mod source_rows;
 mod statements;
 mod steps;
 mod stripe;
+mod support;
+mod telemetry;
+mod triage;
 mod webhooks;

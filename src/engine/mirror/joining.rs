@@ -111,6 +111,7 @@ impl Update<'_> {
         clues::forget_strays(db, &named).await?;
         mirrored::carry_over(db, &moves).await?;
         self.origin.desk.live.note(joined.values().map(OrderId::hint));
+        self.work.guard_erasures(joined.into_values());
         Ok(())
     }
 }

@@ -86,7 +86,7 @@ impl Update<'_> {
         let db = &mut *self.work.db;
         messages::insert(db, &new).await?;
         outbox::store::write(db, &Vec::from_iter(&queued), &unqueued).await?;
-        dead_letters::mirror(db, &deaths).await
+        dead_letters::open(db, &deaths, self.work.now).await
     }
 
     pub async fn lose_messages(&mut self, rows: &[Tracked], turn: Turn) -> Result<()> {
@@ -115,7 +115,6 @@ impl Update<'_> {
     }
 
     fn message(&self, id: MessageId, route: &str, Change { seen, after, .. }: &Change) -> Message {
-        let span = id.0.as_u64_pair().1;
         let envelope = Envelope {
             id,
             order_id: after.order_id.clone(),
@@ -125,7 +124,7 @@ impl Update<'_> {
             service: self.origin.source.to_owned(),
             caused_by: None,
             created_at: self.beginning_of(seen),
-            traceparent: seen.trace_id.as_ref().map(|trace| format!("00-{trace}-{span:016x}-01")).unwrap_or_default(),
+            traceparent: seen.trace_id.as_ref().map(|trace| id.traceparent(trace, "01")).unwrap_or_default(),
             their_id: Some(seen.message_id.clone().unwrap_or_else(|| seen.key.id().to_owned())),
         };
         Message { envelope, body: seen.personal(Column::Payload) }

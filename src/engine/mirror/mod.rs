@@ -18,11 +18,7 @@ pub(crate) use stripe::QUERY_NAME as STRIPE_QUERY;
 pub(super) use stripe::{mirror_intents, mirror_window};
 
 use super::Desk;
-use crate::Result;
-use crate::source::progress;
-use std::time::Duration;
-
-const LEASE_GAP: Duration = Duration::from_millis(750);
+use super::lease::while_leased;
 
 pub(super) fn start(desk: &Desk) {
     let config = desk.config.load();
@@ -39,22 +35,4 @@ pub(super) fn start(desk: &Desk) {
         });
     }
     desk.spawn_until_stopped(poller::retire_dropped_queries(desk.clone()));
-}
-
-/// Runs `work` on one instance at a time, and again whenever it ends.
-async fn while_leased<Work: Future<Output = Result<()>>>(desk: &Desk, name: &str, work: impl Fn(i64) -> Work) {
-    let holder = rand::random();
-    let lease = async || progress::lease(&mut *desk.db.pool().acquire().await?, name, holder).await;
-    loop {
-        if lease().await == Ok(true) {
-            let until_lost = async {
-                while lease().await != Ok(false) {
-                    tokio::time::sleep(LEASE_GAP).await;
-                }
-            };
-            // Whatever went wrong at the desk's own database has been logged.
-            tokio::select! { _ = work(holder) => {}, () = until_lost => {} }
-        }
-        tokio::time::sleep(LEASE_GAP).await;
-    }
 }

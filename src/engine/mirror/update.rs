@@ -70,6 +70,7 @@ impl Update<'_> {
             self.take_orders(&changes).await?;
         }
         self.join_to_orders(&mut changes).await?;
+        self.work.guard_erasures(changes.iter().filter_map(|change| change.after.order_id.clone()));
         match query.kind {
             Kind::Orders => {}
             Kind::Sagas => self.take_sagas(query, &mut changes).await?,

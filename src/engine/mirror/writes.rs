@@ -136,6 +136,9 @@ async fn conclude(mut update: Update<'_>, write: &Write, outcome: Written, why: 
     if !writes::advance(&mut update.work.db, write, next, update.work.now).await? {
         return Ok(());
     }
+    if matches!(outcome, Written::NotMade | Written::NoEffect | Written::FailedAgain) {
+        writes::note_failure(&mut update.work.db, write.id).await?;
+    }
     if let Some(row) = rows::find(&mut update.work.db, &[(write.query, &write.key)]).await?.pop() {
         let state = match (outcome, letter_of(&mut update, &row).await?) {
             (Written::Discarded, Some(_)) => Some(DeadLetterState::Discarded),
@@ -149,6 +152,7 @@ async fn conclude(mut update: Update<'_>, write: &Write, outcome: Written, why: 
         };
         state.zip(row.id).into_iter().for_each(|(state, id)| update.work.set_dead_letter(MessageId(id), state));
         let source = update.origin.source.to_owned();
+        update.work.guard_erasures(row.order_id.clone().into_iter());
         update.enter(&row, Event::Written { source, outcome }, why.map(Personal::new));
     }
     update.commit().await

@@ -77,7 +77,7 @@ impl Work<'_> {
             caused_by: None,
             their_id: None,
             created_at: self.now,
-            traceparent: format!("00-{}-{:016x}-01", id.0.simple(), id.0.as_u64_pair().1),
+            traceparent: id.traceparent(&id.0.simple().to_string(), "01"),
         };
         self.unwritten.messages.push(Message { envelope, body: Some(body) });
         id

@@ -2,11 +2,12 @@
 
 use super::Work;
 use crate::engine::dispatch::{self, Delivery};
-use crate::{Result, approval, dead_letter, message, outbox, payment, saga, timeline};
+use crate::{Result, approval, dead_letter, message, order, outbox, payment, saga, timeline};
 
 impl Work<'_> {
     pub async fn commit(mut self) -> Result<()> {
         let deliveries = self.lease_new_messages();
+        let spans = self.spans();
         let Self { desk, mut db, now, loaded, unwritten } = self;
 
         let sagas: Vec<_> = unwritten.sagas.iter().filter_map(|id| loaded.sagas.get(id)).collect();
@@ -17,13 +18,20 @@ impl Work<'_> {
         outbox::store::write(&mut db, &rows, &removed).await?;
         payment::store::write(&mut db, &Vec::from_iter(unwritten.payments.values()), now).await?;
         approval::store::follow(&mut db, &unwritten.requests).await?;
-        dead_letter::store::open(&mut db, &Vec::from_iter(unwritten.deaths), now).await?;
+        dead_letter::store::open(
+            &mut db,
+            &Vec::from_iter(unwritten.deaths.into_iter().map(|(id, death)| (id, death, now))),
+            now,
+        )
+        .await?;
         dead_letter::store::set_states(&mut db, &Vec::from_iter(unwritten.dead_letters)).await?;
         timeline::store::append(&mut db, &unwritten.entries, now).await?;
+        order::erasure::repeat(&mut db, &unwritten.mirrored).await?;
         // Last, because other commits wait for these rows.
         unwritten.tally.write(&mut db).await?;
         db.commit().await?;
 
+        desk.traces.add(spans, &desk.metrics);
         deliveries.into_iter().for_each(|delivery| dispatch::set_off(desk, delivery));
         if rows.iter().any(|row| row.lease.is_none()) {
             desk.lanes.wake_dispatcher();

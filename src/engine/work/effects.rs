@@ -24,7 +24,9 @@ impl Work<'_> {
         let matter = |step, kind| Matter { order_id: saga.order_id.clone(), step: Some((saga.id, step)), kind };
         match effect {
             Effect::Send { slot, send_before } => {
-                let row = Queued { send_before, first_sent_at: None, sends: 0, ..self.take_row(saga, slot) };
+                let yields =
+                    occasion.message.and_then(|cause| self.loaded.queue.get(&cause)).is_some_and(|row| row.yields);
+                let row = Queued { send_before, first_sent_at: None, sends: 0, yields, ..self.take_row(saga, slot) };
                 self.unwritten.messages.push(self.compose(stored, slot, &row.route, occasion.message)?);
                 self.set_queued(row.message_id, Some(row));
             }
@@ -32,6 +34,7 @@ impl Work<'_> {
                 let mut row = Queued { failures, send_before, ..self.take_row(saga, slot) };
                 row.redirect(if row.sends > 0 { OutboxState::InDoubt } else { OutboxState::Queued }, self.now);
                 if let Some(route) = self.desk.config.load().route(&row.route).filter(|_| occasion.actor.is_some()) {
+                    row.queued_at = self.now;
                     self.desk.lanes.of(&route.target).probe_soon(self.now);
                 }
                 self.set_queued(row.message_id, Some(row));

@@ -3,6 +3,7 @@
 mod announce;
 mod commit;
 mod effects;
+mod spans;
 
 use super::Desk;
 use super::load::Loaded;
@@ -45,6 +46,8 @@ struct Unwritten {
     deaths: BTreeMap<MessageId, Death>,
     dead_letters: BTreeMap<MessageId, DeadLetterState>,
     entries: Vec<NewEntry>,
+    /// The orders that a source has just told of.
+    mirrored: Vec<crate::order::OrderId>,
 }
 
 /// What led to a decision. The rules do not need it, but what they ask to be written does.
@@ -177,6 +180,26 @@ impl<'a> Work<'a> {
             self.unwritten.queue.insert(message);
         }
         self.loaded.queue.extend(row.map(|row| (message, row)));
+    }
+
+    /// All that this transaction has queued.
+    pub fn yield_to_live_traffic(&mut self) {
+        for id in &self.unwritten.queue {
+            self.loaded.queue.entry(*id).and_modify(|row| row.yields = true);
+        }
+    }
+
+    /// Whatever it stores of these orders from a source is erased again, if they have been erased.
+    pub fn guard_erasures(&mut self, orders: impl Iterator<Item = crate::order::OrderId>) {
+        self.unwritten.mirrored.extend(orders);
+    }
+
+    pub fn note_card(&mut self, payment: MessageId, last4: String) {
+        let payments = self.loaded.sagas.get_mut(&payment.saga_id()).map(|stored| &mut stored.saga.payments);
+        if let Some(own) = payments.and_then(|payments| payments.iter_mut().find(|own| own.id == payment)) {
+            own.particulars.card_last4 = Some(last4);
+            self.unwritten.payments.insert(payment, own.clone());
+        }
     }
 
     pub fn set_dead_letter(&mut self, message: MessageId, state: DeadLetterState) {

@@ -22,6 +22,8 @@ pub struct Queued {
     pub sends: i32,
     pub failures: i32,
     pub send_before: Option<DateTime>,
+    /// It is a bulk action's, and goes only when no live message is due.
+    pub yields: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -84,6 +86,7 @@ impl Queued {
             sends: 0,
             failures: 0,
             send_before: None,
+            yields: false,
         }
     }
 

@@ -121,7 +121,7 @@ fn TextInput(field: TextField, typed: Option<String>) -> impl IntoView {
 #[component]
 fn ChoiceInputs(choices: Choices) -> impl IntoView {
     let Choices { question, takes_several, options, .. } = choices;
-    let is_only = options.len() == 1;
+    let is_only = options.len() == 1 && !takes_several;
     let options = options.into_iter().map(|Choice { value, label, is_chosen, effects, refusal }| {
         let (kind, name) = if takes_several { ("checkbox", value.as_str()) } else { ("radio", "one") };
         view! {
@@ -150,7 +150,8 @@ fn ChoiceInputs(choices: Choices) -> impl IntoView {
 #[component]
 fn ReasonInput(verb: Verb, typed: String) -> impl IntoView {
     let label = match verb {
-        Verb::Note | Verb::NoteCase => "Note",
+        _ if verb.is_a_note() => "Note",
+        Verb::AskOnCall => "Your question",
         Verb::OpenCase => "What is wrong?",
         Verb::RecordOutcome | Verb::ResolveCase | Verb::RecordRefund => "Reason and evidence",
         _ => "Reason",

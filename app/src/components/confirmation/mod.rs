@@ -45,21 +45,27 @@ struct Submission {
     choices: BTreeMap<String, String>,
 }
 
+/// What to tell the reader, and where they go on if it is done.
 #[server(prefix = "/fn", endpoint = "act")]
-async fn act(form: Submission) -> Answer<Notice> {
+async fn act(form: Submission) -> Answer<(Notice, String)> {
     use sagadesk_core::action::{Amount, Request, perform};
-    let Submission { verb, target, version, amount, once, back, reason, text, choices } = form;
+    let Submission { verb, target, version, amount, once, mut back, reason, text, choices } = form;
     let (choices, amount) = (choices.into_values().collect(), amount.map(Amount::Typed));
     let request = Request { verb, target, version, reason, text, choices, amount, once: Some(once) };
     crate::loading::answer(|desk, caller| async move {
         let notice = match perform(&desk, &caller, &request).await {
-            Ok(done) => Notice::Done { summary: done.summary, secret: done.secret },
+            Ok(done) => {
+                if sagadesk_core::bulk::BulkVerb::started_by(verb).is_some() {
+                    back = crate::address::Page::Bulk(done.id).href();
+                }
+                Notice::Done { summary: done.summary, secret: done.secret }
+            }
             Err(problem) => {
                 Notice::Refused { why: problem.detail, reason: request.reason.clone(), text: request.text.clone() }
             }
         };
         crate::visit::carry_over(&notice, &back, &request);
-        Ok(notice)
+        Ok((notice, back))
     })
     .await
 }
@@ -70,9 +76,9 @@ pub fn Confirmation(asked: Asked) -> impl IntoView {
     let (live, Notices(notice)) = (expect_context::<Live>(), expect_context());
     let back = StoredValue::new(expect_context::<Here>().address.read_untracked().href());
     let navigate = StoredValue::new(use_navigate());
-    let close = move || {
+    let go_to = move |next: &str| {
         let options = NavigateOptions { replace: true, scroll: false, resolve: false, ..Default::default() };
-        navigate.get_value()(&back.get_value(), options);
+        navigate.get_value()(next, options);
     };
     let offer = Resource::new(
         || (),
@@ -83,20 +89,20 @@ pub fn Confirmation(asked: Asked) -> impl IntoView {
     );
 
     let action = ServerAction::<Act>::new();
-    let settle = move |answer: &Option<Answer<Notice>>, _: Option<&_>, _| match answer
+    let settle = move |answer: &Option<Answer<(Notice, String)>>, _: Option<&_>, _| match answer
         .clone()
         .map(|answer| flatten(answer).result)
     {
         // The zone came with the document, so it takes a new one.
-        Some(Ok(Notice::Done { .. })) if verb == Verb::SetTimeZone => {
+        Some(Ok((Notice::Done { .. }, _))) if verb == Verb::SetTimeZone => {
             drop(window().location().replace(&back.get_value()))
         }
-        Some(Ok(done @ Notice::Done { .. })) => {
+        Some(Ok((done @ Notice::Done { .. }, next))) => {
             notice.set(Some(done));
             live.actions.update(|count| *count += 1);
-            close();
+            go_to(&next);
         }
-        Some(Ok(refused)) => {
+        Some(Ok((refused, _))) => {
             notice.set(Some(refused));
             offer.refetch();
         }
@@ -137,7 +143,7 @@ pub fn Confirmation(asked: Asked) -> impl IntoView {
     Effect::new(move || {
         let listener = window_event_listener(ev::keydown, move |key| {
             if key.key() == "Escape" {
-                close()
+                go_to(&back.get_value())
             }
         });
         on_cleanup(move || listener.remove());

@@ -1,16 +1,16 @@
+mod customer_text;
 mod money;
 mod side;
 mod steps;
 mod timeline;
 
-use crate::address::Here;
+use crate::address::{Here, under};
 use crate::components::*;
 use crate::loading::{Answer, Content, draw, follow};
 use leptos::prelude::*;
 use leptos::server_fn::codec::Json;
 use sagadesk_core::action::Verb;
 use sagadesk_core::case::CaseState;
-
 use sagadesk_core::timeline::Topic;
 use sagadesk_core::view::{CaseView, OrderDetail, OrderPage};
 
@@ -40,10 +40,10 @@ pub fn page(id: String) -> AnyView {
 }
 
 fn order(OrderPage { detail, timeline }: OrderPage) -> AnyView {
-    let OrderDetail { order, explanation, cases, mut offers, .. } = detail.clone();
+    let OrderDetail { order, explanation, cases, customer_text, mut offers, .. } = detail.clone();
     // These stand beside what they are about.
-    offers.retain(|offer| !matches!(offer.action, Verb::Reveal | Verb::RecordRefund));
-    let has_several = order.sagas.len() > 1;
+    offers.retain(|offer| !matches!(offer.action, Verb::Reveal | Verb::Erase | Verb::RecordRefund));
+    let (id, has_several) = (order.id.clone(), order.sagas.len() > 1);
     view! {
         <div class="page-heading">
             <h1>"Order " <bdi>{order.id.to_string()}</bdi></h1>
@@ -51,16 +51,19 @@ fn order(OrderPage { detail, timeline }: OrderPage) -> AnyView {
             <span class="dim inline-time">"placed " <When at=order.placed_at /></span>
             <Offers offers />
         </div>
-        <section class="card" aria-label="Verdict">
-            <p class="verdict">{order.summary}</p>
-            <p class="explanation">
-                {explanation.join(" ")}
-                {cases.iter().filter(|case| case.state == CaseState::Open).map(open_case).collect_view()}
-            </p>
-            {order.sagas.into_iter().map(|saga| view! { <steps::Steps saga is_named=has_several /> }).collect_view()}
-        </section>
+        <div class="split level">
+            <section class="card" aria-label="Verdict">
+                <p class="verdict">{order.summary}</p>
+                <p class="explanation">
+                    {explanation.join(" ")}
+                    {cases.iter().filter(|case| case.state == CaseState::Open).map(open_case).collect_view()}
+                </p>
+                {order.sagas.into_iter().map(|saga| view! { <steps::Steps saga is_named=has_several /> }).collect_view()}
+            </section>
+            <customer_text::CustomerText text=customer_text />
+        </div>
         <div class="split">
-            <timeline::Timeline timeline />
+            <timeline::Timeline timeline list=under("orders", id.as_ref()) + "/timeline" />
             <side::Side detail />
         </div>
     }

@@ -55,14 +55,7 @@ pub fn Requests(requests: Vec<RequestView>) -> impl IntoView {
                 <li>
                     <div class="card-heading">{request_link(id)} <RequestTag state /></div>
                     <p class="dim">{format!("{title}, by ")} <bdi>{requested_by}</bdi></p>
-                    {decision_note
-                        .map(|note| {
-                            view! {
-                                <p class="said" dir="auto">
-                                    {note.to_string()}
-                                </p>
-                            }
-                        })}
+                    {decision_note.map(said)}
                     {(!offers.is_empty()).then(|| view! { <Offers offers /> })}
                 </li>
             }

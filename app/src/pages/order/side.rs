@@ -9,9 +9,14 @@ use sagadesk_core::view::{CustomerView, OrderDetail, Tone};
 
 #[component]
 pub fn Side(detail: OrderDetail) -> impl IntoView {
-    let OrderDetail { order, payments, requests, cases, customer, items, is_revealed, offers, .. } = detail;
+    let OrderDetail {
+        order, payments, requests, cases, customer, items, is_revealed, erased_at, links, offers, ..
+    } = detail;
     let has_sagas = !order.sagas.is_empty();
     let recording = offers.iter().filter(|offer| offer.action == Verb::RecordRefund).cloned().collect();
+    let may_erase = crate::visit::visit().caller.require(Verb::Erase.permission()).is_ok();
+    let erasing: Vec<_> = offers.iter().filter(|offer| offer.action == Verb::Erase && may_erase).cloned().collect();
+    let links = Vec::from_iter(links.into_iter().map(|link| view! { <li>{outside_link(link.url, link.label)}</li> }));
     let reveal = match is_revealed {
         true => view! { <Tag tone=Tone::Waiting text="Revealed" /> }.into_any(),
         false => view! { <Offers offers=offers.into_iter().filter(|offer| offer.action == Verb::Reveal).collect() /> }
@@ -27,7 +32,7 @@ pub fn Side(detail: OrderDetail) -> impl IntoView {
                 .map(|trace| {
                     view! {
                         <Fact name="Trace">
-                            <code>{trace}</code>
+                            <code>{saga.trace_url.map_or(trace.clone().into_any(), |url| outside_link(url, trace))}</code>
                         </Fact>
                     }
                 })}
@@ -57,12 +62,22 @@ pub fn Side(detail: OrderDetail) -> impl IntoView {
                     }
                 })}
             {(!payments.is_empty()).then(|| view! { <Payments payments recording /> })}
-            <section class="card">
+            {(!links.is_empty())
+                .then(|| {
+                    view! {
+                        <section class="card" aria-label="Links">
+                            <h2>"Links"</h2>
+                            <ul class="plain-list">{links}</ul>
+                        </section>
+                    }
+                })}
+            <section class="card side" aria-label="Customer">
                 <div class="card-heading">
                     <h2>"Customer"</h2>
                     {reveal}
                 </div>
-                <Customer customer />
+                <Customer customer erased_at />
+                {(!erasing.is_empty()).then(|| view! { <Offers offers=erasing /> })}
             </section>
             {items
                 .map(|items| {
@@ -89,10 +104,12 @@ pub fn Side(detail: OrderDetail) -> impl IntoView {
 }
 
 #[component]
-fn Customer(customer: CustomerView) -> impl IntoView {
+fn Customer(customer: CustomerView, erased_at: Option<sagadesk_core::DateTime>) -> impl IntoView {
     let CustomerView { id, email, name } = customer;
     if id.is_none() && email.is_none() && name.is_none() {
-        return view! { <p class="dim">"None was given."</p> }.into_any();
+        let why = erased_at
+            .map_or("None was given.".to_owned(), |at| format!("Their personal data was erased on {}.", day(at)));
+        return view! { <p class="dim">{why}</p> }.into_any();
     }
     let details = [("Name", name), ("Email", email)].into_iter().filter_map(|(name, value)| {
         let value = value?.to_string();

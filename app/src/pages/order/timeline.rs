@@ -8,7 +8,7 @@ use sagadesk_core::view::Entry;
 const MOST_LANES: usize = 6;
 
 #[component]
-pub fn Timeline(timeline: Page<Entry>) -> impl IntoView {
+pub fn Timeline(timeline: Page<Entry>, list: String) -> impl IntoView {
     let Page { items: entries, next } = timeline;
     let mut lanes = vec![None];
     for entry in &entries {
@@ -55,7 +55,10 @@ pub fn Timeline(timeline: Page<Entry>) -> impl IntoView {
         <section class="card" aria-labelledby="timeline">
             <div class="card-heading">
                 <h2 id="timeline">"Timeline"</h2>
-                <Tabs key="show" first="All" rest=tabs_for(Topic::ALL) />
+                <div class="buttons">
+                    <Tabs key="show" first="All" rest=tabs_for(Topic::ALL) />
+                    <Download list />
+                </div>
             </div>
             {body}
             <Paging next />
@@ -97,6 +100,7 @@ fn row(entry: Entry, lanes: &[Option<String>]) -> AnyView {
                 {entry.message.zip(entry.message_id.clone()).map(|(id, name)| named_message_link(id, name))}
                 {entry.case_id.filter(|_| entry.message_id.is_none()).map(case_link)}
                 {cause.map(|cause| view! { <p class="dim">"after " {message_link(cause)}</p> })}
+                {entry.trace_url.map(|url| view! { <p class="dim">{outside_link(url, "trace")}</p> })}
             </td>
         </tr>
     }
@@ -117,16 +121,7 @@ pub fn entry_words(entry: &Entry) -> AnyView {
         entry.took_ms.map(|ms| format!(" in {}", sagadesk_core::words::span(chrono::TimeDelta::milliseconds(ms))));
     view! {
         <p>{entry.text.clone()} <span class="dim">{took}</span></p>
-        {entry
-            .detail
-            .as_ref()
-            .map(|detail| {
-                view! {
-                    <p class="said" dir="auto">
-                        {detail.to_string()}
-                    </p>
-                }
-            })}
+        {entry.detail.as_ref().map(said)}
         {(!remarks.is_empty()).then(|| view! { <p class="dim">{remarks.join(" · ")}</p> })}
     }
     .into_any()

@@ -7,13 +7,10 @@ use crate::components::*;
 use crate::loading::{Answer, Content, draw, follow};
 use leptos::prelude::*;
 use leptos::server_fn::codec::Json;
-use sagadesk_core::dead_letter::Failure;
+use sagadesk_core::dead_letter::Group;
 use sagadesk_core::saga::SagaState;
 use sagadesk_core::source::Kind;
 use sagadesk_core::view::{Overview, Period};
-use sagadesk_core::words::{capitalised, grouped};
-
-const MOST_FAILURES_SHOWN: usize = 10;
 
 #[server(prefix = "/fn", endpoint = "overview", input = Json)]
 async fn read_overview(period: Period) -> Answer<Overview> {
@@ -41,7 +38,8 @@ fn overview(overview: Overview) -> AnyView {
         tone,
         period,
         series,
-        mut failures,
+        failures,
+        alerts,
         services,
         sagas,
         stuck,
@@ -49,11 +47,10 @@ fn overview(overview: Overview) -> AnyView {
         not_watched,
         ..
     } = overview.clone();
-    failures.truncate(MOST_FAILURES_SHOWN);
     let has_sagas = !not_watched.contains(&Kind::Sagas);
     let no_failures = match not_watched.contains(&Kind::DeadLetters) {
         true => ("Not watched", "No query covers dead letters."),
-        false => Failure::WHEN_EMPTY,
+        false => Group::WHEN_EMPTY,
     };
     let review = Page::Orders.with("state", SagaState::NeedsAttention).href();
     view! {
@@ -84,6 +81,7 @@ fn overview(overview: Overview) -> AnyView {
                 </section>
             </div>
             <div class="stack">
+                {(!alerts.is_empty()).then(|| view! { <side::Alerts alerts /> })}
                 {has_sagas.then(|| view! { <side::SagasByState sagas /> })}
                 {(!sources.is_empty()).then(|| view! { <side::Sources sources /> })}
                 {(!services.is_empty()).then(|| view! { <side::Services services /> })}
@@ -91,40 +89,6 @@ fn overview(overview: Overview) -> AnyView {
         </div>
     }
     .into_any()
-}
-
-impl Row for Failure {
-    const HEADINGS: &[&str] = &["Cause", "Orders#", "Worth#", "Since", ""];
-    const WHEN_EMPTY: (&str, &str) = ("No open dead letters", "Messages that fail alike are grouped here.");
-
-    fn id(&self) -> String {
-        format!("{} {}", self.route, self.cause)
-    }
-
-    fn cells(self) -> AnyView {
-        view! {
-            <td class="wide">
-                <b>{self.message_type}</b>
-                {format!(" · {}", self.service)}
-                <p class="dim">{capitalised(&self.cause)}</p>
-            </td>
-            <td class="number" data-label="Orders">
-                {grouped(self.orders.unsigned_abs())}
-            </td>
-            <td class="number">
-                {self.worth.sums().iter().map(|sum| view! { <p>{sum.to_string()}</p> }).collect_view()}
-            </td>
-            <td>
-                <When at=self.since />
-            </td>
-            <td>
-                <a class="button" href=Page::DeadLetters.with("route", self.route).href()>
-                    "Review"
-                </a>
-            </td>
-        }
-        .into_any()
-    }
 }
 
 #[component]

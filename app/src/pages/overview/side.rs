@@ -2,9 +2,28 @@ use crate::address::Page;
 use crate::components::*;
 use leptos::prelude::*;
 use sagadesk_core::saga::SagaState;
-use sagadesk_core::view::{ServiceHealth, SourceView, Tone};
-use sagadesk_core::words::grouped;
+use sagadesk_core::view::{AlertView, ServiceHealth, SourceView};
+use sagadesk_core::words::{capitalised, grouped};
 use std::collections::BTreeMap;
+
+#[component]
+pub fn Alerts(alerts: Vec<AlertView>) -> impl IntoView {
+    let rows = alerts.into_iter().map(|alert| {
+        let tone = alert.tone();
+        view! {
+            <li class="check">
+                <i class=format!("dot {tone}") role="img" aria-label=label(alert.state)></i>
+                <a href=Page::Alert(alert.id.to_string()).href()>{capitalised(&alert.cause.headline)}</a>
+            </li>
+        }
+    });
+    view! {
+        <section class="card" aria-label="Alerts">
+            <h2>"Alerts"</h2>
+            <ul class="plain-list">{rows.collect_view()}</ul>
+        </section>
+    }
+}
 
 #[component]
 pub fn SagasByState(sagas: BTreeMap<SagaState, i64>) -> impl IntoView {
@@ -30,11 +49,9 @@ pub fn Services(services: Vec<ServiceHealth>) -> impl IntoView {
         let failure =
             destinations.iter().find_map(|seen| Some(format!("{}: {}", seen.address, seen.failing.as_ref()?)));
         let slowest = destinations.iter().filter_map(|seen| seen.latency_ms).max();
-        let standing = match (&failure, slowest) {
-            _ if destinations.iter().any(|seen| seen.down_since.is_some()) => {
-                view! { <Tag tone=Tone::Bad text="Down" /> }.into_any()
-            }
-            (Some(_), _) => view! { <Tag tone=Tone::Waiting text="Last call failed" /> }.into_any(),
+        let trouble = destinations.iter().filter_map(crate::pages::services::trouble).max();
+        let standing = match (trouble, slowest) {
+            (Some((tone, text)), _) => view! { <Tag tone text /> }.into_any(),
             (None, Some(ms)) => format!("{ms} ms").into_any(),
             (None, None) => view! { <span class="dim">"not called yet"</span> }.into_any(),
         };
@@ -46,7 +63,10 @@ pub fn Services(services: Vec<ServiceHealth>) -> impl IntoView {
     });
     view! {
         <section class="card">
-            <h2>"Services"</h2>
+            <div class="card-heading">
+                <h2>"Services"</h2>
+                <a href=Page::Services.href()>"See all"</a>
+            </div>
             <dl class="facts">{rows.collect_view()}</dl>
         </section>
     }

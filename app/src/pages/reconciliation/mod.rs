@@ -25,7 +25,9 @@ async fn read_runs(filter: Filter) -> Answer<Page<Run>> {
 
 pub fn page() -> AnyView {
     view! {
-        <ListHeading title="Reconciliation" about="Our record of payments, checked against the provider's" />
+        <ListHeading title="Reconciliation" about="Our record of payments, checked against the provider's">
+            <Download list="/reconciliations" />
+        </ListHeading>
         {start::forms()}
         {list(read_runs)}
     }

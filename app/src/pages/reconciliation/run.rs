@@ -48,7 +48,10 @@ fn run((run, differences): RunPage) -> AnyView {
     let differences = (!differences.items.is_empty()).then(|| {
         view! {
             <section class="card list" aria-label="Differences">
-                <h2>"Differences"</h2>
+                <div class="card-heading">
+                    <h2>"Differences"</h2>
+                    <Download list=format!("/reconciliations/{}/differences", run.id) />
+                </div>
                 {table(differences.items)}
                 <Paging next=differences.next />
             </section>

@@ -23,9 +23,7 @@ pub fn request(request: RequestView) -> AnyView {
                 <p class="dim inline-time">
                     {request_link(id)} " by " <bdi>{requested_by}</bdi> ", " <When at=requested_at />
                 </p>
-                <p class="said" dir="auto">
-                    {reason.to_string()}
-                </p>
+                {said(reason)}
                 {outcome}
                 {reference}
                 {message}
@@ -59,13 +57,7 @@ fn outcome(request: &RequestView) -> Option<AnyView> {
         RequestState::WrittenOff => ("Approved", "The refund was then written off."),
         RequestState::Requested | RequestState::Approved | RequestState::Succeeded => ("Approved", ""),
     };
-    let note = request.decision_note.as_ref().map(|note| {
-        view! {
-            <p class="said" dir="auto">
-                {note.to_string()}
-            </p>
-        }
-    });
+    let note = request.decision_note.as_ref().map(said);
     let outcome = view! {
         <p class="dim inline-time">{did} " by " <bdi>{by}</bdi> ", " <When at /></p>
         {note}

@@ -46,6 +46,7 @@ pub fn page() -> AnyView {
                 <a class="button" href=mine>
                     "My requests"
                 </a>
+                <Download list="/refunds" adjust=|here| if here.get("state").is_none() { here.with("state", "requested") } else { here } />
             </div>
         </div>
         <div class="list-controls">

@@ -1,4 +1,5 @@
 use super::eventually;
+use futures::StreamExt;
 use reqwest::header::HeaderMap;
 use reqwest::{Method, RequestBuilder};
 use serde_json::{Value, json};
@@ -98,6 +99,19 @@ impl Client {
     pub async fn start(&self, order: &str) -> String {
         let start = json!({"saga": "checkout", "order_id": order, "amount": 5000, "currency": "EUR"});
         self.post("/sagas", start).await.ok()["id"].as_str().unwrap().to_owned()
+    }
+
+    /// As the orders `A-n`.
+    pub async fn start_many(&self, orders: std::ops::Range<usize>) {
+        futures::stream::iter(orders)
+            .for_each_concurrent(64, async |order| drop(self.start(&format!("A-{order}")).await))
+            .await;
+    }
+
+    /// Gives its path.
+    pub async fn bulk(&self, mut body: Value) -> String {
+        body["reason"] = json!("a test");
+        format!("/bulk-actions/{}", self.post("/bulk-actions", body).await.id())
     }
 
     pub async fn state(&self, saga: &str) -> Value {

@@ -78,10 +78,6 @@ impl World {
         self.serve(&format!("[sources.shop]\nurl = \"{url}\"\npreset = \"{preset}\"\npoll_every = \"100ms\"\n{more}\n"))
     }
 
-    pub async fn run_sql(&self, statements: &'static str) {
-        sqlx::raw_sql(statements).execute(&mut self.sql().await).await.unwrap();
-    }
-
     pub async fn until_rows(&self, query: &'static str, rows: i64) {
         eventually(&format!("{query} gives {rows}"), async || (self.count(query).await == rows).then_some(())).await;
     }

@@ -21,6 +21,10 @@ use std::time::{Duration, Instant};
 /// Quick pacing for steps whose failures a test waits out.
 pub const QUICK: &str = "attempts = 3\nbackoff = \"20ms\"\n";
 
+/// So that an alert fires and resolves while a test waits.
+pub const ALERT_SOON: &str =
+    "[alerts]\ncheck_every = \"100ms\"\ncalm_for = \"1s\"\nrunbook = \"https://wiki.example/{kind}\"\n";
+
 /// Gives the first `Some`, or fails after a time that only a fault would take.
 pub async fn eventually<T>(what: &str, mut look: impl AsyncFnMut() -> Option<T>) -> T {
     let began = Instant::now();
@@ -99,6 +103,10 @@ impl World {
 
     pub async fn sql(&self) -> PgConnection {
         self.postgres.connect_options().connect().await.unwrap()
+    }
+
+    pub async fn run_sql(&self, statements: &str) {
+        sqlx::raw_sql(sqlx::AssertSqlSafe(statements)).execute(&mut self.sql().await).await.unwrap();
     }
 
     pub async fn count(&self, query: &'static str) -> i64 {

@@ -5,6 +5,8 @@ use axum::body::Bytes;
 use axum::extract::State;
 use axum::http::{HeaderMap, HeaderName, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
+use base64::prelude::*;
+use hmac::{KeyInit, Mac};
 use serde_json::Value;
 use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Mutex};
@@ -65,6 +67,18 @@ pub struct Call {
     pub at: Instant,
 }
 
+impl Call {
+    /// As Standard Webhooks describes.
+    pub fn is_signed_with(&self, key: &[u8]) -> bool {
+        let header = |name: &str| self.headers[name].to_str().unwrap();
+        let signed = hmac::Hmac::<sha2::Sha256>::new_from_slice(key).unwrap();
+        let signed = signed
+            .chain_update(format!("{}.{}.", header("webhook-id"), header("webhook-timestamp")))
+            .chain_update(&self.bytes);
+        header("webhook-signature") == format!("v1,{}", BASE64_STANDARD.encode(signed.finalize().into_bytes()))
+    }
+}
+
 #[derive(Default)]
 struct Script {
     /// By path, and by order where that is not empty. The last answer of each repeats.
@@ -100,6 +114,10 @@ impl Service {
 
     pub fn release(&self) {
         self.releases.send_replace(());
+    }
+
+    pub fn count(&self, path: &str) -> usize {
+        self.script.lock().unwrap().calls.iter().filter(|call| call.path == path).count()
     }
 
     pub fn paths(&self) -> Vec<String> {

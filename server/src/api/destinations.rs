@@ -1,0 +1,30 @@
+use super::endpoint::prelude::*;
+use sagadesk_core::view::DestinationView;
+
+pub fn routes() -> OpenApiRouter<Site> {
+    OpenApiRouter::new()
+        .routes(routes!(list_destinations))
+        .routes(routes!(get_destination))
+        .routes(routes!(pause_destination))
+        .routes(routes!(resume_destination))
+}
+
+list! {
+    /// List the addresses that the desk calls, with their rate, errors, latency and backlog
+    list_destinations, "/destinations", DestinationView, read::destinations
+}
+
+item! {
+    /// Get a destination
+    get_destination, "/destinations/{id}", DestinationView, read::destination
+}
+
+action! {
+    /// Stop calling a destination. Its messages wait in the outbox
+    pause_destination, "/destinations/{id}/pause", PauseDestination, Reasoned
+}
+
+action! {
+    /// Call a paused destination again
+    resume_destination, "/destinations/{id}/resume", ResumeDestination, Reasoned
+}

@@ -1,0 +1,68 @@
+//! Groups of dead letters, and destinations.
+
+use crate::harness::*;
+
+pub async fn destination(desk: &Client, ending: &str) -> Value {
+    desk.list("/destinations").await.into_iter().find(|own| own["address"].as_str().unwrap().ends_with(ending)).unwrap()
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn dead_letters_group_by_their_error_without_its_particulars_and_keep_their_notes() {
+    let (world, desk) = World::with_steps(&[step("ship", "")]).await;
+    for order in 0..7 {
+        let error = if order < 5 {
+            format!("no slot for parcel P-{order} of 'buyer {order}'")
+        } else {
+            "label printer jammed".to_owned()
+        };
+        world.service.on_order(
+            "/ship",
+            &format!("A-{order}"),
+            [Answer::status(400).saying(json!({"error": error}).to_string())],
+        );
+    }
+    desk.start_many(0..7).await;
+    desk.until_count("needs_attention", 7).await;
+    let groups = desk.list("/dead-letter-groups").await;
+    let sizes = Vec::from_iter(
+        groups.iter().map(|group| json!([group["error"], group["dead_letters"], group["worth"][0]["amount"]])),
+    );
+    assert_eq!(sizes, [json!(["no slot for parcel … of …", 5, 25_000]), json!(["label printer jammed", 2, 10_000])]);
+    assert_eq!(groups[0]["trend"].as_array().unwrap().iter().map(|bar| bar.as_i64().unwrap()).sum::<i64>(), 5);
+
+    let id = groups[1]["id"].as_str().unwrap();
+    let path = format!("/dead-letter-groups/{id}");
+    desk.post(&format!("{path}/claim"), json!({})).await.ok();
+    desk.post(&format!("{path}/notes"), json!({"text": "Turn it off and on."})).await.ok();
+    desk.bulk(json!({"action": "archive", "filter": {"group": id}})).await;
+    desk.until_at(&path, "/code", "not_found").await;
+    assert_eq!(desk.list("/dead-letters").await.len(), 5);
+    world.service.on("/ship", [Answer::status(400).saying("label printer jammed")]);
+    desk.start("later").await;
+    desk.until_at(&path, "/history/1/detail", "Turn it off and on.").await;
+    assert_eq!(desk.get(&path).await["owner"], "tests (token)");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_paused_destination_gets_no_call_even_after_a_restart_and_loses_nothing() {
+    let config = [step("a", ""), step("b", "")].concat();
+    let (world, desk) = World::with_steps(std::slice::from_ref(&config)).await;
+    world.service.on_order("/a", "A-0", [Answer::status(400)]);
+    let path = format!("/destinations/{}", destination(&desk, "/b").await["id"].as_str().unwrap());
+    desk.act(&format!("{path}/pause")).await.ok();
+    desk.start_many(0..10).await;
+    desk.until_at(&path, "/backlog", 9).await;
+    let first = format!("/destinations/{}", destination(&desk, "/a").await["id"].as_str().unwrap());
+    desk.until_at(&first, "/traffic/calls", 10).await;
+    assert_eq!(desk.get(&first).await["traffic"]["failures"], 1);
+    drop(desk);
+
+    let desk = world.serve(&config);
+    desk.start_many(10..20).await;
+    desk.until_at(&path, "/backlog", 19).await;
+    assert!(desk.list("/outbox").await[0]["outlook"].as_str().unwrap().ends_with("which tests (token) has paused."));
+    assert_eq!(world.service.count("/b"), 0);
+    desk.act(&format!("{path}/resume")).await.ok();
+    desk.until_count("completed", 19).await;
+    assert_eq!(world.service.count("/b"), 19);
+}

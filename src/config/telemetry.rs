@@ -1,0 +1,28 @@
+//! `[telemetry]`.
+
+use super::document::Reader;
+use super::services::Services;
+use super::{ConfigError, Target, file};
+use crate::template::Template;
+
+#[derive(Default)]
+pub struct Telemetry {
+    pub collector: Option<Target>,
+    pub service_name: Option<String>,
+    trace_url: Option<Template>,
+}
+
+impl Telemetry {
+    pub fn trace_link(&self, trace_id: &str) -> Option<String> {
+        self.trace_url.as_ref()?.link(|_| Some(trace_id.to_owned()))
+    }
+}
+
+pub fn read(reader: &mut Reader, services: &Services, given: &file::Telemetry) -> Result<Telemetry, ConfigError> {
+    let collector = given.otlp_url.as_ref().map(|url| services.target(reader, None, "otlp_url", url)).transpose()?;
+    Ok(Telemetry {
+        collector: collector.map(|target| target.ending_in("/v1/traces")),
+        service_name: given.service_name.as_ref().map(|name| reader.text(name)).transpose()?,
+        trace_url: given.trace_url.as_ref().map(|url| reader.link(url, &["trace_id"])).transpose()?,
+    })
+}

@@ -1,0 +1,80 @@
+use super::Snapshot;
+use crate::access::{Caller, Permission};
+use crate::action::Verb;
+use crate::action::bulk::steer;
+use crate::bulk::course::Course;
+use crate::bulk::store::{self, Item, StoredBulk};
+use crate::bulk::{BulkState, ItemState, Items};
+use crate::engine::Desk;
+use crate::listing::{self, Filter, Page};
+use crate::message::MessageId;
+use crate::personal::Sight;
+use crate::view::{BulkItem, BulkView};
+use crate::{Result, words};
+
+pub async fn bulk_actions(desk: &Desk, caller: &Caller, filter: &Filter) -> Result<Page<BulkView>> {
+    let mut at = Snapshot::take(desk, caller, Permission::Read).await?;
+    Ok(store::list(&mut at.db, filter).await?.map(|run| at.bulk_view(run)))
+}
+
+pub async fn bulk_action(desk: &Desk, caller: &Caller, id: &str) -> Result<BulkView> {
+    let mut at = Snapshot::take(desk, caller, Permission::Read).await?;
+    store::get(&mut at.db, id.parse()?).await.map(|run| at.bulk_view(run))
+}
+
+/// In the order of their turns.
+pub async fn bulk_items(desk: &Desk, caller: &Caller, id: &str, filter: &Filter) -> Result<Page<BulkItem>> {
+    let mut at = Snapshot::take(desk, caller, Permission::Read).await?;
+    let (run, state) =
+        (store::get(&mut at.db, id.parse()?).await?, listing::one_of("state", &filter.state, ItemState::ALL)?);
+    let items = store::items(&mut at.db, run.id, state, filter.after()?.unwrap_or(0), filter.rows()?).await?;
+    Ok(filter.page(items, |item| item.place)?.map(|Item { place, target, order_id, state, why, sent_at, .. }| {
+        let message = (run.plan.items == Items::DeadLetters).then_some(MessageId(target));
+        BulkItem { id: target, place, message, order_id, state, why, sent_at }
+    }))
+}
+
+impl Snapshot<'_> {
+    fn bulk_view(&self, run: StoredBulk) -> BulkView {
+        let verbs = match run.course.state {
+            state if state.has_ended() => &[][..],
+            state if state.is_sending() => &[Verb::PauseBulk, Verb::CancelBulk],
+            _ => &[Verb::ResumeBulk, Verb::CancelBulk],
+        };
+        let offers = self.as_offered(verbs.iter().map(|verb| steer::offer(*verb, &run)));
+        let StoredBulk { id, plan, course, started_at, ended_at } = run;
+        BulkView {
+            id,
+            action: plan.action,
+            on: plan.items,
+            title: plan.title,
+            state: course.state,
+            summary: summary(&course),
+            total: course.counts.values().sum(),
+            per_second: course.per_second,
+            counts: course.counts,
+            started_by: plan.caller.name,
+            reason: plan.reason.show(Sight::Masked),
+            started_at,
+            ended_at,
+            offers,
+        }
+    }
+}
+
+fn summary(course: &Course) -> String {
+    let number = |state| words::grouped(course.count(state).unsigned_abs());
+    let why = course.why.as_deref().unwrap_or_default();
+    match course.state {
+        BulkState::Trial => "A trial goes first. The rest follow once its sagas have advanced.".to_owned(),
+        BulkState::Running => format!("The trial has passed, and {} are still to go.", number(ItemState::Waiting)),
+        BulkState::Paused | BulkState::Stopped => format!("{why} The other {} wait.", number(ItemState::Waiting)),
+        BulkState::Failed | BulkState::Cancelled if course.count(ItemState::Freed) == 0 => why.to_owned(),
+        BulkState::Failed | BulkState::Cancelled => {
+            format!("{why} The other {} were not touched.", number(ItemState::Freed))
+        }
+        BulkState::Done => {
+            format!("Done: {}.", words::listed(course.counts.keys().map(|state| format!("{} {state}", number(*state)))))
+        }
+    }
+}

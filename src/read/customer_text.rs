@@ -1,0 +1,111 @@
+//! What support can send to the customer. It states what the record holds, and promises no date and no outcome.
+
+use super::balance::Sums;
+use crate::money::Totals;
+use crate::order::OrderId;
+use crate::saga::{Course, Saga, SagaState};
+use crate::template::Template;
+use std::collections::BTreeMap;
+
+text_enum! {
+    pub enum Sentence {
+        Complete, InProgress, Delayed, Cancelled, Unclear,
+        Charged, NotCharged, NotChargedYet, ChargeUnclear, Held, Refunded, RefundUnclear, RefundOwed, Disputed,
+        PaymentUnclear,
+    }
+}
+
+impl Sentence {
+    fn usual(self) -> &'static str {
+        match self {
+            Self::Complete => "Your order {order_id} has been processed.",
+            Self::InProgress => "Your order {order_id} is being processed.",
+            Self::Delayed => "Your order {order_id} is delayed on our side.",
+            Self::Cancelled => "Your order {order_id} was cancelled.",
+            Self::Unclear => "We have your order {order_id} on record, and cannot confirm its status yet.",
+            Self::Charged => "You were charged {amount}.",
+            Self::NotCharged => "You were not charged.",
+            Self::NotChargedYet => "You have not been charged so far.",
+            Self::ChargeUnclear => {
+                "We cannot confirm yet whether a payment of {amount} went through, so please do not pay again for now."
+            }
+            Self::Held => "Your bank may show {amount} as reserved, which is not a charge.",
+            Self::Refunded => "We have refunded {amount}. Your bank may take some time to show it.",
+            Self::RefundUnclear => {
+                "A refund of {amount} is due to you, and we cannot confirm yet that it has been paid."
+            }
+            Self::RefundOwed => "A refund of {amount} is due to you, and has not been paid yet.",
+            Self::Disputed => "Your bank has raised a dispute over {amount}, and can tell you how it stands.",
+            Self::PaymentUnclear => "We cannot confirm the status of your payment yet.",
+        }
+    }
+
+    pub fn places(self) -> &'static [&'static str] {
+        if self.usual().contains("{amount}") { &["order_id", "amount"] } else { &["order_id"] }
+    }
+}
+
+/// What the sagas and payments alone do not show.
+pub struct Doubts {
+    /// A source has failed messages for the order.
+    pub is_held_up: bool,
+    /// A source that tells of it is not up to date.
+    pub is_outdated: bool,
+    /// A case says that the record of its money may be wrong.
+    pub is_money_contested: bool,
+}
+
+pub fn text(order: &OrderId, sagas: &[&Saga], doubts: &Doubts, reworded: &BTreeMap<Sentence, Template>) -> String {
+    let standing = standing(sagas, doubts);
+    let sentences = [(standing, Totals::default())].into_iter().chain(money(sagas, standing, doubts));
+    let worded = sentences.filter_map(|(sentence, amount)| {
+        let template = reworded.get(&sentence).cloned().unwrap_or_else(|| Template::new(sentence.usual()));
+        template.fill(|place| Some(if place == "amount" { amount.to_string() } else { order.to_string() }))
+    });
+    Vec::from_iter(worded.filter(|sentence| !sentence.is_empty())).join(" ")
+}
+
+/// Its sagas must agree.
+fn standing(sagas: &[&Saga], doubts: &Doubts) -> Sentence {
+    let each = sagas.iter().filter(|saga| saga.ledger().is_none()).map(|saga| {
+        let state =
+            saga.attached().map_or(saga.state(), |own| if own.is_resolved { own.state() } else { own.stated.state });
+        match (saga.progress.course, state) {
+            (Course::Backward { .. }, _) | (_, SagaState::Compensating | SagaState::Compensated) => Sentence::Cancelled,
+            (Course::Resolved { fulfilled: true }, _) | (_, SagaState::Completed) => Sentence::Complete,
+            (_, SagaState::Resolved) => Sentence::Unclear,
+            _ if saga.state() == SagaState::NeedsAttention => Sentence::Delayed,
+            _ => Sentence::InProgress,
+        }
+    });
+    let each = Vec::from_iter(each);
+    match each.iter().copied().max() {
+        _ if doubts.is_outdated => Sentence::Unclear,
+        Some(Sentence::Cancelled) if each.iter().any(|own| *own != Sentence::Cancelled) => Sentence::Unclear,
+        Some(Sentence::Complete | Sentence::InProgress) if doubts.is_held_up => Sentence::Delayed,
+        worst => worst.unwrap_or(Sentence::Unclear),
+    }
+}
+
+fn money(sagas: &[&Saga], standing: Sentence, doubts: &Doubts) -> Vec<(Sentence, Totals)> {
+    let sums = Sums::of(sagas);
+    if !sums.has_evidence() || doubts.is_outdated || doubts.is_money_contested {
+        return vec![(Sentence::PaymentUnclear, Totals::default())];
+    }
+    let both = |one: &Totals, other: &Totals| one.sums().iter().chain(other.sums()).copied().collect();
+    let refund = if sums.refund_unknown.is_empty() { Sentence::RefundOwed } else { Sentence::RefundUnclear };
+    let mut parts = vec![
+        (Sentence::Charged, sums.captured.clone()),
+        (Sentence::ChargeUnclear, sums.charge_unknown.clone()),
+        (Sentence::Held, both(&sums.held, &sums.hold_unknown)),
+        (Sentence::Refunded, sums.refunded.clone()),
+        (refund, sums.owed.clone()),
+        (Sentence::Disputed, both(&sums.disputed, &sums.charged_back)),
+    ];
+    parts.retain(|(_, amount)| !amount.is_empty());
+    if sums.captured.is_empty() && sums.charge_unknown.is_empty() {
+        let is_over = matches!(standing, Sentence::Complete | Sentence::Cancelled);
+        parts.insert(0, (if is_over { Sentence::NotCharged } else { Sentence::NotChargedYet }, Totals::default()));
+    }
+    parts
+}

@@ -1,0 +1,28 @@
+//! The dead letters by cause.
+
+use super::Snapshot;
+use super::timeline::Fold;
+use crate::Result;
+use crate::access::{Caller, Permission};
+use crate::action::{Verb, tend_group};
+use crate::dead_letter::{Group, groups};
+use crate::engine::Desk;
+use crate::listing::{Filter, Page};
+use crate::order::OrderId;
+use crate::view::GroupDetail;
+
+pub async fn groups(desk: &Desk, caller: &Caller, filter: &Filter) -> Result<Page<Group>> {
+    let mut at = Snapshot::take(desk, caller, Permission::Read).await?;
+    groups::list(&mut at.db, filter, at.now).await
+}
+
+pub async fn group(desk: &Desk, caller: &Caller, id: &str) -> Result<GroupDetail> {
+    let mut at = Snapshot::take(desk, caller, Permission::Read).await?;
+    let group = groups::get(&mut at.db, id, at.now).await?;
+    let history = at.history(&OrderId::standing_in_for_group(id)).await?;
+    let folds = Vec::from_iter(history.entries.iter().map(Fold::of));
+    let owning = if group.owner.as_ref() == Some(&caller.name) { Verb::ReleaseGroup } else { Verb::ClaimGroup };
+    let offers =
+        [owning, Verb::NoteGroup].map(|verb| tend_group::offer(verb, id, group.owner.as_deref(), &caller.name));
+    Ok(GroupDetail { history: history.narrate(&mut at.db, &folds, false).await?, offers: at.as_offered(offers), group })
+}

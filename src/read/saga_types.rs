@@ -1,0 +1,72 @@
+//! Where the unfinished sagas stand.
+
+use super::Snapshot;
+use crate::Result;
+use crate::access::{Caller, Permission};
+use crate::engine::Desk;
+use crate::listing::{Filter, Page};
+use crate::money::{Currency, Money};
+use crate::saga::{Direction, Step, StepKind};
+use crate::view::{SagaType, Stand, StepStand, StuckStep};
+use std::collections::BTreeMap;
+
+pub async fn saga_types(desk: &Desk, caller: &Caller, filter: &Filter) -> Result<Page<SagaType>> {
+    let mut at = Snapshot::take(desk, caller, Permission::Read).await?;
+    let rows = sqlx::query!(
+        r#"select name, at_step as "step!",
+                  count(distinct order_id) filter (where state <> 'needs_attention') as "under_way!",
+                  count(distinct order_id) filter (where state = 'needs_attention') as "stuck!"
+           from sagadesk.sagas
+           where state in ('running', 'waiting', 'compensating', 'needs_attention') and at_step is not null
+           group by 1, 2"#
+    );
+    let config = desk.config.load_full();
+    let mut stands = BTreeMap::from_iter(config.sagas.keys().map(|name| (name.clone(), BTreeMap::new())));
+    for row in rows.fetch_all(&mut *at.db).await? {
+        let stand = Stand { step: row.step.clone(), under_way: row.under_way, stuck: row.stuck };
+        stands.entry(row.name).or_default().insert(row.step, stand);
+    }
+    let types = stands.into_iter().map(|(name, stands)| {
+        let steps = config.sagas.get(&name).map_or(&[][..], |saga| &saga.definition.steps);
+        SagaType { steps: diagram(steps, stands), id: name }
+    });
+    filter.page_of_all(types.collect())
+}
+
+fn diagram(steps: &[Step], mut stands: BTreeMap<String, Stand>) -> Vec<StepStand> {
+    let mut take = |step: String| stands.remove(&step).unwrap_or(Stand { step, ..Stand::default() });
+    let mut drawn = Vec::from_iter(steps.iter().map(|step| StepStand {
+        action: take(step.message_type(Direction::Action)),
+        undo: (step.kind != StepKind::Call { has_undo: false }).then(|| take(step.message_type(Direction::Undo))),
+        forward_only: step.forward_only,
+        is_configured: true,
+    }));
+    let other = |action| StepStand { action, undo: None, forward_only: false, is_configured: false };
+    drawn.extend(stands.into_values().map(other));
+    drawn
+}
+
+/// Most sagas first.
+pub async fn stuck_steps(desk: &Desk, caller: &Caller, filter: &Filter) -> Result<Page<StuckStep>> {
+    let mut at = Snapshot::take(desk, caller, Permission::Read).await?;
+    let rows = sqlx::query!(
+        r#"select sagas.name, at_step, coalesce(sagas.currency, orders.currency) as "currency: Currency",
+                  count(*) as "sagas!", sum(coalesce(sagas.amount, orders.amount))::bigint as amount,
+                  min(state_since) as "since!"
+           from sagadesk.sagas left join sagadesk.orders on orders.id = order_id
+           where state = 'needs_attention'
+             and not exists (select from sagadesk.dead_letters where order_id = sagas.order_id and state = 'open')
+           group by 1, 2, 3 order by 1, 2"#
+    );
+    let rows = rows.fetch_all(&mut *at.db).await?;
+    let alike = rows.chunk_by(|one, next| (&one.name, &one.at_step) == (&next.name, &next.at_step));
+    let mut steps = Vec::from_iter(alike.map(|rows| StuckStep {
+        saga: rows[0].name.clone(),
+        step: rows[0].at_step.clone(),
+        sagas: rows.iter().map(|row| row.sagas).sum(),
+        worth: rows.iter().filter_map(|row| Money::from_columns(row.amount, row.currency)).collect(),
+        since: rows.iter().fold(rows[0].since, |earliest, row| earliest.min(row.since)),
+    }));
+    steps.sort_by_key(|step| std::cmp::Reverse(step.sagas));
+    filter.page_of_all(steps)
+}
