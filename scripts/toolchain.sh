@@ -92,7 +92,7 @@ need_frameworks() {
 need_prometheus() {
     local unpacked="$cache/prometheus"
     export PATH="$PATH:$unpacked/usr/bin"
-    has promtool && has prometheus-alertmanager && return
+    has promtool && has prometheus-alertmanager && { [ -d /usr/share/prometheus/alertmanager ] || [ ! -d "$unpacked" ]; } && return
     has apt-get || fail "Put promtool, and Alertmanager as prometheus-alertmanager, on the path and run this again."
     say "Unpacking Debian's Alertmanager and promtool into $unpacked"
     as_root apt-get update -qq
@@ -103,4 +103,6 @@ need_prometheus() {
         apt-get download -qq promtool 2>/dev/null || apt-get download -qq prometheus
         for package in *.deb; do dpkg --extract "$package" . && rm "$package"; done
     )
+    # Debian's build looks for its templates only here.
+    as_root install -D -m 644 -t /usr/share/prometheus/alertmanager "$unpacked"/usr/share/prometheus/alertmanager/*.tmpl
 }

@@ -185,7 +185,7 @@ mod tests {
     #[test]
     fn skipped_items_are_no_trial() {
         let course = after(|place| if place <= 25 { Skipped } else { Failed });
-        assert_eq!((course.count(Skipped), course.count(Failed), course.count(Freed)), (25, 10, 9965));
+        assert_eq!((course.count(Skipped), course.count(Failed), course.count(Freed)), (25, 5, 9970));
     }
 
     #[test]

@@ -100,6 +100,8 @@ impl<'a> Standing<'a> {
         };
         match state {
             _ if has_advanced => Some((ItemState::Succeeded, None)),
+            // Its row has left the outbox since the saga was read.
+            _ if calls.iter().any(|(_, call)| call.state == CallState::Sending) => None,
             _ if calls.iter().any(|(_, call)| call.state.is_open()) => Some((ItemState::Accepted, None)),
             SagaState::NeedsAttention => failed("Its saga needs attention again."),
             _ => Some((ItemState::Skipped, Some("Its saga has taken another course.".to_owned()))),

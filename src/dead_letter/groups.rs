@@ -52,12 +52,13 @@ async fn described(db: &mut Connection, sizes: Vec<Size>, now: DateTime) -> Resu
     let rows = sqlx::query!(
         r#"select message_id as "sample: MessageId", route, type as message_type, service, cause, died_at,
                   detail as "detail: Personal", (select owner from sagadesk.group_owners where group_id = asked.id),
-                  array(select (select count(*) from sagadesk.dead_letters
-                                where group_id = asked.id and state = 'open' and died_at >= start + width * bar
-                                  and (bar = $4 - 1 or died_at < start + width * (bar + 1)))
-                        from generate_series(0, $4 - 1) bar order by bar) as "trend!"
+                  array(select coalesce(letters, 0) from generate_series(0, $4 - 1) bar left join (
+                            select least(floor(date_part('epoch', died_at - start) / width)::integer, $4 - 1) as own,
+                                   count(*) as letters
+                            from sagadesk.dead_letters where group_id = asked.id and state = 'open' group by 1
+                        ) counted on own = bar order by bar) as "trend!"
            from unnest($1::text[], $2::timestamptz[]) with ordinality as asked (id, start, place),
-                lateral (select ($3::timestamptz - start) / $4::integer as width) bars,
+                lateral (select date_part('epoch', $3::timestamptz - start) / $4::integer as width) bars,
                 lateral (select * from sagadesk.dead_letters where group_id = asked.id and state = 'open'
                          order by died_at desc limit 1) latest
            join sagadesk.messages on messages.id = message_id order by place"#,

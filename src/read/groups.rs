@@ -12,8 +12,11 @@ use crate::order::OrderId;
 use crate::view::GroupDetail;
 
 pub async fn groups(desk: &Desk, caller: &Caller, filter: &Filter) -> Result<Page<Group>> {
-    let mut at = Snapshot::take(desk, caller, Permission::Read).await?;
-    groups::list(&mut at.db, filter, at.now).await
+    let read = async {
+        let mut at = Snapshot::take(desk, caller, Permission::Read).await?;
+        groups::list(&mut at.db, filter, at.now).await
+    };
+    if *filter == Filter::default() { desk.shared_reads.groups.get(desk, caller, (), read).await } else { read.await }
 }
 
 pub async fn group(desk: &Desk, caller: &Caller, id: &str) -> Result<GroupDetail> {

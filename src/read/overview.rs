@@ -10,46 +10,7 @@ use crate::source::Kind;
 use crate::view::{Amounts, Bar, OpenCounts, OutboxBacklog, Overview, Period, ServiceHealth, Tone};
 use crate::{DateTime, Problem, Result, case, dead_letter, outbox, payment, saga, words};
 use chrono::{DurationRound, TimeDelta};
-use std::collections::{BTreeMap, HashMap};
-use std::time::{Duration, Instant};
-use tokio::sync::Mutex;
-
-/// In case a hint from another instance was lost.
-const LONGEST_SHARED: Duration = Duration::from_secs(2);
-
-/// What every open tab asks for alike is read once for all of them, and again after each change.
-#[derive(Default)]
-pub struct Shared {
-    overviews: Memo<Period, Overview>,
-    open_counts: Memo<(), OpenCounts>,
-}
-
-struct Memo<Key, T>(Mutex<HashMap<Key, (u64, Instant, T)>>);
-
-impl<Key, T> Default for Memo<Key, T> {
-    fn default() -> Self {
-        Self(Mutex::default())
-    }
-}
-
-impl<Key: Eq + std::hash::Hash, T: Clone> Memo<Key, T> {
-    async fn get(&self, desk: &Desk, caller: &Caller, key: Key, read: impl Future<Output = Result<T>>) -> Result<T> {
-        caller.require(Permission::Read)?;
-        let (generation, asked_at) = (desk.live.generation(), Instant::now());
-        let mut known = self.0.lock().await;
-        match known.get(&key) {
-            Some((read_in, read_at, value)) if *read_in >= generation && asked_at - *read_at < LONGEST_SHARED => {
-                Ok(value.clone())
-            }
-            _ => {
-                let generation = desk.live.generation();
-                let value = read.await?;
-                known.insert(key, (generation, Instant::now(), value.clone()));
-                Ok(value)
-            }
-        }
-    }
-}
+use std::collections::BTreeMap;
 
 pub async fn shared_overview(desk: &Desk, caller: &Caller, period: Period) -> Result<Overview> {
     desk.shared_reads.overviews.get(desk, caller, period, overview(desk, caller, period)).await

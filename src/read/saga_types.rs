@@ -11,6 +11,14 @@ use crate::view::{SagaType, Stand, StepStand, StuckStep};
 use std::collections::BTreeMap;
 
 pub async fn saga_types(desk: &Desk, caller: &Caller, filter: &Filter) -> Result<Page<SagaType>> {
+    filter.page_of_all(desk.shared_reads.saga_types.get(desk, caller, (), all_types(desk, caller)).await?)
+}
+
+pub async fn stuck_steps(desk: &Desk, caller: &Caller, filter: &Filter) -> Result<Page<StuckStep>> {
+    filter.page_of_all(desk.shared_reads.stuck_steps.get(desk, caller, (), all_stuck(desk, caller)).await?)
+}
+
+async fn all_types(desk: &Desk, caller: &Caller) -> Result<Vec<SagaType>> {
     let mut at = Snapshot::take(desk, caller, Permission::Read).await?;
     let rows = sqlx::query!(
         r#"select name, at_step as "step!",
@@ -30,7 +38,7 @@ pub async fn saga_types(desk: &Desk, caller: &Caller, filter: &Filter) -> Result
         let steps = config.sagas.get(&name).map_or(&[][..], |saga| &saga.definition.steps);
         SagaType { steps: diagram(steps, stands), id: name }
     });
-    filter.page_of_all(types.collect())
+    Ok(types.collect())
 }
 
 fn diagram(steps: &[Step], mut stands: BTreeMap<String, Stand>) -> Vec<StepStand> {
@@ -46,8 +54,9 @@ fn diagram(steps: &[Step], mut stands: BTreeMap<String, Stand>) -> Vec<StepStand
     drawn
 }
 
-/// Most sagas first.
-pub async fn stuck_steps(desk: &Desk, caller: &Caller, filter: &Filter) -> Result<Page<StuckStep>> {
+/// Most sagas first. After an outage the planner's statistics are far off, so the dead letters are asked for in a way
+/// that only the index by order can answer.
+async fn all_stuck(desk: &Desk, caller: &Caller) -> Result<Vec<StuckStep>> {
     let mut at = Snapshot::take(desk, caller, Permission::Read).await?;
     let rows = sqlx::query!(
         r#"select sagas.name, at_step, coalesce(sagas.currency, orders.currency) as "currency: Currency",
@@ -55,7 +64,7 @@ pub async fn stuck_steps(desk: &Desk, caller: &Caller, filter: &Filter) -> Resul
                   min(state_since) as "since!"
            from sagadesk.sagas left join sagadesk.orders on orders.id = order_id
            where state = 'needs_attention'
-             and not exists (select from sagadesk.dead_letters where order_id = sagas.order_id and state = 'open')
+             and (select bool_or(state = 'open') from sagadesk.dead_letters where order_id = sagas.order_id) is not true
            group by 1, 2, 3 order by 1, 2"#
     );
     let rows = rows.fetch_all(&mut *at.db).await?;
@@ -68,5 +77,5 @@ pub async fn stuck_steps(desk: &Desk, caller: &Caller, filter: &Filter) -> Resul
         since: rows.iter().fold(rows[0].since, |earliest, row| earliest.min(row.since)),
     }));
     steps.sort_by_key(|step| std::cmp::Reverse(step.sagas));
-    filter.page_of_all(steps)
+    Ok(steps)
 }

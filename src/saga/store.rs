@@ -286,7 +286,7 @@ pub async fn list(db: &mut Connection, filter: &Filter, zone: &Zone, one_per_ord
                  where newer.order_id = sagas.order_id and newer.state = sagas.state and newer.id > sagas.id
                    and not newer.is_ledger))
              and ($9::text is null or at_step = $9 and state in ('running', 'waiting', 'compensating', 'needs_attention'))
-             and (not $10 or not exists (select from sagadesk.dead_letters where order_id = sagas.order_id and state = 'open'))
+             and (not $10 or (select bool_or(state = 'open') from sagadesk.dead_letters where order_id = sagas.order_id) is not true)
            order by id desc limit $8"#,
         listing::one_of("state", &filter.state, SagaState::ALL)? as _,
         filter.order_id()? as _,

@@ -169,10 +169,10 @@ async fn silence_is_an_alert_only_at_hours_that_usually_have_orders() {
 async fn a_source_that_cannot_be_read_and_a_difference_raise_theirs() {
     let keys = [PAYMENTS, ALERT_SOON, &rule("source_stale", "after = \"500ms\"")];
     let mut office = Office::open("insert into pay (ord, cents, ref) values ('A', 5000, 'ch_1')", &keys, None).await;
-    let statement =
-        "reference,type,amount,currency,status\nch_1,charge,50.00,EUR,succeeded\nch_2,charge,7.00,EUR,succeeded\n";
-    office.desk.run(office.desk.post_raw("/statements?provider=billing", statement).await).await;
-    let difference = alert(&office.desk, "differences", "").await;
+    let statement = "reference,amount,currency,order_id\nch_1,49.00,EUR,A\n";
+    let run = office.desk.run(office.desk.post_raw("/statements?provider=billing", statement).await).await;
+    assert_eq!(run["report"]["cases_opened"], 1, "{run}");
+    let difference = alert(&office.desk, "differences", "; 1 order").await;
     assert_eq!(difference["headline"], "1 reconciliation difference has waited to be put right");
     office.team.run("alter table pay rename to paid").await;
     let stale = alert(&office.desk, "source_stale", "").await;
