@@ -35,7 +35,7 @@ for (const { name, ...look } of LOOKS) {
         "/sources",
         "/services",
         "/alerts",
-        "/alerts/1?do=snooze&on=1",
+        "/alerts/2?do=snooze&on=2",
         "/dead-letters?state=open",
         "/sagas?state=needs_attention",
         "/bulk-actions",

@@ -88,6 +88,9 @@ pub async fn perform(desk: &Desk, caller: &Caller, request: &Request) -> Result<
     let record = act.record(&done)?;
     audit::append(&mut act.work.db, &[record], act.work.now).await?;
     act.work.commit().await?;
+    if matches!(request.verb, Verb::PauseDestination | Verb::ResumeDestination) {
+        pause::take_effect(desk).await;
+    }
     desk.live.outdate_shared_reads();
     desk.live.note_lists();
     let order_id = done.order_id.as_ref().map(OrderId::as_ref);

@@ -79,6 +79,7 @@ fn describe(saga: &Saga, measure: &Measure) -> Result<(String, Money)> {
     let wording = match measure {
         Measure::Refund { .. } => format!("refund {stake}"),
         Measure::RefundElsewhere { .. } => format!("record a refund of {stake} made elsewhere"),
+        Measure::Compensate if saga.paid_charges().next().is_none() => format!("cancel the order and give up {stake}"),
         Measure::Compensate => format!("cancel the order and refund {stake}"),
         Measure::Resolve { .. } => format!("close the order by hand without returning {stake}"),
         Measure::WriteOff { .. } => format!("write off {stake} owed to the customer"),

@@ -96,7 +96,9 @@ impl Subject {
     pub fn offer_for_saga(&self, verb: Verb, stored: &StoredSaga) -> Offer {
         let allowed = match (verb, stored.state) {
             (_, state) if state.has_ended() => Err("The saga has ended.".to_owned()),
-            (Verb::Compensate, SagaState::Compensating) => Err("The saga is already being undone.".to_owned()),
+            (Verb::Compensate, _) if stored.saga.is_being_undone() => {
+                Err("The saga is already being undone.".to_owned())
+            }
             (Verb::Compensate, _) if !self.refunded.is_empty() => Err(format!(
                 "The desk has refunded {} for this order, and undoing it might refund that again.",
                 self.refunded

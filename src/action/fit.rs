@@ -12,9 +12,8 @@ use crate::saga::store::StoredSaga;
 use crate::{DateTime, Problem, Result};
 use std::collections::HashMap;
 
-/// In a source's own names, for its messages and for its orders' states.
+/// In the names of a source's messages.
 const UNDOING: [&str; 9] = ["cancel", "undo", "release", "compensat", "void", "revers", "reject", "fail", "rollback"];
-const CANCELLED: [&str; 3] = ["cancel", "refunded", "void"];
 const ANYWAY: &str = "anyway";
 
 /// What has become of an order.
@@ -24,6 +23,7 @@ pub struct Fate {
     /// The names of its sagas that have turned back, and when they did.
     cancellations: Vec<(String, DateTime)>,
     payments: Vec<Payment>,
+    has_request_waiting: bool,
 }
 
 /// What a retry would send.
@@ -37,6 +37,7 @@ pub async fn fates(db: &mut Connection, orders: &[&OrderId]) -> Result<HashMap<O
     let mut fates = HashMap::<_, Fate>::from_iter(orders.iter().map(|order| ((*order).clone(), Fate::default())));
     let query = sqlx::query!(
         r#"select asked as "order_id!: OrderId", (select their_state from sagadesk.orders where id = asked),
+                  exists (select from sagadesk.requests where order_id = asked and state || '' = 'requested') as "is_asked!",
                   name as "name?", state_since as "since?"
            from unnest($1::text[]) asked left join lateral (
                select * from sagadesk.sagas where order_id = asked and not is_ledger
@@ -46,7 +47,7 @@ pub async fn fates(db: &mut Connection, orders: &[&OrderId]) -> Result<HashMap<O
     );
     for row in query.fetch_all(&mut *db).await? {
         let fate = fates.entry(row.order_id).or_default();
-        fate.their_state = row.their_state;
+        (fate.their_state, fate.has_request_waiting) = (row.their_state, row.is_asked);
         fate.cancellations.extend(row.name.zip(row.since));
     }
     for payment in payment::store::of_orders(db, orders).await? {
@@ -59,18 +60,28 @@ fn has_any(text: &str, words: &[&str]) -> bool {
     words.iter().any(|word| text.to_lowercase().contains(word))
 }
 
+fn is_paid(payment: &Payment, kind: PaymentKind) -> bool {
+    payment.kind == kind && payment.state == PaymentState::Succeeded
+}
+
+/// A source's pending refund may be the very message that has failed, so only the desk's own count while under way.
+fn is_refunded(payment: &Payment) -> bool {
+    is_paid(payment, PaymentKind::Refund)
+        || payment.kind == PaymentKind::Refund && payment.origin == Origin::Desk && payment.state.is_open()
+}
+
 impl Fate {
     fn misfit(&self, retried: &Retried) -> Option<String> {
         match retried {
             Retried::SourceMessage(message) if has_any(&message.message_type, &["refund"]) => {
-                self.refunded(|refund| refund.origin != Origin::Observed || refund.created_at >= message.created_at)
+                self.refunded(1, |refund| refund.origin != Origin::Observed || refund.created_at >= message.created_at)
             }
             Retried::SourceMessage(message) if has_any(&message.message_type, &UNDOING) => self.refunded_by_the_desk(),
             Retried::SourceMessage(message) => {
-                self.cancelled(None, message.created_at).or_else(|| self.refunded_by_the_desk())
+                self.refunded_by_the_desk().or_else(|| self.cancelled(None, message.created_at))
             }
             Retried::Saga(StoredSaga { saga, started_at, .. }, _) if saga.attached().is_some() => {
-                self.cancelled(Some(&saga.definition.name), *started_at).or_else(|| self.refunded_by_the_desk())
+                self.refunded_by_the_desk().or_else(|| self.cancelled(Some(&saga.definition.name), *started_at))
             }
             Retried::Saga(StoredSaga { saga, started_at, .. }, only) => {
                 let mut slots = saga.stalled().map(|(slot, _)| slot);
@@ -81,11 +92,10 @@ impl Fate {
                     }
                     // The rules count money that went back in other ways against a failed refund, and not against
                     // one whose outcome is open.
-                    Some(own) if own.kind == PaymentKind::Refund && own.state.is_open() => self.refunded(|other| {
-                        other.origin != Origin::Desk
-                            && other.created_at >= own.created_at
-                            && other.money.amount >= own.money.amount
-                    }),
+                    Some(own) if own.kind == PaymentKind::Refund && own.state.is_open() => self
+                        .refunded(own.money.amount, |other| {
+                            other.origin != Origin::Desk && other.created_at >= own.created_at
+                        }),
                     _ => None,
                 })
             }
@@ -94,31 +104,27 @@ impl Fate {
 
     /// A saga of the same name is another try at the order, and does not speak for this one.
     fn cancelled(&self, own_name: Option<&str>, since: DateTime) -> Option<String> {
-        let sum = |kind| Totals::from_iter(self.paid(kind).map(|payment| payment.money));
-        let is_all_back = sum(PaymentKind::Charge) == sum(PaymentKind::Refund)
-            && self.paid(PaymentKind::Refund).any(|refund| refund.created_at >= since);
+        let charged: Totals =
+            self.payments.iter().filter(|own| is_paid(own, PaymentKind::Charge)).map(|own| own.money).collect();
+        let returns = self.payments.iter().filter(|own| is_refunded(own) || is_paid(own, PaymentKind::Dispute));
+        let back: Totals = returns.clone().map(|own| own.money).collect();
+        let is_all_back = charged.sums().iter().all(|sum| back.of(sum.currency) >= sum.amount)
+            && returns.clone().any(|own| own.created_at >= since);
         let turned = self.cancellations.iter().find(|(name, at)| Some(name.as_str()) != own_name && *at >= since);
-        match (
-            turned,
-            self.their_state.as_deref().filter(|state| has_any(state, &CANCELLED) && !has_any(state, &["partial"])),
-        ) {
+        match (turned, self.their_state.as_deref().filter(|state| crate::order::reads_as_cancelled(state))) {
             (Some((name, _)), _) => Some(format!("The order has been cancelled since, by its “{name}” saga.")),
             (_, Some(state)) => Some(format!("The order is “{state}” in its source.")),
-            _ => is_all_back.then(|| "The order has been refunded in full since.".to_owned()),
+            _ if is_all_back => Some("The order has been refunded in full since.".to_owned()),
+            _ => self.has_request_waiting.then(|| "A request for the order waits for an approver.".to_owned()),
         }
     }
 
-    fn paid(&self, kind: PaymentKind) -> impl Iterator<Item = &Payment> {
-        self.payments.iter().filter(move |payment| payment.kind == kind && payment.state == PaymentState::Succeeded)
-    }
-
-    fn refunded(&self, counts: impl Fn(&Payment) -> bool) -> Option<String> {
-        let refunds = self.payments.iter().filter(|own| own.kind == PaymentKind::Refund && counts(own));
-        let is_made =
-            |own: &&Payment| own.state == PaymentState::Succeeded || own.origin == Origin::Desk && own.state.is_open();
-        let sum: Totals = refunds.filter(is_made).map(|refund| refund.money).collect();
-        (!sum.is_empty())
-            .then(|| format!("{sum} has been refunded for this order since, and a retry may refund it again."))
+    /// Where the refunds that count come to `at_least` minor units.
+    fn refunded(&self, at_least: i64, counts: impl Fn(&Payment) -> bool) -> Option<String> {
+        let sum: Totals =
+            self.payments.iter().filter(|own| is_refunded(own) && counts(own)).map(|own| own.money).collect();
+        let is_enough = sum.sums().iter().any(|part| part.amount >= at_least);
+        is_enough.then(|| format!("{sum} has been refunded for this order since, and a retry may refund it again."))
     }
 
     /// A source's own code does not know of it.

@@ -5,6 +5,7 @@ use super::{Offer, Verb};
 use crate::Problem;
 use crate::config::Target;
 use crate::destination::store;
+use crate::engine::Desk;
 
 pub fn offer(verb: Verb, target: &Target, is_paused: bool) -> Offer {
     let address = &target.address;
@@ -33,4 +34,11 @@ pub(super) async fn run(act: &mut Act<'_>) -> Acted {
         false => store::pause(&mut act.work.db, address, &act.caller.name, act.work.now).await?,
     }
     Ok(act.note(Place::default(), format!("{} {address}", if is_paused { "Resumed" } else { "Paused" })))
+}
+
+/// On this instance, before the answer. If that fails, it learns of it as the others do.
+pub(super) async fn take_effect(desk: &Desk) {
+    if let Ok(paused) = async { store::paused(&mut *desk.db.read().await?).await }.await {
+        desk.lanes.set_paused(paused);
+    }
 }

@@ -128,7 +128,9 @@ async fn warnings(act: &mut Act<'_>, saga: &Saga, charge: &Payment) -> Result<Ve
         .filter(|other| other.state == RequestState::Requested)
         .map(|other| format!("Request {} by {} is waiting already: {}.", other.id, other.requested_by, other.title));
     let failed = (act.request.verb == Verb::RequestRefund).then(|| failed_refund_warning(saga, charge)).flatten();
-    Ok(waiting.chain(failed).collect())
+    let goes_on = (!saga.state().has_ended() && !saga.is_backward() && saga.ledger().is_none())
+        .then(|| "A refund does not stop the order, whose steps go on. To cancel it, have it compensated.".to_owned());
+    Ok(waiting.chain(failed).chain(goes_on).collect())
 }
 
 pub(super) fn failed_refund_warning(saga: &Saga, charge: &Payment) -> Option<String> {

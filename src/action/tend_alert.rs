@@ -57,7 +57,7 @@ pub(super) async fn test(act: &mut Act<'_>) -> Acted {
     ];
     act.confirm(Offer::new(Verb::TestAlert, name, "Send a test", Ok(effects)))?;
     let cause = Cause {
-        headline: format!("Nothing is wrong. A test of {name} has been running"),
+        headline: format!("This is only a test of {name}, under way"),
         since: act.work.now,
         grew_at: None,
         severity: receiver.only.unwrap_or(Severity::Warning),

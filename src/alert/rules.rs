@@ -19,7 +19,8 @@ pub fn after_check(before: &StoredAlert, found: Option<Cause>, calm_for: Duratio
             is_news = cause.grew_at.zip(before.cause.grew_at).is_some_and(|(latest, known)| latest - known > quiet);
             let (since, grew_at) = (cause.since.min(before.cause.since), cause.grew_at.max(before.cause.grew_at));
             (alert.cause, alert.seen_at) = (Cause { since, grew_at, ..cause }, now);
-            alert.acknowledged_by.take_if(|_| is_news);
+            // A pager keeps quiet about what has been acknowledged, so a new alert takes its place.
+            alert.resolved_at = (is_news && alert.acknowledged_by.is_some()).then_some(now);
         }
         None if before.seen_at + calm_for <= now => alert.resolved_at = Some(now),
         // A snooze that ends while the cause is gone would wake someone for nothing.
@@ -88,7 +89,7 @@ mod tests {
     fn an_acknowledgement_lasts_until_it_starts_again_after_a_quiet_hour() {
         let acknowledged = || StoredAlert { acknowledged_by: Some("someone".to_owned()), ..fired() };
         assert_eq!(after(acknowledged(), &[(50, Some(50)), (100, Some(100))]), (AlertState::Acknowledged, 1));
-        assert_eq!(after(acknowledged(), &[(100, Some(0)), (101, Some(101))]), (AlertState::Firing, 2));
+        assert_eq!(after(acknowledged(), &[(100, Some(0)), (101, Some(101))]), (AlertState::Resolved, 2));
     }
 
     #[test]

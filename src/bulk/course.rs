@@ -69,7 +69,7 @@ impl Course {
     /// How many may have their turn now.
     pub fn room(&self, now: DateTime) -> i64 {
         let room = match self.state {
-            BulkState::Trial => TRIAL_SIZE - self.trial.sent,
+            BulkState::Trial => TRIAL_SIZE - self.trial.sent.max(self.count(ItemState::Sent)),
             BulkState::Running => self.window - self.count(ItemState::Sent),
             _ => 0,
         };
@@ -95,7 +95,7 @@ impl Course {
             match outcome {
                 ItemState::Failed => self.end(BulkState::Failed, format!("The trial failed. {why}")),
                 // It has shown nothing, so another takes its place.
-                ItemState::Skipped => self.trial.sent -= 1,
+                ItemState::Skipped | ItemState::Requested => self.trial.sent -= 1,
                 _ => self.trial.settled += 1,
             }
             self.trial.refused += i64::from(outcome == ItemState::Refused);
@@ -106,7 +106,7 @@ impl Course {
                 _ => ((self.window + 1).min(WIDEST_WINDOW), (self.strain - 1).max(0)),
             };
             if self.strain >= MOST_STRAIN && self.count(ItemState::Waiting) > 0 {
-                self.end(BulkState::Stopped, format!("Too many have gone wrong. {why}"));
+                self.end(BulkState::Stopped, format!("Too many have gone wrong. The last of them: {why}"));
             }
         }
     }
@@ -198,6 +198,14 @@ mod tests {
         assert_eq!(course.room(DateTime::UNIX_EPOCH), TRIAL_SIZE);
         run(&mut course, |_| Succeeded);
         assert_eq!((course.state, course.count(Waiting)), (BulkState::Done, 0));
+    }
+
+    #[test]
+    fn a_new_trial_waits_for_those_that_are_under_way() {
+        let (now, mut course) = (DateTime::UNIX_EPOCH, Course::new(30, None, DateTime::UNIX_EPOCH));
+        (1..=10).for_each(|place| course.take(place, true, now));
+        course.resume();
+        assert_eq!(course.room(now), 0);
     }
 
     #[test]

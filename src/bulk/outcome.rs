@@ -83,7 +83,8 @@ impl<'a> Standing<'a> {
         let own_slot = Slot::and_round_of(MessageId(item.target)).filter(|_| self.plan.items == Items::DeadLetters);
         let is_moved = |slot: Slot, since| since >= sent_at || own_slot.is_none_or(|(own, _)| own == slot);
         let calls = Vec::from_iter(saga.calls().filter(|(slot, call)| is_moved(*slot, call.since)));
-        let stalled = calls.iter().find(|(slot, call)| saga.is_stalled(*slot) && !call.state.is_awaited());
+        let stalled =
+            calls.iter().find(|(slot, call)| saga.is_stalled(*slot) && !(is_retry && call.state.is_awaited()));
         if let Some((slot, call)) = stalled {
             let how = if call.state == CallState::Refused { "was refused" } else { "got no clear answer" };
             return failed(&format!("“{}” {how}.", saga.message_type(*slot)));
@@ -102,8 +103,8 @@ impl<'a> Standing<'a> {
             _ if has_advanced => Some((ItemState::Succeeded, None)),
             // Its row has left the outbox since the saga was read.
             _ if calls.iter().any(|(_, call)| call.state == CallState::Sending) => None,
-            _ if calls.iter().any(|(_, call)| call.state.is_open()) => Some((ItemState::Accepted, None)),
             SagaState::NeedsAttention => failed("Its saga needs attention again."),
+            _ if calls.iter().any(|(_, call)| call.state.is_open()) => Some((ItemState::Accepted, None)),
             _ => Some((ItemState::Skipped, Some("Its saga has taken another course.".to_owned()))),
         }
     }
@@ -114,7 +115,7 @@ impl<'a> Standing<'a> {
             (DeadLetterState::Gone, _) => {
                 Some((ItemState::Succeeded, Some("It has left its source, and no new failure was seen.".to_owned())))
             }
-            (DeadLetterState::Open, _) => failed(&format!("It is a dead letter again: {}.", letter.cause)),
+            (DeadLetterState::Open, _) => failed("It is a dead letter again."),
             (DeadLetterState::Retrying, Some(row)) => self.trouble(item, row, "The message"),
             (DeadLetterState::Retrying, None) => self.unless_the_source_is_slow(item),
             (state, _) => Some((ItemState::Skipped, Some(format!("It has been {state}.")))),
@@ -124,6 +125,7 @@ impl<'a> Standing<'a> {
     fn of_attached(&self, item: &Item, StoredSaga { saga, state, state_since, .. }: &StoredSaga) -> Option<Outcome> {
         match (state, self.plan.action == BulkVerb::Retry) {
             (SagaState::Compensated, false) | (SagaState::Completed, true) => Some((ItemState::Succeeded, None)),
+            (SagaState::Compensated, true) if !item.was_forward => Some((ItemState::Succeeded, None)),
             (SagaState::Compensated, true) => {
                 Some((ItemState::Refused, Some("Its source has cancelled it.".to_owned())))
             }

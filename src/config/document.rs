@@ -133,8 +133,9 @@ impl Reader<'_> {
 
     /// For a table whose keys are a fixed set.
     pub fn one_of<T: Copy + std::fmt::Display>(&self, key: &Text, all: &[T]) -> Result<T, ConfigError> {
-        let unknown =
-            || self.error(key.span(), format!("there is no `{key}`. Choose among {}.", crate::words::listed(all)));
+        let advice =
+            if all.is_empty() { "Add it".to_owned() } else { format!("Choose among {}", crate::words::listed(all)) };
+        let unknown = || self.error(key.span(), format!("there is no `{key}`. {advice}."));
         all.iter().copied().find(|own| own.to_string() == *key.get_ref()).ok_or_else(unknown)
     }
 

@@ -20,9 +20,14 @@ impl Telemetry {
 
 pub fn read(reader: &mut Reader, services: &Services, given: &file::Telemetry) -> Result<Telemetry, ConfigError> {
     let collector = given.otlp_url.as_ref().map(|url| services.target(reader, None, "otlp_url", url)).transpose()?;
+    let trace_url = given.trace_url.as_ref().map(|url| match reader.link(url, &["trace_id"])? {
+        link if link.places().next().is_some() => Ok(link),
+        _ => Err(reader.error(url.span(), "`trace_url` leads to no trace. Put {trace_id} in it.")),
+    });
+    let trace_url = trace_url.transpose()?;
     Ok(Telemetry {
         collector: collector.map(|target| target.ending_in("/v1/traces")),
         service_name: given.service_name.as_ref().map(|name| reader.text(name)).transpose()?,
-        trace_url: given.trace_url.as_ref().map(|url| reader.link(url, &["trace_id"])).transpose()?,
+        trace_url,
     })
 }

@@ -42,7 +42,8 @@ pub async fn open(db: &mut Connection, deaths: &[(MessageId, Death, DateTime)], 
     sqlx::query!(
         "insert into sagadesk.dead_letters as known
              (message_id, order_id, cause, attempts, detail, died_at, group_id, state, seen_at)
-         select new.id, new.order_id, cause, attempts, detail, died_at,
+         select new.id, new.order_id, cause, attempts,
+                case when not exists (select from sagadesk.erasures where order_id = new.order_id) then detail end, died_at,
                 left(encode(sha256(convert_to(concat_ws(' ', route, type, likeness), 'utf8')), 'hex'), 16), 'open', $8
          from unnest($1::uuid[], $2::text[], $3::text[], $4::integer[], $5::bytea[], $6::timestamptz[], $7::text[])
                   as new (id, order_id, cause, attempts, detail, died_at, likeness),

@@ -54,8 +54,12 @@ impl Desk {
         let mut open = store::open(&mut db).await?;
         open.retain(|alert| !failures.contains_key(&alert.kind));
         for before in &open {
-            let cause = found.remove(&(before.kind, before.subject.clone())).map(|found| found.cause);
-            let alert = rules::after_check(before, cause, config.alerts.calm_for, now);
+            let key = (before.kind, before.subject.clone());
+            let alert =
+                rules::after_check(before, found.get(&key).map(|own| own.cause.clone()), config.alerts.calm_for, now);
+            if alert.resolved_at.is_none() {
+                found.remove(&key);
+            }
             has_news |= alert.version != before.version || alert.cause != before.cause;
             store::update(&mut db, &alert).await?;
         }

@@ -60,7 +60,7 @@ pub struct Parts {
     pub(crate) shared_reads: read::Shared,
     pub(crate) metrics: Metrics,
     traces: Traces,
-    lanes: lanes::Lanes,
+    pub(crate) lanes: lanes::Lanes,
     waiters: waiters::Waiters,
     starts: Batcher<start::CheckedStart>,
     inputs: Batcher<settle::Job>,
@@ -104,18 +104,22 @@ impl Desk {
         Ok(desk)
     }
 
-    /// `document` is watched for changes to the files that it refers to. Alerts link to `origin`.
-    pub fn run_engine(&self, document: Document, origin: &str) {
+    /// `document` is watched for changes to the files that it refers to.
+    pub fn run_engine(&self, document: Document) {
         self.tasks.spawn(dispatch::run(self.clone()));
         self.spawn_until_stopped(upkeep::run(self.clone(), document));
         self.spawn_until_stopped(reconcile::run_schedule(self.clone()));
         mirror::start(self);
-        self.spawn_until_stopped(alerts::run(self.clone(), origin.to_owned()));
         self.spawn_until_stopped(bulk::run(self.clone()));
         let desk = self.clone();
         self.spawn_until_stopped(async move { desk.traces.keep_sending(&desk.config, &desk.metrics).await });
         self.spawn_until_stopped(live::announce(self.clone()));
         self.spawn_until_stopped(live::listen(self.clone()));
+    }
+
+    /// What is sent links to `origin`.
+    pub fn run_alerts(&self, origin: &str) {
+        self.spawn_until_stopped(alerts::run(self.clone(), origin.to_owned()));
     }
 
     /// Takes on no more calls. Those under way go on.

@@ -41,6 +41,7 @@ fn is_due(alert: &StoredAlert, name: &str, receiver: &Receiver, last: Option<&To
     match last {
         Some(last) => last.version != alert.version || needs_repeats && last.at + receiver.repeat_every <= now,
         None if alert.state() != AlertState::Firing && !needs_repeats => false,
+        None if alert.subject.split(" · ").next() == Some(&RouteName::of_receiver(name)) => false,
         None if alert.kind == AlertKind::Test => alert.subject == name,
         None => receiver.only.is_none_or(|only| only == alert.cause.severity),
     }

@@ -110,7 +110,9 @@ pub async fn repeat(db: &mut Connection, orders: &[OrderId]) -> Result<()> {
          bodies as (
              update sagadesk.messages set body = null
              where id in (select message_id from entries) and their_id is not null and body is not null),
-         letters as (update sagadesk.dead_letters set detail = null where message_id in (select message_id from entries)),
+         letters as (
+             update sagadesk.dead_letters set detail = null, cause = 'failed' where message_id in (
+                 select id from sagadesk.messages where id in (select message_id from entries) and route like 'sources/%')),
          copies as (
              update sagadesk.source_writes set row_before = null where (query_id, key) in (
                  select query_id, key from sagadesk.source_rows where id in (select coalesce(message_id, saga_id) from entries))),

@@ -62,6 +62,12 @@ pub fn fold(text: &str) -> String {
     words.join(" ").to_lowercase()
 }
 
+/// Of an order's state in its source's own words.
+pub fn reads_as_cancelled(their_state: &str) -> bool {
+    let state = their_state.to_lowercase();
+    ["cancel", "refunded", "void"].iter().any(|word| state.contains(word)) && !state.contains("partial")
+}
+
 fn is_invisible(letter: char) -> bool {
     matches!(letter, '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{feff}')
 }

@@ -35,7 +35,10 @@ pub async fn alerting(desk: &Desk, caller: &Caller) -> Result<Alerting> {
 
 impl Snapshot<'_> {
     pub(super) async fn alerts(&mut self, filter: &Filter) -> Result<Page<AlertView>> {
-        let page = store::list(&mut self.db, filter).await?;
+        let mut page = store::list(&mut self.db, filter).await?;
+        if page.items.iter().all(|alert| alert.resolved_at.is_none()) {
+            page.items.sort_by_key(|alert| (alert.cause.severity, alert.kind));
+        }
         let checked_at = if page.items.is_empty() { None } else { store::checked_at(&mut self.db).await? };
         Ok(page.map(|alert| self.alert_view(alert, checked_at)))
     }

@@ -66,7 +66,9 @@ fn summary(course: &Course) -> String {
     let number = |state| words::grouped(course.count(state).unsigned_abs());
     let why = course.why.as_deref().unwrap_or_default();
     match course.state {
-        BulkState::Trial => "A trial goes first. The rest follow once its sagas have advanced.".to_owned(),
+        BulkState::Trial => {
+            "A trial goes first. The rest follow once its sagas have advanced, and a 202 is not yet that.".to_owned()
+        }
         BulkState::Running => format!("The trial has passed, and {} are still to go.", number(ItemState::Waiting)),
         BulkState::Paused | BulkState::Stopped => format!("{why} The other {} wait.", number(ItemState::Waiting)),
         BulkState::Failed | BulkState::Cancelled if course.count(ItemState::Freed) == 0 => why.to_owned(),

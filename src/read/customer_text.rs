@@ -49,6 +49,7 @@ impl Sentence {
 pub struct Doubts {
     /// A source has failed messages for the order.
     pub is_held_up: bool,
+    pub is_cancelled_in_its_source: bool,
     /// A source that tells of it is not up to date.
     pub is_outdated: bool,
     /// A case says that the record of its money may be wrong.
@@ -71,6 +72,8 @@ fn standing(sagas: &[&Saga], doubts: &Doubts) -> Sentence {
         let state =
             saga.attached().map_or(saga.state(), |own| if own.is_resolved { own.state() } else { own.stated.state });
         match (saga.progress.course, state) {
+            // What cannot be undone, such as a parcel, may still reach them.
+            (Course::Backward { .. }, _) if saga.has_lasting_step() => Sentence::Unclear,
             (Course::Backward { .. }, _) | (_, SagaState::Compensating | SagaState::Compensated) => Sentence::Cancelled,
             (Course::Resolved { fulfilled: true }, _) | (_, SagaState::Completed) => Sentence::Complete,
             (_, SagaState::Resolved) => Sentence::Unclear,
@@ -81,10 +84,18 @@ fn standing(sagas: &[&Saga], doubts: &Doubts) -> Sentence {
     let each = Vec::from_iter(each);
     match each.iter().copied().max() {
         _ if doubts.is_outdated => Sentence::Unclear,
+        Some(Sentence::InProgress | Sentence::Delayed) if is_refunded_in_full(sagas) => Sentence::Unclear,
         Some(Sentence::Cancelled) if each.iter().any(|own| *own != Sentence::Cancelled) => Sentence::Unclear,
-        Some(Sentence::Complete | Sentence::InProgress) if doubts.is_held_up => Sentence::Delayed,
+        Some(worst) if doubts.is_cancelled_in_its_source && worst != Sentence::Cancelled => Sentence::Unclear,
+        Some(Sentence::Complete) if doubts.is_held_up => Sentence::Unclear,
+        Some(Sentence::InProgress) if doubts.is_held_up => Sentence::Delayed,
         worst => worst.unwrap_or(Sentence::Unclear),
     }
+}
+
+fn is_refunded_in_full(sagas: &[&Saga]) -> bool {
+    let Sums { captured, refunded, .. } = Sums::of(sagas);
+    !captured.is_empty() && captured == refunded
 }
 
 fn money(sagas: &[&Saga], standing: Sentence, doubts: &Doubts) -> Vec<(Sentence, Totals)> {

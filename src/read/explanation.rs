@@ -43,6 +43,12 @@ impl Outlook {
         self.destinations.get(&target.address).cloned().unwrap_or_else(unseen)
     }
 
+    /// Its destination is down or paused.
+    pub fn holds_up(&self, row: &Queued) -> bool {
+        let condition = self.config.route(&row.route).map(|route| self.condition(&route.target));
+        condition.is_some_and(|own| own.down_since.is_some() || own.paused_by.is_some())
+    }
+
     pub fn of(&self, row: &Queued) -> String {
         match row.state {
             OutboxState::Attached if row.queued_at > self.now => {

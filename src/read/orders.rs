@@ -143,6 +143,7 @@ impl Snapshot<'_> {
         );
         let requests = self.requests_of(std::slice::from_ref(&stored.id), &loaded, sight).await?;
         let is_calm = sagas.iter().all(|saga| saga.state() != saga::SagaState::NeedsAttention)
+            && !loaded.queue.values().any(|row| !row.message_id.is_lone() && outlook.holds_up(row))
             && attached.are_live()
             && attached.sentences(&stored.id).is_empty()
             && attached::money_left_behind(&sagas).is_none();
@@ -166,6 +167,7 @@ impl Snapshot<'_> {
         let is_about_money = |kind| matches!(kind, case::CaseKind::Difference | case::CaseKind::Conflict);
         let doubts = customer_text::Doubts {
             is_held_up: attached.has_dead_letters(&stored.id),
+            is_cancelled_in_its_source: stored.their_state.as_deref().is_some_and(crate::order::reads_as_cancelled),
             is_outdated: stored.source.is_some() && !attached.are_live(),
             is_money_contested: cases.iter().any(|case| case.resolution.is_none() && is_about_money(case.kind)),
         };

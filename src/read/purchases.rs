@@ -66,7 +66,10 @@ pub(super) async fn purchases(desk: &Desk, caller: &Caller, purchase: &Sought, f
 
 fn total(typed: &str) -> Result<(Figure<'_>, i64)> {
     let read = || {
-        let figure = Figure::parse(typed.trim().trim_start_matches('~')).ok().filter(|figure| !figure.is_negative)?;
+        let first = typed.split_whitespace().next()?.to_lowercase();
+        let hedge = ["about", "around", "roughly", "approx.", "approx", "ca."].iter().find(|word| **word == first);
+        let rest = typed.trim().get(hedge.map_or(0, |word| word.len())..)?;
+        let figure = Figure::parse(rest.trim_start_matches(['~', ' '])).ok().filter(|figure| !figure.is_negative)?;
         // A rough amount has no third decimal, so such a mark groups thousands.
         let mark = figure.mark(2).unwrap_or_else(|mark| mark.other());
         Some((figure, figure.minor_units(mark, DECIMALS).ok()?))

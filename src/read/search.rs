@@ -29,8 +29,16 @@ pub async fn search(desk: &Desk, caller: &Caller, sought: &Sought, filter: &Filt
     }
     check_line("q", &text, 1000)?;
     let mut found = at.whole_matches(&text).await?;
-    if found.is_empty() {
-        found = at.partial_matches(&text).await?;
+    let tidy = tidied(&text);
+    if found.is_empty() && tidy != text {
+        found = at.whole_matches(&tidy).await?;
+    }
+    let mut parts = vec![text.as_str(), &tidy, text.rsplit(' ').next().unwrap_or_default()];
+    parts.dedup();
+    for part in parts.into_iter().filter(|part| !part.is_empty()) {
+        if found.is_empty() {
+            found = at.partial_matches(part).await?;
+        }
     }
     // Among ids that differ only in case or a `#`, the one that was typed wins.
     if found.iter().any(|found| found.order_id.as_ref() == typed.trim()) {
@@ -49,6 +57,14 @@ pub async fn search(desk: &Desk, caller: &Caller, sought: &Sought, filter: &Filt
         Some(Hit { order, matched: *matched, message_id: *message_id })
     });
     Ok(Page { items: hits.collect(), next })
+}
+
+/// An email without what was copied along with it, or an id without the spaces that it was read out with.
+fn tidied(text: &str) -> String {
+    match text.split([' ', '<', '>', ':', ',', ';', '(', ')', '"']).find(|word| word.contains('@')) {
+        Some(email) => email.trim_end_matches('.').to_owned(),
+        None => text.replace(' ', ""),
+    }
 }
 
 struct Found {

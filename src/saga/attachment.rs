@@ -121,6 +121,11 @@ impl Saga {
         if let Some(Attachment::Ledger(ledger)) = self.progress.attachment.as_deref_mut() { Some(ledger) } else { None }
     }
 
+    /// Here or in its source, and whether or not that is stuck.
+    pub fn is_being_undone(&self) -> bool {
+        self.is_backward() || self.attached().is_some_and(|own| own.stated.state == SagaState::Compensating)
+    }
+
     pub fn is_run_here(&self) -> bool {
         self.progress.attachment.is_none()
     }

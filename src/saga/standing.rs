@@ -108,6 +108,13 @@ impl Saga {
             || steps.any(|(step, done)| step.forward_only && done.action.is_some_and(was_sent))
     }
 
+    /// A step past the point of no return has taken effect, and has no undo.
+    pub fn has_lasting_step(&self) -> bool {
+        self.definition.steps.iter().zip(&self.progress.steps).any(|(step, done)| {
+            step.forward_only && step.kind == super::StepKind::Call { has_undo: false } && done.effect_round().is_some()
+        })
+    }
+
     /// The first step that is not done.
     pub fn next_step(&self) -> Option<usize> {
         self.progress.steps.iter().position(|step| !step.action_is(CallState::is_complete))

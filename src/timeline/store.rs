@@ -57,6 +57,7 @@ pub async fn append(db: &mut Connection, entries: &[NewEntry], now: DateTime) ->
          ), details as (
              insert into sagadesk.timeline_details (order_id, entry_id, detail)
              select order_id, id, detail from new where detail is not null
+               and not exists (select from sagadesk.erasures where order_id = new.order_id and event::json ->> 'kind' = 'attempt')
          )
          insert into sagadesk.timeline (order_id, id, at, saga_id, message_id, event)
          select order_id, id, $6, saga_id, message_id, event::json from new",

@@ -36,6 +36,7 @@ pub fn Trouble(problem: Problem) -> impl IntoView {
     let here = here();
     let (title, href, way_on) = match (problem.code, &here.page) {
         (Code::NotFound, Page::Order(id)) => ("Not found", Page::Search.with("q", id).href(), "Search for similar ids"),
+        (Code::NotFound, Page::Group(_)) => ("None is left", Page::DeadLetters.href(), "See the other causes"),
         (Code::NotFound, _) => ("Not found", Page::Overview.href(), "Go to the overview"),
         (Code::Forbidden, _) => ("Not for your role", Page::Settings.href(), "See your roles"),
         (Code::Invalid, page) => ("This address is not right", page.clone().href(), "Clear the filters"),

@@ -74,7 +74,7 @@ fn run(run: BulkView) -> AnyView {
                 {per_second.map(|pace| format!(". At most {pace} a second"))}
             </p>
             {said(reason)}
-            <progress max=total value=settled aria-label="Items with an outcome"></progress>
+            {(!state.has_ended()).then(|| view! { <progress max=total value=settled aria-label="Items with an outcome"></progress> })}
         </section>
         <div class="list-controls">
             <Tabs key="state" first=format!("All {}", grouped(total.unsigned_abs())) rest=states />

@@ -13,7 +13,7 @@ pub fn routes() -> OpenApiRouter<Site> {
 }
 
 list! {
-    /// List alerts, newest first: those that are not resolved, unless `state` says otherwise
+    /// List alerts: the open ones with the gravest first, unless `state` says otherwise
     list_alerts, "/alerts", AlertView, read::alerts
 }
 

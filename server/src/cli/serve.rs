@@ -26,7 +26,8 @@ pub async fn run(options: &Options, mut document: Document) -> Result<()> {
     if let Some(link) = sign_in::first_admin_link(&desk).await? {
         println!("Create the first admin with this one-time link: {origin}{link}");
     }
-    desk.run_engine(document, &origin);
+    desk.run_engine(document);
+    desk.run_alerts(&origin);
     server.run(Site::new(desk, options.public_origin(), None)).await
 }
 

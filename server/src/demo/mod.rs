@@ -61,7 +61,7 @@ pub async fn run(options: &Options, orders: u32) -> Result<()> {
     let timekeeper = desk.clone();
     shop.stripe().set_clock(move || timekeeper.clock.now().timestamp());
     let origin = options.origin(server.address);
-    desk.run_engine(document, &origin);
+    desk.run_engine(document);
 
     let invitation =
         Invitation { secret: Alphanumeric.sample_string(&mut rand::rng(), 32), switches_url: shop.switches_url() };
@@ -71,7 +71,9 @@ pub async fn run(options: &Options, orders: u32) -> Result<()> {
             false => None,
         };
         until_mirrored(&desk, story.as_ref().map(|(_, attached_order)| attached_order.as_str())).await?;
+        // Only now, since the clock jumps while the history is made.
         desk.check_alerts().await?;
+        desk.run_alerts(&origin);
         shop.start_trading(ORDERS_PER_MINUTE);
         greet(&origin, &invitation, story);
         std::future::pending().await

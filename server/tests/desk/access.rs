@@ -35,9 +35,9 @@ async fn every_api_operation_answers_only_the_roles_that_may_use_it() {
     for (method, path) in operations {
         let parts: Vec<_> = path.split('/').skip(3).collect();
         let allowed = match (method.as_str(), parts[0], *parts.last().unwrap()) {
-            (_, "people" | "tokens", _) => "admin",
+            (_, "people" | "tokens", _) | (_, _, "erase") => "admin",
             ("GET", "sagas", _) => "auditor support approver oncall admin service",
-            (_, "preview", _) | ("POST", _, "notes" | "reveal" | "claim" | "release" | "ticket") => {
+            (_, "preview", _) | ("POST", _, "notes" | "reveal" | "claim" | "release" | "ticket" | "ask") => {
                 "support approver oncall admin"
             }
             ("POST", "refunds", "refunds" | "withdraw") => "support approver oncall admin",
@@ -47,6 +47,7 @@ async fn every_api_operation_answers_only_the_roles_that_may_use_it() {
             (_, _, "sagas" | "reply") => "admin service",
             (_, _, "cases") => "support approver oncall admin service",
             (_, _, "retry" | "compensate" | "resolve" | "record" | "archive" | "restore" | "discard") => "oncall admin",
+            (_, "alerts" | "receivers" | "destinations" | "bulk-actions", _) => "oncall admin",
             _ => panic!("nobody has said who may {method} {path}"),
         };
         let query = [("search", "?q=x"), ("preview", "?action=note")]

@@ -113,7 +113,7 @@ async fn what_waits_too_long_raises_its_alert() {
         assert_eq!((listed.len(), &listed[0]["order_id"]), (1, &json!(order)));
     }
     alert(&desk, "cases_waiting", "; 1 order, €50.00 in all").await;
-    alert(&desk, "requests_waiting", "; 1 order, €50.00 in all").await;
+    alert(&desk, "requests_waiting", "; 1 order, €7.00 requested").await;
     desk.start("held").await;
     let backlog = alert(&desk, "outbox_backlog", "; 1 order, €50.00 charged and waiting for “mail”").await;
     assert!(backlog["summary"].as_str().unwrap().contains("which is paused"));

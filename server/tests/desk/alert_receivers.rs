@@ -155,3 +155,22 @@ async fn a_receiver_that_was_down_is_not_told_of_the_firing_after_the_end() {
     desk.until_quiet().await;
     assert_eq!(world.service.count("/chat"), 2);
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_receiver_that_turns_notices_away_is_reported_to_the_others_and_not_to_itself() {
+    let receivers =
+        ["broken", "well"].map(|name| format!("[receivers.{name}]\nkind = \"slack\"\nurl = \"SERVICE/{name}\"\n"));
+    let (world, desk) = World::with_steps(&[config(&receivers.concat())]).await;
+    world.service.on("/broken", [Answer::status(404)]);
+    cause_a_dead_letter(&world, &desk).await;
+    assert!(
+        world.service.call("/well", 2).await.json["text"]
+            .as_str()
+            .unwrap()
+            .contains("“alert” has failed at broken (404 Not Found)")
+    );
+    desk.bulk(json!({"action": "archive", "filter": {"service": "broken"}})).await;
+    world.service.call("/well", 3).await;
+    desk.until_quiet().await;
+    assert_eq!(world.service.count("/broken"), 1);
+}

@@ -46,7 +46,7 @@ async fn a_wrong_address_is_a_problem_that_says_what_is_wrong() {
         ("/orders?after=x", "422 invalid", "`after`"),
         ("/orders?from=yesterday", "422 invalid", "`from`"),
         ("/orders?stat=running", "400 malformed", "stat"),
-        ("/search", "400 malformed", "`q`"),
+        ("/search?total=5", "422 invalid", "`day`"),
         ("/sagas/nonsense", "404 not_found", "nonsense"),
         ("/orders/%00", "404 not_found", "order"),
         ("/orders/%ff", "400 malformed", "UTF-8"),

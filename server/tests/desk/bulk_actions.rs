@@ -131,8 +131,9 @@ async fn a_retry_is_skipped_where_its_order_has_been_cancelled_or_refunded() {
     let run = desk.bulk(json!({"action": "archive", "ids": [desk.only("/dead-letters?order_id=A-3").await]})).await;
     assert_eq!(counts_once(&desk, &run, "done").await, json!({"succeeded": 1}));
     let refund = world.as_person(&desk, "asker", "support").request_refund("A-0", 5000).await;
+    world.service.on("/refund", [Answer::status(202)]);
     world.as_person(&desk, "payer", "approver").approve(&refund).await.ok();
-    desk.until_refund(&refund, "succeeded").await;
+    desk.until_refund(&refund, "sent").await;
     world.service.on("/pack", [Answer::refused()]);
     desk.post("/sagas?wait=30s", json!({"saga": "packing", "order_id": "A-1"})).await.ok();
 
@@ -149,6 +150,27 @@ async fn a_retry_is_skipped_where_its_order_has_been_cancelled_or_refunded() {
     assert_eq!((desk.act(&retry).await.refusal(), world.service.count("/ship")), ("409 wrong_state".to_owned(), 5));
     desk.post(&retry, json!({"reason": "A gift.", "anyway": true})).await.ok();
     world.service.call("/ship", 6).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn compensating_in_bulk_leaves_a_shipped_order_to_a_person() {
+    let (world, desk) = World::with_steps(&[step("ship", "forward_only = true"), step("bill", "")]).await;
+    world.service.on("/bill", [Answer::refused()]);
+    desk.start_many(0..1).await;
+    desk.until_at("/sagas", "/items/0/state", "needs_attention").await;
+    let run = desk.bulk(json!({"action": "compensate", "on": "sagas"})).await;
+    assert_eq!(counts_once(&desk, &run, "done").await, json!({"skipped": 1}));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn giving_up_the_hold_of_a_shipped_order_needs_a_second_person() {
+    let steps = [charge("hold = true", &["capture", "cancel"]), step("ship", "forward_only = true"), step("bill", "")];
+    let (world, desk) = World::with_steps(&steps).await;
+    world.service.on("/bill", [Answer::refused()]);
+    desk.start_many(0..1).await;
+    desk.until_count("needs_attention", 1).await;
+    let run = desk.bulk(json!({"action": "compensate", "on": "sagas"})).await;
+    assert_eq!((counts_once(&desk, &run, "done").await, world.service.count("/cancel")), (json!({"requested": 1}), 0));
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -220,4 +242,14 @@ async fn a_sources_dead_letters_pass_their_trial_only_when_its_workers_deliver_t
         team.run("update jobs set status = 'sent' where status = 'new'").await;
     }
     assert_eq!(counts_once(&desk, &run, "done").await, json!({"succeeded": 24, "skipped": 1}));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn compensating_charges_that_nobody_can_be_asked_about_fails_its_trial_and_does_not_wait() {
+    let (world, desk) = World::with_steps(&[charge("", &[])]).await;
+    world.service.on("/charge", [Answer::status(400)]);
+    desk.start_many(0..12).await;
+    desk.until_count("needs_attention", 12).await;
+    let run = desk.bulk(json!({"action": "compensate"})).await;
+    assert_eq!(counts_once(&desk, &run, "failed").await, json!({"failed": 10, "freed": 2}));
 }

@@ -60,8 +60,10 @@ async fn a_customer_is_erased_from_all_their_orders_and_the_money_and_the_record
     assert_eq!(columns_with(&world, "bystander").await.len(), 2);
 
     assert_eq!(desk.refund(&refund).await["reason"], "••• got a broken mug.");
+    world.service.on("/refund", [Answer::done(r#"{"to": "Erasable"}"#)]);
     world.as_person(&desk, "payer", "approver").approve(&refund).await.ok();
     desk.until_money("A-1", [0, 5000, 700]).await;
+    assert_eq!(columns_with(&world, "erasable").await, [""; 0]);
     assert_eq!(desk.list("/audit?order_id=A-1").await.len(), 5);
     for page in ["/orders/A-2", &format!("/messages/{letter}")] {
         assert_eq!(desk.page(page).await.status, 200);
@@ -74,7 +76,7 @@ async fn a_source_does_not_bring_it_back() {
         "create table orders (id text primary key, mail text, status text, made timestamptz default now() - interval '1 day');
          create table jobs (id serial primary key, ord text, body text, error text, status text default 'failed');
          insert into orders values ('A', 'erasable@example.com', 'new');
-         insert into jobs (ord, body, error) values ('A', 'to Erasable', 'no (Erasable)')",
+         insert into jobs (ord, body, error) values ('A', 'to Erasable', 'no Erasable here')",
     )
     .await;
     let queries = r#"

@@ -22,9 +22,11 @@ async fn a_source_is_read_only_unless_told_and_the_button_says_why() {
     let letter = desk.dead_letter_of("A").await;
     let refusal = desk.act(&format!("{letter}/retry")).await;
     assert_eq!(refusal.refusal(), "409 wrong_state");
-    for page in ["/dead-letters", "/orders/A", &letter] {
+    for page in ["/dead-letters?state=open", "/orders/A", &letter] {
         assert!(desk.page(page).await.text.contains("The source billing is read-only."), "{page}");
     }
+    let all = desk.post("/bulk-actions", json!({"action": "retry", "reason": "a test"})).await;
+    assert!(all.status == 409 && all.text.contains("is read-only"), "{}", all.text);
     desk.act(&format!("{letter}/archive")).await.ok();
     desk.act(&format!("{letter}/restore")).await.ok();
 }

@@ -69,6 +69,9 @@ async fn a_caller_with_no_id_is_found_by_day_rough_amount_and_card() {
     for (query, field) in [("total=lots", "total"), ("card=4242424242424242", "card"), ("card=", "total")] {
         assert_eq!(desk.page(&format!("/api/v1/search?day={today}&{query}")).await.json["field"], field);
     }
+    for pasted in ["Some%20One%20%3Cone@example.com%3E", "mailto:one@example.com", "one@example.com."] {
+        assert_eq!(desk.list(&format!("/search?q={pasted}")).await.len(), 4, "{pasted}");
+    }
     let by_email = desk.page("/search?q=one@EXAMPLE.com").await.text;
     assert_eq!(by_email.split("</main>").next().unwrap().matches("The customer was charged").count(), 4);
 }

@@ -1,11 +1,12 @@
 //! Freezes a set and starts its run.
 
 use crate::action::act::{Act, Acted, Place};
-use crate::action::{Done, Offer};
+use crate::action::{Done, Offer, at_source};
 use crate::bulk::course::{Course, TRIAL_SIZE};
 use crate::bulk::selection::{MOST_ITEMS, Member};
 use crate::bulk::store::{self, Plan};
 use crate::bulk::{BulkVerb, Items, Selection};
+use crate::message::{self, MessageId};
 use crate::money::Totals;
 use crate::personal::Personal;
 use crate::{DateTime, Problem, Result, words};
@@ -25,7 +26,13 @@ pub(in crate::action) async fn run(act: &mut Act<'_>, action: BulkVerb) -> Acted
     let matching = members.len();
     members.retain(|member| !member.is_taken);
     let title = format!("{} {}", words::capitalised(action.as_ref()), words::count(members.len() as i64, items.noun()));
+    let no_way = if items == Items::DeadLetters && action == BulkVerb::Retry {
+        why_none_can_go(act, &members).await?
+    } else {
+        None
+    };
     let effects = match members.len() {
+        _ if let Some(why) = no_way => Err(why),
         _ if action == BulkVerb::Archive && items == Items::Sagas => {
             Err("Only dead letters can be archived.".to_owned())
         }
@@ -52,6 +59,16 @@ pub(in crate::action) async fn run(act: &mut Act<'_>, action: BulkVerb) -> Acted
     Ok(Done { id: id.to_string(), ..act.note(Place::default(), summary) })
 }
 
+/// As for a source that is read-only.
+async fn why_none_can_go(act: &mut Act<'_>, members: &[Member]) -> Result<Option<String>> {
+    let samples = HashMap::<_, _>::from_iter(members.iter().map(|member| (&member.likeness, MessageId(member.target))));
+    let messages = message::store::find(&mut act.work.db, &Vec::from_iter(samples.into_values()), false).await?;
+    let config = act.desk.config.load();
+    let reasons: Option<Vec<_>> =
+        messages.values().map(|own| at_source::why_no_retry(&config, &own.envelope)).collect();
+    Ok(reasons.and_then(|reasons| reasons.into_iter().min()))
+}
+
 fn effects(action: BulkVerb, members: &[Member], matching: usize) -> Vec<String> {
     let mut orders = HashSet::new();
     let of_new_orders =
@@ -68,13 +85,16 @@ fn effects(action: BulkVerb, members: &[Member], matching: usize) -> Vec<String>
             words::grouped((matching - members.len()) as u64)
         ));
     }
-    effects.push(match action {
-        BulkVerb::Retry => "Sends each again, but skips any that no longer fits its order.",
-        BulkVerb::Archive => "Takes each off the open list. Nothing is sent or settled, and each can be restored.",
-        BulkVerb::Compensate => {
-            "Cancels each order, undoes its steps and refunds it. Where that needs a second person, it asks for one."
+    effects.push(
+        match action {
+            BulkVerb::Retry => "Sends each again, but skips any that no longer fits its order.",
+            BulkVerb::Archive => "Takes each off the open list. Nothing is sent or settled, and each can be restored.",
+            BulkVerb::Compensate => {
+                "Cancels each order, undoes its steps and refunds it. Past the point of no return, it leaves that to a person."
+            }
         }
-    }.to_owned());
+        .to_owned(),
+    );
     if action != BulkVerb::Archive && members.len() as i64 > TRIAL_SIZE {
         effects.push(format!("Tries {TRIAL_SIZE} first, and ends there unless their sagas advance."));
         effects.push("The rest follow behind live traffic, and stop if failures return.".to_owned());

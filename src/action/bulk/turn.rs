@@ -12,9 +12,12 @@ use crate::message::MessageId;
 use crate::problem::Code;
 use crate::saga::SagaId;
 use crate::{Problem, Result, audit};
+use chrono::TimeDelta;
 
 /// So that their locks are held only briefly.
 const MOST_AT_ONCE: i64 = 500;
+/// After the trial. Some steps take days, and a run must not.
+const WAIT_FOR_A_PROMISE: TimeDelta = TimeDelta::minutes(1);
 
 /// Says whether it sent any.
 pub async fn take(desk: &Desk, id: BulkId) -> Result<bool> {
@@ -72,11 +75,10 @@ async fn settle(desk: &Desk, work: &mut Work<'_>, run: &StoredBulk, course: &mut
     }
     let (standing, mut settled) = (Standing::read(desk, &mut work.db, &run.plan, &sent).await?, Vec::new());
     for item in sent {
-        // A service that accepts a message has not shown that it can handle it, so a trial waits for the outcome.
+        // A service that accepts a message has not shown that it can handle it.
+        let must_wait = course.is_of_the_trial(item.place) || item.sent_at > Some(work.now - WAIT_FOR_A_PROMISE);
         let is_promise = |(state, why): &outcome::Outcome| *state == ItemState::Accepted && why.is_none();
-        if let Some((state, why)) =
-            standing.of(&item).filter(|own| !is_promise(own) || !course.is_of_the_trial(item.place))
-        {
+        if let Some((state, why)) = standing.of(&item).filter(|own| !(is_promise(own) && must_wait)) {
             course.settle(item.place, state, why.as_deref());
             settled.push(Item { state, why, ..item });
         }
@@ -113,7 +115,7 @@ async fn send<'a>(
     for (item, request) in items.iter_mut().zip(requests) {
         act.request = request;
         if let Some(stored) = act.work.loaded.sagas.get(&SagaId::within(item.target)) {
-            (item.mark, item.was_forward) = (outcome::mark(&stored.saga), !stored.saga.is_backward());
+            (item.mark, item.was_forward) = (outcome::mark(&stored.saga), !stored.saga.is_being_undone());
         }
         (item.state, item.why) = match act.run().await {
             Ok(done) => {

@@ -44,7 +44,7 @@ fn finding_of(queues: &[Queue]) -> Finding {
     let Queue { service, since, .. } = &queues[0];
     let are_undos = queues.iter().all(|queue| RouteName::is_of_an_undo(&queue.route));
     Finding {
-        subject: service.clone(),
+        subject: subject(&queues[0].route, service),
         since: queues.iter().fold(*since, |earliest, queue| earliest.min(queue.since)),
         count: queues.iter().map(|queue| queue.messages).sum(),
         orders: queues.iter().flat_map(|queue| queue.orders.clone()).collect(),
@@ -52,6 +52,11 @@ fn finding_of(queues: &[Queue]) -> Finding {
         path: path("outbox", &[("service", service)]),
         ..Finding::default()
     }
+}
+
+/// A receiver's own trouble goes by its route, so that it is never sent an alert about itself.
+fn subject(route: &str, service: &str) -> String {
+    if route == RouteName::of_receiver(service) { route } else { service }.to_owned()
 }
 
 fn stake(are_undos: bool, types: Vec<String>) -> Stake {
@@ -104,7 +109,7 @@ impl Watch<'_> {
         Ok(backlogs)
     }
 
-    /// By service and our own words for the failure. What a service said might be personal, so it stays at the desk.
+    /// By service, step and our own words for the failure. What a service said might be personal, so it stays at the desk.
     pub(super) async fn dead_letters(
         &mut self,
         db: &mut Connection,
@@ -127,17 +132,26 @@ impl Watch<'_> {
         for group in
             query.fetch_all(db).await?.into_iter().filter(|own| RouteName::is_of_an_undo(&own.route) == are_undos)
         {
-            causes.entry((group.service.clone(), group.cause.clone())).or_default().push(group);
+            // A source may have hundreds of types, which fail together.
+            let step = group.cause.is_some().then(|| group.message_type.clone());
+            causes.entry((group.service.clone(), step, group.cause.clone())).or_default().push(group);
         }
-        let findings = causes.iter().map(|((service, cause), groups)| {
+        let findings = causes.iter().map(|((service, step, cause), groups)| {
             let types = Vec::from_iter(groups.iter().map(|group| group.message_type.clone()));
             let (count, why) =
                 (groups.iter().map(|group| group.letters).sum(), cause.as_ref().map(|cause| format!(" ({cause})")));
             Finding {
-                subject: format!("{service}{}", why.as_deref().unwrap_or_default()),
+                subject: Vec::from_iter(
+                    [Some(&subject(&groups[0].route, service)), step.as_ref(), cause.as_ref()]
+                        .into_iter()
+                        .flatten()
+                        .cloned(),
+                )
+                .join(" · "),
                 headline: format!(
-                    "{} has failed at {service}{}, leaving {}",
+                    "{} {} failed at {service}{}, leaving {}",
                     named(&types),
+                    if types.iter().all(|name| *name == types[0]) { "has" } else { "have" },
                     why.unwrap_or_default(),
                     words::count(count, "dead letter"),
                 ),
@@ -148,7 +162,10 @@ impl Watch<'_> {
                 stake: stake(are_undos, types),
                 path: match groups.as_slice() {
                     [only] => format!("/dead-letters/groups/{}", only.group_id),
-                    _ => path("dead-letters", &[("service", service)]),
+                    _ => path(
+                        "dead-letters",
+                        &[if step.is_some() { ("route", &groups[0].route) } else { ("service", service) }],
+                    ),
                 },
                 is_explained: groups.iter().all(|group| self.explained.contains(&group.route)),
             }

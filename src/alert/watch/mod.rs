@@ -55,6 +55,7 @@ enum Stake {
     Waiting(Vec<String>),
     Owed,
     Pending,
+    Requested,
 }
 
 impl Watch<'_> {
@@ -103,13 +104,15 @@ impl Finding {
 async fn money(db: &mut Connection, orders: &[OrderId], stake: Stake) -> Result<(Totals, String)> {
     let query = sqlx::query!(
         r#"select currency as "currency!: Currency", sum(total)::bigint as "total!", sum(kept)::bigint as "kept!",
-                  sum(owed)::bigint as "owed!", sum(pending)::bigint as "pending!"
-           from (select currency, amount, 0, 0, 0 from sagadesk.orders where id = any($1) and amount is not null
+                  sum(owed)::bigint as "owed!", sum(pending)::bigint as "pending!", sum(asked)::bigint as "asked!"
+           from (select currency, amount, 0, 0, 0, 0 from sagadesk.orders where id = any($1) and amount is not null
+                 union all
+                 select currency, 0, 0, 0, 0, amount from sagadesk.requests where order_id = any($1) and state = 'requested'
                  union all
                  select currency, 0,
                         case when state <> 'succeeded' or kind = 'hold' then 0 when kind = 'charge' then amount else -amount end,
-                        owed, case when state in ('pending', 'unknown') and kind <> 'dispute' then amount else 0 end
-                 from sagadesk.payments where order_id = any($1)) parts (currency, total, kept, owed, pending)
+                        owed, case when state in ('pending', 'unknown') and kind <> 'dispute' then amount else 0 end, 0
+                 from sagadesk.payments where order_id = any($1)) parts (currency, total, kept, owed, pending, asked)
            group by 1"#,
         orders as _,
     );
@@ -121,6 +124,7 @@ async fn money(db: &mut Connection, orders: &[OrderId], stake: Stake) -> Result<
                 Stake::Waiting(_) => row.kept.max(0),
                 Stake::Owed => row.owed,
                 Stake::Pending => row.pending,
+                Stake::Requested => row.asked,
             };
             Money { amount, currency: row.currency }
         }))
@@ -131,6 +135,7 @@ async fn money(db: &mut Connection, orders: &[OrderId], stake: Stake) -> Result<
         Stake::Waiting(types) => format!("charged and waiting for {}", named(types)),
         Stake::Owed => "owed to customers".to_owned(),
         Stake::Pending => "not settled".to_owned(),
+        Stake::Requested => "requested".to_owned(),
     };
     Ok((sum(&stake), money_is))
 }

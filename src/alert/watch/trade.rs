@@ -52,7 +52,7 @@ impl Watch<'_> {
                       min(state_since) as "since!", max(state_since) as grew_at,
                       (array_agg(order_id))[:$2] as "orders!: Vec<OrderId>"
                from sagadesk.sagas where state = 'needs_attention' and state_since <= $1
-                 and (select bool_or(state in ('open', 'retrying')) from sagadesk.dead_letters
+                 and (select bool_or(state = 'open' or state = 'retrying' and at_route is null) from sagadesk.dead_letters
                       where order_id = sagas.order_id) is not true
                group by 1, 2"#,
             before,

@@ -1,6 +1,6 @@
 //! What waits for a person.
 
-use super::{Finding, ONE_TOO_MANY, path};
+use super::{Finding, ONE_TOO_MANY, Stake, path};
 use crate::alert::AlertKind;
 use crate::db::Connection;
 use crate::order::OrderId;
@@ -46,10 +46,11 @@ pub(super) async fn requests(db: &mut Connection, before: DateTime) -> Result<Ve
         ONE_TOO_MANY,
     );
     let finding = query.fetch_optional(db).await?.map(|row| Finding {
-        headline: format!("{} for an approver", have_waited(row.requests, "refund request")),
+        headline: format!("{} for an approver", have_waited(row.requests, "request")),
         since: row.since,
         count: row.requests,
         orders: row.orders,
+        stake: Stake::Requested,
         path: "/refunds".to_owned(),
         ..Finding::default()
     });

@@ -1,6 +1,6 @@
 //! Hides personal data and leaves every other byte as it was, so that numbers keep their digits.
 
-use super::rules::{MaskingRules, PERSONAL_TEXT, in_force, pattern};
+use super::rules::{BARE_VALUE, FIELD_IN_TEXT, MaskingRules, PERSONAL_TEXT, in_force, pattern};
 use crate::{Problem, Result};
 use regex::{Captures, Regex};
 use std::sync::LazyLock;
@@ -78,12 +78,18 @@ impl MaskingRules {
             }
             masked.push_str(&between_strings(&rest[..quote]));
             let (string, after) = rest[quote..].split_at(string_length(&rest[quote..]));
-            masked.push_str(&self.string_contents(string));
+            let field = (!is_json).then(|| FIELD_IN_TEXT.captures_iter(&rest[..=quote]).last()).flatten();
+            let key = field.filter(|own| own.get_match().end() > quote).and_then(|own| own.name("key"));
+            match key.is_some_and(|key| self.hide(&[key.as_str()])) {
+                true => masked.push_str(&format!("\"{HIDDEN}\"")),
+                false => masked.push_str(&self.string_contents(string)),
+            }
             rest = after;
             let Some(value) = after.trim_start().strip_prefix(':').map(str::trim_start) else { continue };
             keys.pop();
             keys.push(Some(string.trim_matches('"')));
-            if self.hide(&Vec::from_iter(keys[keys.len().saturating_sub(MOST_DEPTH)..].iter().flatten().copied())) {
+            let path = Vec::from_iter(keys[keys.len().saturating_sub(MOST_DEPTH)..].iter().flatten().copied());
+            if self.hide(&path) && !(string == "\"name\"" && names_an_error(&value[..value_length(value)])) {
                 masked.push_str(&format!("{}\"{HIDDEN}\"", &after[..after.len() - value.len()]));
                 rest = &value[value_length(value)..];
             }
@@ -102,26 +108,56 @@ impl MaskingRules {
         self.prose(string)
     }
 
+    fn fields_in(&self, text: &str) -> String {
+        let (mut masked, mut rest) = (String::new(), text);
+        while let Some(found) = FIELD_IN_TEXT.captures(rest) {
+            let part = |name| found.name(name).map(|part| part.as_str());
+            let (before, value) = rest.split_at(found.get_match().end());
+            let is_hidden = part("tag").or(part("key")).is_some_and(|field| self.hide(&[field]));
+            let length = match (part("tag"), part("quote")) {
+                _ if !is_hidden => 0,
+                (Some(tag), _) => {
+                    value.find(&format!("{tag}>")).and_then(|end| value[..end].rfind('<')).unwrap_or(value.len())
+                }
+                (_, Some(quote)) => value.find(quote).unwrap_or(value.len()),
+                _ => BARE_VALUE.find(value).map_or(0, |bare| bare.len()),
+            };
+            masked.extend([before, if length > 0 { HIDDEN } else { "" }]);
+            rest = &value[length..];
+        }
+        masked + rest
+    }
+
     fn prose(&self, text: &str) -> String {
         let hide = |found: &Captures| {
             let part = |name| found.name(name).map(|part| part.as_str());
             match (part("email"), part("card")) {
                 (Some(address), _) => email(address),
-                (_, Some(digits)) if !passes_luhn(digits) => digits.to_owned(),
+                (_, Some(digits)) if !starts_with_a_card(digits) => digits.to_owned(),
                 _ => {
-                    let label = part("label").or(part("place")).or(part("login"));
+                    let label = ["label", "kind", "code", "header", "place", "login"].into_iter().find_map(part);
                     format!("{}{HIDDEN}{}", label.unwrap_or_default(), part("host").unwrap_or_default())
                 }
             }
         };
-        let masked = PERSONAL_TEXT.replace_all(text, hide).into_owned();
+        let masked = PERSONAL_TEXT.replace_all(&self.fields_in(text), hide).into_owned();
         self.patterns.iter().fold(masked, |text, own| own.replace_all(&text, HIDDEN).into_owned())
     }
+}
+
+fn names_an_error(value: &str) -> bool {
+    !value.contains(' ') && (value.ends_with("Error\"") || value.ends_with("Exception\""))
 }
 
 /// JSON's numbers stay whole. Anything with other letters in it is a log line that began with a bracket.
 fn is_bare_json(text: &str) -> bool {
     text.chars().all(|letter| letter.is_ascii_digit() || "{}[]:,.+-Etruefalsn \t\r\n".contains(letter))
+}
+
+/// Its expiry or security code may follow it.
+fn starts_with_a_card(digits: &str) -> bool {
+    let starts = digits.match_indices([' ', '-']).map(|(end, _)| &digits[..end]).chain([digits]);
+    starts.filter(|start| start.bytes().filter(u8::is_ascii_digit).count() >= 13).any(passes_luhn)
 }
 
 fn passes_luhn(number: &str) -> bool {

@@ -53,6 +53,7 @@ fn an_error_text_loses_addresses_phone_numbers_and_secrets_and_keeps_its_ids() {
         ("no route to 1600 Amphitheatre Ave, Mountain View, CA 94043", "no route to •••"),
         ("unbekannt: Hauptstraße 5a, 10115 Berlin", "unbekannt: •••"),
         ("bad address: flat 2 at the old mill; code 7", "bad address: •••; code 7"),
+        ("card 4242424242424242 12/27 or 4242 4242 4242 4242 123", "card •••/27 or •••"),
         ("ring 020 7946 0958 or 06 12 34 56 78", "ring ••• or •••"),
         ("pay to DE89 3704 0044 0532 0130 00 or GB29NWBK60161331926819", "pay to ••• or •••"),
         ("GET /v1?api_key=abc123&n=1 with Password: hunter2", "GET /v1?api_key=•••&n=1 with Password: •••"),
@@ -90,4 +91,34 @@ fn the_configs_rules_add_fields_pointers_and_patterns() {
 fn a_redacted_reason_keeps_all_but_the_customer() {
     let names = Names::new(&["First Läst".to_owned(), "c-7".to_owned()]).unwrap();
     assert_eq!(names.redact("läst (c-7) rang firstly about c-70"), "••• (•••) rang firstly about c-70");
+}
+
+#[test]
+fn fields_are_hidden_however_a_language_prints_them() {
+    let cases = [
+        (
+            "{'first_name': 'First', 'sku': 'MUG', 'password': 'x'}",
+            "{'first_name': '•••', 'sku': 'MUG', 'password': '•••'}",
+        ),
+        (
+            "<a:Name>First Last</a:Name><Sku>1</Sku><Address><L>x</L></Address>",
+            "<a:Name>•••</a:Name><Sku>1</Sku><Address>•••</Address>",
+        ),
+        ("Order(name=First Last, dob=1984-03-02, n=2) status=400", "Order(name=•••, dob=•••, n=2) status=400"),
+        (r#"it said {\"name\":\"First Last\",\"n\":\"2\"}"#, r#"it said {\"name\":\"•••\",\"n\":\"2\"}"#),
+        ("GET /u/first.l%40example.com?to=1", "GET /u/•••?to=1"),
+        (r#"{"field":"lastName","rejectedValue":"Last"}"#, r#"{"field":"lastName","rejectedValue":"•••"}"#),
+        ("de89370400440532013000, cvc 123, Cookie: id=9f8e", "•••, cvc •••, Cookie: •••"),
+        ("to 12 HIGH ST or 742 evergreen terrace or PO Box 1234", "to ••• or ••• or PO Box •••"),
+        (r#"User { name: "First Last", id: "7" }"#, r#"User { name: "•••", id: "7" }"#),
+        ("token: 9f8e7d", "token: •••"),
+    ];
+    for (text, expected) in cases {
+        assert_eq!(document(text), expected);
+    }
+    let useful = [
+        r#"{"name":"ValidationError","service_name":"stock","hostname":"a"}"#,
+        "at node_modules/@prisma/client/index.js: invalid token: expired, secret: not found, Unexpected token: }",
+    ];
+    useful.into_iter().for_each(|text| assert_eq!(document(text), text));
 }

@@ -83,7 +83,8 @@ impl Decision {
         }
         let may_return_money = self.saga.unread_adoption().is_some()
             || self.saga.charges().any(|charge| self.saga.is_in_doubt(charge))
-            || self.saga.paid_charges().any(|charge| self.saga.kept(charge) > 0);
+            || self.saga.paid_charges().any(|charge| self.saga.kept(charge) > 0)
+            || self.saga.payments.iter().any(is_held);
         if may_return_money && self.saga.is_past_no_return() {
             self.require_approval("Returning money past the point of no return")?;
         }
@@ -93,7 +94,6 @@ impl Decision {
 
     pub(super) fn resolve(&mut self, fulfilled: Option<bool>) -> Result<(), Refusal> {
         let payments = &self.saga.payments;
-        let is_held = |hold: &Payment| hold.kind == PaymentKind::Hold && hold.state == PaymentState::Succeeded;
         let has_money = payments.iter().any(is_held) || self.saga.paid_charges().any(|paid| self.saga.kept(paid) > 0);
         let is_owed = self.saga.paid_charges().any(|charge| self.saga.unpromised(charge) > 0);
         let is_forward = self.saga.progress.course == Course::Forward;
@@ -184,4 +184,8 @@ impl Decision {
             _ => None,
         }
     }
+}
+
+fn is_held(hold: &Payment) -> bool {
+    hold.kind == PaymentKind::Hold && hold.state == PaymentState::Succeeded
 }

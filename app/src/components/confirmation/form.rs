@@ -7,6 +7,7 @@ use crate::components::escaped;
 use crate::visit::{Notice, Notices};
 use leptos::prelude::*;
 use sagadesk_core::action::{Choice, Choices, MOST_REASON_CHARACTERS, Offer, TextField, Verb};
+use sagadesk_core::bulk::BulkVerb;
 
 #[component]
 pub fn Impossible(title: String, why: String, back: String) -> impl IntoView {
@@ -56,6 +57,9 @@ pub fn OfferForm(offer: Offer, once: String, action: ServerAction<Act>, back: St
         _ => None,
     };
     let (typed_reason, typed_text) = untrack(refused).map(|(_, reason, text)| (reason, text)).unzip();
+    // A bulk action's pace is seldom wanted, so it does not take the focus.
+    let text = text.map(|field| view! { <TextInput field typed=typed_text /> });
+    let (first_text, last_text) = if BulkVerb::started_by(verb).is_some() { (None, text) } else { (text, None) };
     view! {
         <ActionForm action>
             <h2 id="dialog-title">{label}</h2>
@@ -77,9 +81,10 @@ pub fn OfferForm(offer: Offer, once: String, action: ServerAction<Act>, back: St
             <input type="hidden" name="form[once]" value=once />
             <input type="hidden" name="form[back]" value=back.clone() />
             {version.map(|version| view! { <input type="hidden" name="form[version]" value=version /> })}
-            {text.map(|field| view! { <TextInput field typed=typed_text /> })}
+            {first_text}
             {choices.map(|choices| view! { <ChoiceInputs choices /> })}
             {verb.needs_reason().then(|| view! { <ReasonInput verb typed=typed_reason.unwrap_or_default() /> })}
+            {last_text}
             <div class="buttons">
                 <a class="button" href=back data-noscroll="">
                     "Cancel"

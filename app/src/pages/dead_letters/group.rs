@@ -38,6 +38,7 @@ fn group(GroupDetail { group, history, offers }: GroupDetail) -> AnyView {
         .iter()
         .map(|verb| bulk_button(*verb, Items::DeadLetters, filter_of(&group), *verb == BulkVerb::Retry));
     let (actions, cause, trend) = (actions.collect_view(), cause_of(&group), trend(&group));
+    let sample = group.sample_detail.filter(|sample| group.error != Some(sample.to_string()));
     let worth = if group.worth.is_empty() { String::new() } else { format!(", worth {}", group.worth) };
     view! {
         <div class="page-heading">
@@ -56,7 +57,7 @@ fn group(GroupDetail { group, history, offers }: GroupDetail) -> AnyView {
                     <p class="explanation" dir="auto">
                         {cause}
                     </p>
-                    {group.sample_detail.map(said)}
+                    {sample.map(said)}
                     <div class="saga">
                         <div class="buttons">{actions}</div>
                     </div>

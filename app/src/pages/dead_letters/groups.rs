@@ -74,6 +74,8 @@ impl Row for Group {
 
     fn cells(self) -> AnyView {
         let (now, cause, trend) = (crate::loading::now(), cause_of(&self), trend(&self));
+        let mut times = vec![relative(self.since, now), relative(self.last_at, now)];
+        times.dedup();
         let retry = bulk_button(BulkVerb::Retry, Items::DeadLetters, filter_of(&self), false);
         view! {
             <td class="wide">
@@ -93,7 +95,7 @@ impl Row for Group {
             </td>
             <td class="number">{sums(&self.worth)}</td>
             <td class="trend">
-                {trend} <p class="dim">{format!("{} · {}", relative(self.since, now), relative(self.last_at, now))}</p>
+                {trend} <p class="dim">{times.join(" · ")}</p>
             </td>
             <td>
                 <div class="buttons">{retry}</div>

@@ -6,9 +6,11 @@ use sagadesk_core::view::{AlertView, ServiceHealth, SourceView};
 use sagadesk_core::words::{capitalised, grouped};
 use std::collections::BTreeMap;
 
+const MOST_ALERTS: usize = 4;
+
 #[component]
 pub fn Alerts(alerts: Vec<AlertView>) -> impl IntoView {
-    let rows = alerts.into_iter().map(|alert| {
+    let rows = alerts.into_iter().take(MOST_ALERTS).map(|alert| {
         let tone = alert.tone();
         view! {
             <li class="check">
@@ -19,7 +21,10 @@ pub fn Alerts(alerts: Vec<AlertView>) -> impl IntoView {
     });
     view! {
         <section class="card" aria-label="Alerts">
-            <h2>"Alerts"</h2>
+            <div class="card-heading">
+                <h2>"Alerts"</h2>
+                <a href=Page::Alerts.href()>"See all"</a>
+            </div>
             <ul class="plain-list">{rows.collect_view()}</ul>
         </section>
     }

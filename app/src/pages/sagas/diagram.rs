@@ -60,12 +60,17 @@ fn tone(stand: &Stand) -> Tone {
 
 fn counts(saga: &str, Stand { step, under_way, stuck }: &Stand) -> AnyView {
     if under_way + stuck == 0 {
-        return view! { <span class="dim">"No orders"</span> }.into_any();
+        return view! { <span class="dim">"None here"</span> }.into_any();
     }
     let link = |orders: i64, state: &str, words: &str| {
         let href = Page::Sagas.with("saga", saga).with("step", step).with("state", state).href();
         let text = format!("{} {words}", grouped(orders.unsigned_abs()));
-        (orders > 0).then(|| view! { <a href=href>{text}</a> " " })
+        (orders > 0).then(|| view! { <a href=href>{text}</a> })
     };
-    (link(*stuck, "needs_attention", "stuck"), link(*under_way, "", "under way")).into_any()
+    (
+        link(*stuck, "needs_attention", "stuck"),
+        (*stuck > 0 && *under_way > 0).then_some(" · "),
+        link(*under_way, "", "under way"),
+    )
+        .into_any()
 }
