@@ -1,6 +1,7 @@
+import { defineConfig } from "eslint/config";
 import typescript from "typescript-eslint";
 
-export default typescript.config(
+export default defineConfig(
   { ignores: ["results", "eslint.config.js"] },
   typescript.configs.recommendedTypeChecked,
   { languageOptions: { parserOptions: { projectService: true } } },

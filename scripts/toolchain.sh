@@ -20,23 +20,18 @@ install_debian() {
     as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@" >/dev/null
 }
 
-has_wasm_target() {
-    has rustc && [ -d "$(rustc --print sysroot)/lib/rustlib/wasm32-unknown-unknown" ]
-}
-
+# Cargo itself refuses a Rust older than `rust-version`.
 need_rust() {
     has cc || install_debian build-essential
-    has_wasm_target && return
-    if [ ! -x "$cache/rust/bin/rustc" ]; then
-        if has rustup; then
-            say "Adding the wasm target with rustup"
-            rustup target add wasm32-unknown-unknown && return
-        fi
-        has micromamba || fail "This needs Rust with its wasm target. Install rustup (https://rustup.rs) and run this again."
-        say "Installing Rust with its wasm target from conda-forge into $cache/rust"
-        micromamba create -y -q -p "$cache/rust" -c conda-forge rust=1.96.0 rust-std-wasm32-unknown-unknown=1.96.0
-    fi
-    export PATH="$cache/rust/bin:$PATH"
+    has rustc && [ -d "$(rustc --print sysroot)/lib/rustlib/wasm32-unknown-unknown" ] && return
+    has rustup || fail "This needs Rust 1.100 with its wasm target. Install rustup (https://rustup.rs) and run this again."
+    say "Adding the wasm target with rustup"
+    rustup target add wasm32-unknown-unknown
+}
+
+need_node() {
+    node -e 'process.exit(parseInt(process.versions.node) >= 26 ? 0 : 1)' 2>/dev/null ||
+        fail "The tests need Node.js 26 (https://nodejs.org). Install it and run this again."
 }
 
 # Sets $postgres to the folder of Postgres's programs.
@@ -64,14 +59,14 @@ need_python() {
 }
 
 need_browser() {
-    has npm || install_debian nodejs npm
+    need_node
     [ -n "${CHROMIUM:-}" ] || has chromium || install_debian chromium fonts-inter
     (cd end2end && npm ci --silent)
 }
 
 # The real pg-boss and Laravel queue, which the presets are tested against. DBOS comes with `need_python`.
 need_frameworks() {
-    has npm || install_debian nodejs npm
+    need_node
     local pg_boss="$cache/pg-boss" lock=server/tests/frameworks/package-lock.json
     if ! cmp -s "$lock" "$pg_boss/installed.json"; then
         say "Installing pg-boss with npm into $pg_boss"

@@ -1,7 +1,7 @@
 // Ships three orders with pg-boss. All but the first fail while the file `broken` exists.
 
 const { appendFileSync, existsSync } = require("node:fs");
-const PgBoss = require("pg-boss");
+const { PgBoss } = require("pg-boss");
 
 async function ship([{ data }]) {
   if (data.orderId !== "ord-1001" && existsSync("broken")) {
