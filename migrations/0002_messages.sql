@@ -9,7 +9,7 @@ create table sagadesk.messages (
     caused_by   uuid,
     created_at  timestamptz not null,
     traceparent text not null,
-    -- For a source's message: its MessageId there or, failing that, its row's key.
+    -- For one that was made elsewhere: its MessageId there or, failing that, its row's key.
     their_id    text,
     body        bytea -- personal
 );
@@ -19,7 +19,7 @@ create index lone_messages_by_order on sagadesk.messages (order_id) where saga_i
 create table sagadesk.outbox (
     message_id    uuid primary key,
     route         text collate "C" not null,
-    state         text not null check (state in ('queued', 'in_doubt', 'accepted', 'watching', 'attached')),
+    state         text not null check (state in ('queued', 'held', 'in_doubt', 'accepted', 'watching', 'attached')),
     -- The next attempt or, while leased, the end of the lease.
     due_at        timestamptz not null,
     -- The fencing token: only its holder may reschedule the row.
@@ -35,6 +35,16 @@ create table sagadesk.outbox (
     yields        boolean not null
 ) with (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 5000, autovacuum_vacuum_cost_delay = 0);
 create index outbox_by_due on sagadesk.outbox (route, due_at);
+
+-- The relayed messages that are neither delivered nor discarded. Of those with one order and route, only the first
+-- may be sent.
+create table sagadesk.lines (
+    message_id uuid primary key,
+    order_id   text collate "C" not null,
+    route      text collate "C" not null,
+    place      bigint generated always as identity
+) with (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 5000, autovacuum_vacuum_cost_delay = 0);
+create index lines_in_turn on sagadesk.lines (order_id, route, place);
 
 create table sagadesk.dead_letters (
     message_id uuid primary key references sagadesk.messages,

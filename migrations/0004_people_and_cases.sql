@@ -34,7 +34,7 @@ create table sagadesk.cases (
     kind        text not null check (kind in (
                     'undo_failed', 'refund_failed', 'refused_past_no_return', 'charge_unknown',
                     'hold_keeps_lapsing', 'hold_expiring', 'over_refunded', 'conflict', 'difference', 'reported',
-                    'question')),
+                    'question', 'stranded')),
     title       text not null, -- personal, where a person or a service wrote it
     owner       text,
     ticket_url  text,

@@ -25,6 +25,8 @@ create table sagadesk.source_queries (
     tried_at     timestamptz not null,
     problem      text, -- personal
     row_problem  text, -- personal
+    -- The digests of relayed rows that the desk has, and that the source may not have let go of.
+    taken_over   bigint[] not null default '{}',
     unique (source, name, kind)
 ) with (fillfactor = 30);
 

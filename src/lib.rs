@@ -45,6 +45,8 @@ pub mod db;
 #[cfg(feature = "db")]
 pub mod engine;
 #[cfg(feature = "db")]
+pub mod event;
+#[cfg(feature = "db")]
 pub mod export;
 #[cfg(feature = "db")]
 pub mod read;

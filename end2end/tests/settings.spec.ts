@@ -13,6 +13,7 @@ for (const javaScriptEnabled of [true, false]) {
       await dialog.getByLabel("auditor").check();
       await dialog.getByRole("button").click();
       await expect(page.getByRole("alert").locator("code")).toHaveText(/^sgd_/);
+      await expect(page.getByRole("row", { name: "reports" })).toBeVisible();
       await act(page, "Revoke");
       await expect(page.getByRole("row", { name: "reports" })).toContainText("Revoked");
 

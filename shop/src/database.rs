@@ -1,11 +1,12 @@
 //! A database for each service and one for the Stripe simulator, created on first use.
 
 use anyhow::Context;
+use sagadesk_sdk::{idempotency, inbox, outbox};
 use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
 use sqlx::{AssertSqlSafe, Connection, Executor, PgConnection, PgPool};
 
 use crate::service::{Service, stock};
-use crate::{idempotency, stripe, wholesale};
+use crate::{marketplace, stripe, wholesale};
 
 const CONNECTIONS_PER_SERVICE: u32 = 6;
 
@@ -16,20 +17,22 @@ pub struct Databases {
     pub orders: PgPool,
     pub stripe: PgPool,
     pub wholesale: PgPool,
+    pub marketplace: PgPool,
 }
 
 impl Databases {
     pub async fn open(postgres: &PgConnectOptions) -> anyhow::Result<Self> {
-        let (stock, payments, shipping, orders, stripe, wholesale) = tokio::try_join!(
+        let (stock, payments, shipping, orders, stripe, wholesale, marketplace) = tokio::try_join!(
             open_service(postgres, Service::Stock),
             open_service(postgres, Service::Payments),
             open_service(postgres, Service::Shipping),
             open_service(postgres, Service::Orders),
             open(postgres, "stripe", &[stripe::SCHEMA]),
             open(postgres, "wholesale", &[wholesale::SCHEMA]),
+            open(postgres, "marketplace", &[marketplace::SCHEMA, inbox::SCHEMA, outbox::SCHEMA]),
         )?;
         stock::restock(&stock).await.context("filling the shop's shelves")?;
-        Ok(Self { stock, payments, shipping, orders, stripe, wholesale })
+        Ok(Self { stock, payments, shipping, orders, stripe, wholesale, marketplace })
     }
 
     pub fn of(&self, service: Service) -> &PgPool {
@@ -47,6 +50,7 @@ impl Databases {
         }
         self.stripe.close().await;
         self.wholesale.close().await;
+        self.marketplace.close().await;
     }
 }
 

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Context, anyhow};
+use sagadesk_sdk::report::Reporter;
 use serde::Deserialize;
 use serde_json::Value;
 use tokio::sync::{Semaphore, SemaphorePermit, watch};
@@ -58,6 +59,24 @@ impl Desk {
 
     pub fn url(&self) -> Option<String> {
         self.access.borrow().as_ref().map(|access| access.url.clone())
+    }
+
+    pub fn reporter(&self, service: &str) -> anyhow::Result<Reporter> {
+        let Access { url, token } = self.access.borrow().clone().context(NOT_CONNECTED)?;
+        Ok(Reporter::new(&url, &token, service)?)
+    }
+
+    /// `event` is a CloudEvent.
+    pub async fn report(&self, event: &Value) -> anyhow::Result<()> {
+        let Access { url, token } = self.access.borrow().clone().context(NOT_CONNECTED)?;
+        self.client
+            .post(format!("{url}/api/v1/events"))
+            .bearer_auth(token)
+            .json(event)
+            .send()
+            .await?
+            .error_for_status()?;
+        Ok(())
     }
 
     pub async fn wait_for_turn(&self) -> anyhow::Result<Turn<'_>> {

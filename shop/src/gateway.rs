@@ -5,10 +5,10 @@ use axum::body::Bytes;
 use axum::extract::{ConnectInfo, State};
 use axum::http::HeaderMap;
 use axum::routing::post;
+use sagadesk_sdk::idempotency::{self, Request};
 
 use crate::call::Call;
 use crate::endpoint::Endpoint;
-use crate::idempotency;
 use crate::listener::Line;
 use crate::reply::{Answer, Fault, Reply};
 use crate::service::{self, Service};
@@ -59,6 +59,9 @@ async fn work(shop: Shop, mode: Mode, call: Call) -> Answer {
     match call.endpoint {
         // A read: its answer must be free to change.
         Endpoint::Check => effect(&mut *pool.acquire().await?).await,
-        _ => idempotency::once(pool, &call, effect).await,
+        _ => {
+            idempotency::once(pool, Request { key: &call.key, path: call.endpoint.name(), body: &call.body }, effect)
+                .await
+        }
     }
 }

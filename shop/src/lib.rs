@@ -3,6 +3,7 @@
 //! Its four services each have a port and a database of their own, and know the desk only by its HTTP protocol.
 //! Every endpoint has a switch that makes it fail in one of the ways that real services do.
 //! A fifth, wholesale, runs its own sagas, and the desk attaches to its database.
+//! The marketplace is choreographed by events, and the kiosk sells inside one request.
 //! Some orders are paid through a simulator of Stripe instead, which tests can also run alone.
 
 mod basket;
@@ -15,8 +16,9 @@ mod database;
 mod desk;
 mod endpoint;
 mod gateway;
-mod idempotency;
+mod kiosk;
 mod listener;
+mod marketplace;
 mod reply;
 mod service;
 mod shop;

@@ -3,47 +3,30 @@
 use axum::Json;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
-use serde_json::{Value, json};
+use sagadesk_sdk::idempotency;
+use serde_json::json;
+
+pub use idempotency::Reply;
 
 pub type Answer = Result<Reply, Fault>;
 
-pub struct Reply {
-    pub status: StatusCode,
-    pub body: Value,
-}
-
-impl Reply {
-    pub fn done(result: Value) -> Self {
-        Self { status: StatusCode::OK, body: result }
-    }
-
-    /// The outcome comes later.
-    pub fn accepted() -> Self {
-        Self { status: StatusCode::ACCEPTED, body: json!({}) }
-    }
-
-    pub fn refused(reason: &str) -> Self {
-        Self { status: StatusCode::UNPROCESSABLE_ENTITY, body: json!({ "outcome": "refused", "reason": reason }) }
-    }
-
-    pub fn declined(reason: &str) -> Self {
-        Self { status: StatusCode::PAYMENT_REQUIRED, ..Self::refused(reason) }
-    }
-}
-
-impl IntoResponse for Reply {
-    fn into_response(self) -> Response {
-        (self.status, Json(self.body)).into_response()
-    }
+pub fn declined(reason: &str) -> Reply {
+    Reply { status: StatusCode::PAYMENT_REQUIRED.as_u16(), ..Reply::refused(reason) }
 }
 
 /// None of these carries a refusal body, so none makes the desk compensate.
 pub enum Fault {
     Malformed(String),
-    KeyReused,
+    Key(idempotency::Error),
     Missing,
     Unavailable,
     Database(sqlx::Error),
+}
+
+impl From<idempotency::Error> for Fault {
+    fn from(error: idempotency::Error) -> Self {
+        if let idempotency::Error::Database(cause) = error { cause.into() } else { Self::Key(error) }
+    }
 }
 
 impl From<sqlx::Error> for Fault {
@@ -60,14 +43,14 @@ impl From<sqlx::Error> for Fault {
 
 impl IntoResponse for Fault {
     fn into_response(self) -> Response {
-        let (status, error) = match &self {
-            Self::Malformed(detail) => (StatusCode::BAD_REQUEST, detail.as_str()),
-            Self::KeyReused => (StatusCode::UNPROCESSABLE_ENTITY, "this Idempotency-Key was used with other content"),
-            Self::Missing => (StatusCode::NOT_FOUND, "no such route"),
-            Self::Unavailable => (StatusCode::SERVICE_UNAVAILABLE, "the service is unavailable"),
+        let (status, error) = match self {
+            Self::Malformed(detail) => (StatusCode::BAD_REQUEST, detail),
+            Self::Key(error) => return error.into_response(),
+            Self::Missing => (StatusCode::NOT_FOUND, "no such route".to_owned()),
+            Self::Unavailable => (StatusCode::SERVICE_UNAVAILABLE, "the service is unavailable".to_owned()),
             Self::Database(error) => {
                 tracing::warn!(%error, "a shop service's database failed");
-                (StatusCode::INTERNAL_SERVER_ERROR, "the service's database failed")
+                (StatusCode::INTERNAL_SERVER_ERROR, "the service's database failed".to_owned())
             }
         };
         (status, Json(json!({ "error": error }))).into_response()

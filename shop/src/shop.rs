@@ -20,7 +20,7 @@ use crate::service::{Service, payments, stock};
 use crate::stripe::{self, Simulator};
 use crate::switchboard::{Mode, Switchboard};
 use crate::trading::{self, Pace};
-use crate::{gateway, switches, wholesale};
+use crate::{gateway, kiosk, marketplace, switches, wholesale};
 
 const CLOSING_GRACE: Duration = Duration::from_secs(5);
 
@@ -41,6 +41,7 @@ pub struct Parts {
     service_urls: Vec<String>,
     switches_url: String,
     wholesale_url: String,
+    marketplace_url: String,
     stripe: Simulator,
 }
 
@@ -54,6 +55,7 @@ impl Shop {
         let (listeners, service_urls): (Vec<_>, _) = bound.into_iter().unzip();
         let (switches_listener, switches_origin) = Loopback::bind().await.context("binding a port for the switches")?;
         let (wholesale_listener, wholesale_url) = Loopback::bind().await.context("binding a port for wholesale")?;
+        let (bus_listener, marketplace_url) = Loopback::bind().await.context("binding a port for the marketplace")?;
         let secret_path = switches::secret_path();
         let (databases, desk) = (Databases::open(&postgres).await?, Desk::new()?);
         let (tasks, closing) = (TaskTracker::new(), CancellationToken::new());
@@ -68,6 +70,7 @@ impl Shop {
             service_urls,
             switches_url: format!("{switches_origin}{secret_path}"),
             wholesale_url,
+            marketplace_url,
             stripe,
         });
         let shop = Shop { parts };
@@ -80,6 +83,7 @@ impl Shop {
         tasks.spawn(closing.clone().run_until_cancelled_owned(trading::run(shop.clone(), pace.subscribe())));
         tasks.spawn(wholesale_listener.serve(wholesale::router(&shop.parts.databases.wholesale), closing.clone()));
         tasks.spawn(closing.clone().run_until_cancelled_owned(wholesale::run(shop.clone())));
+        tasks.spawn(bus_listener.serve(marketplace::router(&shop), closing.clone()));
         Ok(shop)
     }
 
@@ -102,6 +106,26 @@ impl Shop {
     /// Gives an order that is stuck.
     pub async fn make_wholesale_history(&self) -> anyhow::Result<String> {
         wholesale::make_history(&self.parts.databases.wholesale).await.context("making wholesale's history")
+    }
+
+    /// The further config by which the desk relays and follows the marketplace's events.
+    pub fn marketplace_config(&self) -> String {
+        marketplace::desk_config(&self.parts.databases.marketplace, &self.parts.marketplace_url)
+    }
+
+    /// Gives an order whose undo has not come.
+    pub async fn make_marketplace_history(&self, now: chrono::DateTime<chrono::Utc>) -> anyhow::Result<String> {
+        marketplace::make_history(self, now).await.context("making the marketplace's history")
+    }
+
+    /// Gives an order whose reservation is stranded.
+    pub async fn make_kiosk_history(&self) -> anyhow::Result<String> {
+        let order_id = "K-4001";
+        self.set(Endpoint::Release, Mode::Down);
+        let is_stranded = kiosk::sell_on_a_declined_card(self, order_id).await;
+        self.set(Endpoint::Release, Mode::Healthy);
+        anyhow::ensure!(is_stranded?, "the kiosk's undo did not fail");
+        Ok(order_id.to_owned())
     }
 
     pub fn url(&self, endpoint: Endpoint) -> String {

@@ -67,7 +67,7 @@ impl Role {
             Self::Oncall => "Also retries, archives, compensates, resolves and reconciles.",
             Self::Approver => "Does what support does, approves other people's requests and reconciles.",
             Self::Admin => "May do everything, and manages people and tokens.",
-            Self::Service => "For programs: starts sagas, replies to steps and reports cases.",
+            Self::Service => "For programs: starts sagas, replies to steps, and reports events and cases.",
         }
     }
 }

@@ -2,7 +2,7 @@
 //! one transaction.
 
 use super::{Choices, Done, MOST_REASON_CHARACTERS, Offer, Request, Verb};
-use super::{approve, at_source, bulk, erase, fit, pause, request_refund, tend_alert, tend_case, tend_group, tokens};
+use super::{approve, bulk, discard, erase, fit, pause, request_refund, tend_alert, tend_case, tend_group, tokens};
 use super::{archive, compensate, note, open_case, people, record, resolve_case, resolve_saga, retry, reveal};
 use crate::access::Caller;
 use crate::audit::store::{self as audit, NewRecord};
@@ -133,7 +133,7 @@ impl<'a> Act<'a> {
             Verb::Approve | Verb::Reject | Verb::Withdraw => approve::run(self).await,
             Verb::Reconcile => Err(Problem::wrong_state("A reconciliation is started from its own page.").into()),
             Verb::Archive | Verb::Restore => archive::run(self).await,
-            Verb::Discard => at_source::dead_letter(self).await,
+            Verb::Discard => discard::run(self).await,
             Verb::BulkRetry => bulk::start::run(self, BulkVerb::Retry).await,
             Verb::BulkArchive => bulk::start::run(self, BulkVerb::Archive).await,
             Verb::BulkCompensate => bulk::start::run(self, BulkVerb::Compensate).await,

@@ -94,20 +94,21 @@ impl Subject {
     }
 
     pub fn offer_for_saga(&self, verb: Verb, stored: &StoredSaga) -> Offer {
-        let allowed = match (verb, stored.state) {
-            (_, state) if state.has_ended() => Err("The saga has ended.".to_owned()),
-            (Verb::Compensate, _) if stored.saga.is_being_undone() => {
-                Err("The saga is already being undone.".to_owned())
-            }
-            (Verb::Compensate, _) if !self.refunded.is_empty() => Err(format!(
-                "The desk has refunded {} for this order, and undoing it might refund that again.",
-                self.refunded
-            )),
-            (Verb::Compensate, _) | (_, SagaState::NeedsAttention) => Ok(()),
-            _ => Err("Nothing here is waiting for a retry.".to_owned()),
-        };
-        self.offer(verb, stored.saga.id, allowed.map_err(Problem::wrong_state)).at(stored.version)
+        self.offer(verb, stored.saga.id, allows(verb, stored, &self.refunded)).at(stored.version)
     }
+}
+
+/// Whether a saga that runs elsewhere may be retried or compensated. `refunded` is by the desk, for its order.
+pub(super) fn allows(verb: Verb, stored: &StoredSaga, refunded: &Totals) -> Result<()> {
+    Err(Problem::wrong_state(match (verb, stored.state) {
+        (_, state) if state.has_ended() => "The saga has ended.".to_owned(),
+        (Verb::Compensate, _) if stored.saga.is_being_undone() => "The saga is already being undone.".to_owned(),
+        (Verb::Compensate, _) if !refunded.is_empty() => {
+            format!("The desk has refunded {refunded} for this order, and undoing it might refund that again.")
+        }
+        (Verb::Compensate, _) | (_, SagaState::NeedsAttention) => return Ok(()),
+        _ => "Nothing here is waiting for a retry.".to_owned(),
+    }))
 }
 
 fn way(config: &Config, name: &str, query: &str, verb: Verb) -> Result<Way> {
@@ -132,7 +133,7 @@ fn way(config: &Config, name: &str, query: &str, verb: Verb) -> Result<Way> {
 
 /// For a list, where the config alone is asked.
 pub fn why_no_retry(config: &Config, envelope: &Envelope) -> Option<String> {
-    let (_, query) = envelope.route.rsplit_once('/').filter(|_| envelope.their_id.is_some())?;
+    let (_, query) = envelope.route.rsplit_once('/').filter(|_| envelope.is_received())?;
     way(config, &envelope.service, query, Verb::RetryDeadLetter).err().map(|refusal| refusal.detail)
 }
 
@@ -159,6 +160,9 @@ pub(super) async fn dead_letter(act: &mut Act<'_>) -> Acted {
 }
 
 pub(super) async fn saga(act: &mut Act<'_>, stored: &StoredSaga) -> Acted {
+    if stored.saga.run().is_some() {
+        return super::publish::run(act, stored).await;
+    }
     let subject = Subject::find(act.desk, &mut act.work.db, stored.saga.id.0).await?;
     let subject = subject.ok_or_else(|| Problem::internal("a source's saga has no row"))?;
     let offer = subject.offer_for_saga(act.request.verb, stored);

@@ -80,6 +80,10 @@ impl Fate {
             Retried::SourceMessage(message) => {
                 self.refunded_by_the_desk().or_else(|| self.cancelled(None, message.created_at))
             }
+            // Undoing it is what a cancelled order needs.
+            Retried::Saga(StoredSaga { saga, .. }, _) if saga.attached().is_some() && saga.is_being_undone() => {
+                self.refunded_by_the_desk()
+            }
             Retried::Saga(StoredSaga { saga, started_at, .. }, _) if saga.attached().is_some() => {
                 self.refunded_by_the_desk().or_else(|| self.cancelled(Some(&saga.definition.name), *started_at))
             }

@@ -18,6 +18,8 @@ pub(crate) mod compensate;
 #[cfg(feature = "db")]
 mod consequences;
 #[cfg(feature = "db")]
+pub(crate) mod discard;
+#[cfg(feature = "db")]
 pub(crate) mod erase;
 #[cfg(feature = "db")]
 mod fit;
@@ -31,6 +33,8 @@ pub(crate) mod open_case;
 pub(crate) mod pause;
 #[cfg(feature = "db")]
 mod people;
+#[cfg(feature = "db")]
+pub(crate) mod publish;
 #[cfg(feature = "db")]
 pub mod reconcile;
 #[cfg(feature = "db")]

@@ -51,7 +51,10 @@ pub fn offer(case: &StoredCase, saga: Option<&Saga>, now: DateTime) -> Offer {
             Err(Problem::wrong_state("It closes when the hold is captured or the saga is compensated."))
         }
         _ if write_off.is_some() => Ok(write_off.unwrap_or_default()),
-        _ if step.is_some() => effects(["Settles the case's step on your word, and the saga goes on from there."]),
+        CaseKind::Stranded => effects(["Closes the case, and ends its saga as resolved. Nothing is sent."]),
+        _ if step.is_some() || saga.is_some_and(|saga| saga.run().is_some()) => {
+            effects(["Settles the case's step on your word, and the saga goes on from there."])
+        }
         _ => effects(["Closes the case. Nothing is sent."]),
     };
     Offer::new(Verb::ResolveCase, case.id, "Resolve case", effects)
@@ -87,8 +90,22 @@ pub(super) async fn run(act: &mut Act<'_>) -> Acted {
         _ => {
             let done = act.note(place, summary);
             close(act, case.id, resolution).await?;
+            if let Some((saga, input)) =
+                saga.and_then(|saga| Some((saga.id, settling_of_run(&case, saga, act.work.now)?)))
+            {
+                act.apply(saga, input).await?;
+            }
             Ok(done)
         }
+    }
+}
+
+/// A person's word stands in for the event that has not come.
+fn settling_of_run(case: &StoredCase, saga: &Saga, now: DateTime) -> Option<Input> {
+    let step = saga.run()?.0.steps.get(usize::try_from(case.step?).ok()?)?;
+    match case.kind {
+        CaseKind::Stranded => Some(Input::Resolve { fulfilled: None }),
+        _ => Some(Input::Heard(vec![(step.undo.as_ref()?.event.clone(), now)])),
     }
 }
 

@@ -39,7 +39,7 @@ pub(super) fn require_open(letter: &StoredDeadLetter) -> Result<()> {
         DeadLetterState::Archived => "It is archived. Restore it first.",
         DeadLetterState::Settled => "It has been settled.",
         DeadLetterState::Withdrawn => "Its saga has withdrawn it, so it must not be sent.",
-        DeadLetterState::Discarded => "It has been discarded from its source.",
+        DeadLetterState::Discarded => "It has been discarded.",
         DeadLetterState::Gone => "Its source no longer has it as a dead letter.",
     }))
 }
@@ -64,13 +64,14 @@ pub(super) async fn saga(act: &mut Act<'_>) -> Acted {
 
 pub(super) async fn dead_letter(act: &mut Act<'_>) -> Acted {
     let (letter, envelope, stored) = act.lock_dead_letter().await?;
-    if envelope.their_id.is_some() {
+    if envelope.is_received() {
         return at_source::dead_letter(act).await;
     }
     let offer = offer_for_dead_letter(&letter, stored.as_ref(), act.work.now);
     let offer = act.unless_paid_by_hand(offer, stored.as_ref()).await?;
     match &stored {
         Some(stored) => act.confirm_retry(offer, Retried::Saga(stored, Some(letter.id))).await?,
+        None if envelope.their_id.is_some() => act.confirm_retry(offer, Retried::SourceMessage(&envelope)).await?,
         None => act.confirm(offer)?,
     }
     let done = act.note(Place::of_message(&envelope), format!("Sent a retry of “{}”", envelope.message_type));

@@ -16,6 +16,8 @@ text_enum! {
         HoldExpiring,
         /// More has gone back to the customer than was charged.
         OverRefunded,
+        /// An in-request chain stopped reporting before its end.
+        Stranded,
         /// A service's answer contradicts the record.
         Conflict,
         /// Reconciliation found that the provider's record differs from ours.

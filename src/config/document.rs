@@ -2,6 +2,7 @@
 
 use super::Config;
 use super::file::{DurationText, Text};
+use crate::outbox::Pacing;
 use crate::template::Template;
 use std::ops::{Range, RangeInclusive};
 use std::path::{Path, PathBuf};
@@ -125,6 +126,21 @@ impl Reader<'_> {
         }
     }
 
+    /// One, or a list of which the first that leads anywhere counts.
+    pub fn pointers(&self, key: &str, written: &Spanned<toml::Value>) -> Result<Vec<String>, ConfigError> {
+        let is_pointer = |text: &String| text.is_empty() || text.starts_with('/');
+        let message = || format!("`{key}` is not a JSON pointer or a list of them. Write it like \"/order/id\".");
+        let pointers = one_or_more(written).filter(|all| all.iter().all(is_pointer));
+        pointers.ok_or_else(|| self.error(written.span(), message()))
+    }
+
+    pub fn names(&self, key: &str, written: &Option<Spanned<toml::Value>>) -> Result<Vec<String>, ConfigError> {
+        let Some(written) = written else { return Ok(Vec::new()) };
+        let is_name = |text: &String| crate::problem::check_line(key, text, 200).is_ok();
+        let names = one_or_more(written).filter(|all| all.iter().all(is_name));
+        names.ok_or_else(|| self.error(written.span(), format!("`{key}` is not a name or a list of names.")))
+    }
+
     pub fn time_zone(&mut self, written: &Option<Text>) -> Result<chrono_tz::Tz, ConfigError> {
         let Some(written) = written else { return Ok(chrono_tz::UTC) };
         let message = "`time_zone` is not a zone's name. Write it like \"Europe/Berlin\".";
@@ -151,6 +167,18 @@ impl Reader<'_> {
         }
     }
 
+    pub fn pacing(
+        &mut self,
+        (timeout, attempts, backoff): (&Option<DurationText>, &Option<Spanned<i64>>, &Option<DurationText>),
+        usual: Pacing,
+    ) -> Result<Pacing, ConfigError> {
+        Ok(Pacing {
+            timeout: self.duration("timeout", timeout)?.unwrap_or(usual.timeout),
+            attempts: self.number("attempts", attempts, 1..=100_000)?.unwrap_or(usual.attempts),
+            backoff: self.duration("backoff", backoff)?.unwrap_or(usual.backoff),
+        })
+    }
+
     pub fn number(
         &self,
         key: &str,
@@ -162,4 +190,9 @@ impl Reader<'_> {
         let message = || format!("`{key}` is out of range. Give a number from {} to {}.", range.start(), range.end());
         number.map(Some).ok_or_else(|| self.error(value.span(), message()))
     }
+}
+
+fn one_or_more(written: &Spanned<toml::Value>) -> Option<Vec<String>> {
+    let values = written.get_ref().as_array().map_or(std::slice::from_ref(written.get_ref()), Vec::as_slice);
+    values.iter().map(|value| value.as_str().map(str::to_owned)).collect()
 }

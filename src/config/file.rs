@@ -10,6 +10,9 @@ pub type Named<T> = BTreeMap<Text, T>;
 /// Any value, so that `timeout = 5` gets a better answer than "expected a string".
 pub type DurationText = Spanned<toml::Value>;
 
+/// A string, or a list of them.
+pub type Several = Spanned<toml::Value>;
+
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct File {
@@ -18,6 +21,9 @@ pub struct File {
     pub payments: Named<Provider>,
     pub subscribers: Named<Subscriber>,
     pub sources: Named<Source>,
+    pub destinations: Named<Destination>,
+    pub events: Events,
+    pub flows: Named<Flow>,
     pub alerts: Alerts,
     pub receivers: Named<Receiver>,
     pub customer_text: Named<Text>,
@@ -126,6 +132,7 @@ pub struct Query {
     pub order_id: Option<Spanned<toml::Value>>,
     pub retry: Option<String>,
     pub discard: Option<String>,
+    pub relayed: Option<String>,
     pub when_unchanged: Option<String>,
 }
 
@@ -190,4 +197,50 @@ pub struct Telemetry {
     pub otlp_url: Option<Text>,
     pub service_name: Option<Text>,
     pub trace_url: Option<Text>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Destination {
+    pub url: Text,
+    pub timeout: Option<DurationText>,
+    pub attempts: Option<Spanned<i64>>,
+    pub backoff: Option<DurationText>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Events {
+    pub fields: Named<Several>,
+    pub currency: Option<Text>,
+    pub provider: Option<Text>,
+    pub refund: Option<Text>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Flow {
+    pub starts: Text,
+    pub key: Option<Several>,
+    pub completes: Option<Several>,
+    pub fails: Option<Several>,
+    pub charged: Option<Several>,
+    pub refunded: Option<Several>,
+    pub within: Option<DurationText>,
+    pub publish_to: Option<Several>,
+    pub compensate: Option<Text>,
+    pub retry: Option<Text>,
+    #[serde(default)]
+    pub steps: Vec<FlowStep>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct FlowStep {
+    pub event: Text,
+    pub after: Option<Text>,
+    pub within: Option<DurationText>,
+    pub undo: Option<Text>,
+    pub undo_within: Option<DurationText>,
+    pub undo_fails: Option<Text>,
 }

@@ -1,8 +1,11 @@
 //! `sagadesk.toml`: the sagas, and the addresses, secrets and pacing of their calls.
 
 mod alerts;
+mod destinations;
 mod document;
+mod events;
 mod file;
+mod flows;
 mod payments;
 mod queries;
 mod sagas;
@@ -16,6 +19,7 @@ mod tests;
 
 pub(crate) use alerts::{Alerts, Receiver, Rule};
 pub use document::{ConfigError, Document};
+pub(crate) use flows::FlowConfig;
 pub(crate) use payments::Provider;
 pub(crate) use subscribers::EventType;
 
@@ -39,6 +43,9 @@ pub struct Config {
     pub(crate) sagas: BTreeMap<String, SagaConfig>,
     pub(crate) providers: BTreeMap<String, Provider>,
     pub sources: BTreeMap<String, Arc<Source>>,
+    destinations: BTreeMap<String, Route>,
+    pub(crate) events: events::Events,
+    pub(crate) flows: BTreeMap<String, FlowConfig>,
     subscribers: BTreeMap<String, subscribers::Subscriber>,
     pub(crate) alerts: Alerts,
     pub(crate) support: support::Support,
@@ -103,6 +110,14 @@ impl<'a> RouteName<'a> {
         format!("subscribers/{name}")
     }
 
+    pub fn of_destination(name: &str) -> String {
+        format!("destinations/{}", name.replace('/', "%2F"))
+    }
+
+    pub fn is_of_a_destination(name: &str) -> bool {
+        name.strip_prefix("destinations/").is_some_and(|destination| !destination.contains('/'))
+    }
+
     pub fn of_receiver(name: &str) -> String {
         format!("receivers/{name}")
     }
@@ -135,7 +150,7 @@ impl<'a> RouteName<'a> {
 
 impl Config {
     pub fn definitions(&self) -> impl Iterator<Item = &Definition> {
-        self.sagas.values().map(|saga| &*saga.definition)
+        self.sagas.values().map(|saga| &*saga.definition).chain(self.flows.values().map(|flow| &*flow.definition))
     }
 
     pub(crate) fn route(&self, name: &str) -> Option<Route> {
@@ -166,12 +181,16 @@ impl Config {
     }
 
     pub(crate) fn refund_address(&self, source: &str) -> Option<&Arc<Target>> {
-        self.sources.get(source)?.addresses.get("refund")
+        match source {
+            crate::event::ORIGIN => self.events.refund.as_ref(),
+            _ => self.sources.get(source)?.addresses.get("refund"),
+        }
     }
 
     fn lone_route(&self, name: &str) -> Option<Route> {
         let (target, stripe) = match name.split_once('/')? {
             ("subscribers", name) => (self.subscribers.get(name)?.target.clone(), None),
+            ("destinations", name) => return self.destinations.get(name).cloned(),
             ("receivers", name) => (self.alerts.receivers.get(name)?.target.clone(), None),
             ("webhooks", name) => self.stripe(name).map(|account| (account.target.clone(), Some(account.clone())))?,
             (key @ ("retry" | "compensate"), source) => {
@@ -213,7 +232,8 @@ impl Config {
         let others = self.providers.values().map(|provider| &provider.addresses);
         let addresses = steps.chain(others).chain(self.sources.values().map(|source| &source.addresses)).flatten();
         let called = addresses.filter(|(key, _)| **key != "check").map(|(_, target)| target);
-        called.chain(self.subscribers.values().map(|subscriber| &subscriber.target))
+        let others = self.destinations.values().map(|route| &route.target).chain(&self.events.refund);
+        called.chain(self.subscribers.values().map(|subscriber| &subscriber.target)).chain(others)
     }
 
     fn read(reader: &mut document::Reader) -> Result<Self, ConfigError> {
@@ -223,6 +243,9 @@ impl Config {
         let sagas = sagas::read(reader, &services, &providers, &file.sagas)?;
         let sources = sources::read(reader, &services, &providers, &file.sources)?;
         Ok(Self {
+            destinations: destinations::read(reader, &services, &file.destinations)?,
+            events: events::read(reader, &services, &providers, &file)?,
+            flows: flows::read(reader, &file)?,
             subscribers: subscribers::read(reader, &services, &file.subscribers)?,
             alerts: alerts::read(reader, &services, &file)?,
             support: support::read(reader, &file)?,

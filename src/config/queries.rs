@@ -40,6 +40,9 @@ pub fn read(reader: &mut Reader, key: &Text, source: &file::Source) -> Result<Ve
         let no_sql = || reader.error(name.span(), format!("`{name}` has no `sql`. Add its select."));
         let (sql, kind) = (statement(&draft.sql).ok_or_else(no_sql)?, kind(reader, &name, &draft)?);
         check_keys(reader, &name, kind, &draft)?;
+        if draft.relayed.is_some() && !source.writes {
+            return Err(reader.error(key.span(), format!("relaying changes the rows of `{key}`. Add `writes = true`.")));
+        }
         // What the team says of its own payloads outranks a preset's guess.
         let own_pointers = source.queries.get(name.get_ref().as_str()).and_then(|own| own.order_id.as_ref());
         let pointers =
@@ -52,11 +55,12 @@ pub fn read(reader: &mut Reader, key: &Text, source: &file::Source) -> Result<Ve
             stuck_after: usual.unwrap_or(stuck_after),
             stuck_after_by_state: by_state,
             when_gone: when_gone(reader, &draft)?,
-            order_id: pointers.map_or(Ok(Vec::new()), |written| self::pointers(reader, written))?,
+            order_id: pointers.map_or(Ok(Vec::new()), |written| reader.pointers("order_id", written))?,
             retry: statement(&draft.retry),
             discard: statement(&draft.discard),
+            relayed: statement(&draft.relayed),
             when_unchanged: draft.when_unchanged,
-            may_be_absent: is_presets,
+            may_be_absent: is_presets && draft.relayed.is_none(),
             name: name.into_inner(),
         });
     }
@@ -101,6 +105,7 @@ fn laid_over(own: file::Query, preset: file::Query) -> file::Query {
         order_id: own.order_id.or(preset.order_id),
         retry: own.retry.or(preset.retry),
         discard: own.discard.or(preset.discard),
+        relayed: own.relayed.or(preset.relayed),
         when_unchanged: own.when_unchanged.or(preset.when_unchanged),
     }
 }
@@ -118,9 +123,13 @@ fn check_keys(reader: &Reader, name: &Text, kind: Kind, query: &file::Query) -> 
         ("when_gone", query.when_gone.is_some(), kind == Kind::Sagas),
         ("retry", query.retry.is_some(), kind == Kind::Sagas || kind.is_of_messages()),
         ("discard", query.discard.is_some(), kind.is_of_messages()),
+        ("relayed", query.relayed.is_some(), kind == Kind::Outbox),
     ];
     if let Some((stray, ..)) = keys.iter().find(|(_, is_given, applies)| *is_given && !applies) {
         return Err(reader.error(name.span(), format!("`{stray}` does not apply to {kind}. Remove it.")));
+    }
+    if query.relayed.as_ref().is_some_and(|statement| !statement.contains("$1")) {
+        return Err(reader.error(name.span(), "`relayed` must name its rows. Add `where id = any($1)`."));
     }
     if [&query.retry, &query.discard].into_iter().flatten().any(|statement| !statement.contains("$1")) {
         return Err(reader.error(name.span(), "a statement must name its row. Add `where id = $1`."));
@@ -160,12 +169,4 @@ fn limits(reader: &mut Reader, written: &Option<DurationText>) -> Result<Limits,
         by_state.extend(limit.map(|limit| (state.clone(), limit)));
     }
     Ok((None, by_state))
-}
-
-fn pointers(reader: &Reader, written: &Spanned<toml::Value>) -> Result<Vec<String>, ConfigError> {
-    let values = written.get_ref().as_array().map_or(std::slice::from_ref(written.get_ref()), Vec::as_slice);
-    let is_pointer = |text: &&str| text.is_empty() || text.starts_with('/');
-    let pointers: Option<_> = values.iter().map(|value| value.as_str().filter(is_pointer).map(str::to_owned)).collect();
-    let message = "`order_id` is not a JSON pointer or a list of them. Write it like \"/order/id\".";
-    pointers.ok_or_else(|| reader.error(written.span(), message))
 }

@@ -5,14 +5,13 @@ use super::file::{self, Named, Text};
 use super::payments::{Provider, Providers};
 use super::services::Services;
 use super::{ConfigError, SagaConfig, StepConfig};
-use crate::outbox::Pacing;
 use crate::saga::store::Definitions;
 use crate::saga::{Definition, MOST_STEPS, Step, StepKind};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-const DEFAULT_STUCK_AFTER: Duration = Duration::from_secs(15 * 60);
+pub const DEFAULT_STUCK_AFTER: Duration = Duration::from_secs(15 * 60);
 
 pub fn read(
     reader: &mut Reader,
@@ -28,7 +27,7 @@ pub fn read(
             return Err(reader.error(key.span(), message));
         }
         let stuck_after = reader.duration("stuck_after", &saga.stuck_after)?.unwrap_or(DEFAULT_STUCK_AFTER);
-        let mut definition = Definition { name: name.clone(), steps: Vec::new() };
+        let mut definition = Definition::new(name.clone(), Vec::new());
         let mut steps = BTreeMap::new();
         for step in &saga.steps {
             let name = step_name(reader, &step.name, &definition)?;
@@ -42,7 +41,9 @@ pub fn read(
             let keys = [("action", &step.action), ("undo", &step.undo), ("check", &step.check)];
             let addresses = services.addresses(reader, None, &keys)?;
             let provider = definition.steps.last().and_then(|step| providers.get(step.provider()?));
-            steps.insert(name, StepConfig { addresses, pacing: pacing(reader, step, super::usual_pacing(provider))? });
+            let pacing =
+                reader.pacing((&step.timeout, &step.attempts, &step.backoff), super::usual_pacing(provider))?;
+            steps.insert(name, StepConfig { addresses, pacing });
         }
         let definition_id =
             Definitions::id_of(&definition).map_err(|problem| reader.error(key.span(), problem.detail))?;
@@ -59,14 +60,6 @@ fn step_name(reader: &mut Reader, text: &Text, earlier: &Definition) -> Result<S
         return Err(reader.error(text.span(), format!("this saga has a step “{name}” already. Rename one of them.")));
     }
     Ok(name)
-}
-
-fn pacing(reader: &mut Reader, step: &file::Step, usual: Pacing) -> Result<Pacing, ConfigError> {
-    Ok(Pacing {
-        timeout: reader.duration("timeout", &step.timeout)?.unwrap_or(usual.timeout),
-        attempts: reader.number("attempts", &step.attempts, 1..=100_000)?.unwrap_or(usual.attempts),
-        backoff: reader.duration("backoff", &step.backoff)?.unwrap_or(usual.backoff),
-    })
 }
 
 fn kind(

@@ -2,6 +2,7 @@ use super::*;
 
 const STEP: &str = "[[sagas.checkout.steps]]\nname = \"reserve\"\n";
 const ACTION: &str = "action = \"http://127.0.0.1:1/stock/reserve\"\n";
+const FLOW: &str = "[flows.a]\nstarts = \"A\"\n";
 const CARDS: &str =
     "[payments.cards]\nkind = \"service\"\ncharge = \"http://127.0.0.1:1/c\"\nrefund = \"http://127.0.0.1:1/r\"\n";
 
@@ -31,6 +32,13 @@ fn an_error_names_the_file_the_line_and_the_remedy() {
         (&["\n[sagas.checkout]\n"], 2, "Write each as `[[sagas.checkout.steps]]`"),
         (&["[services.a]\nurl = \"http://127.0.0.1:1\"\nsecret = \"hunter2!\""], 3, "Make one with"),
         (&["\n\n[saga.checkout]"], 3, "expected one of `services`, `sagas`, `payments`"),
+        (&[FLOW, "steps = []"], 1, "Write each as `[[flows.a.steps]]`"),
+        (&[FLOW, "steps = [{ event = \"B\", after = \"C\" }]"], 3, "or an earlier step's"),
+        (&[FLOW, "fails = \"B\"\nsteps = [{ event = \"B\" }]"], 1, "both fails this flow and takes it further"),
+        (&[FLOW, "compensate = \"C\"\nsteps = [{ event = \"B\" }]"], 1, "Name their destinations in `publish_to`"),
+        (&[FLOW, "publish_to = \"bus\"\nsteps = [{ event = \"B\" }]"], 3, "Add `[destinations.bus]`"),
+        (&["[events.fields]\namount = \"total\""], 2, "`amount` is not a JSON pointer"),
+        (&["[sources.a]\nurl = \"postgres://a/a\"\npreset = \"sagadesk\""], 1, "Add `writes = true`"),
         (&["[alerts.rules.dead_letter]"], 1, "Choose among destination_down"),
         (&["[alerts.rules.no_orders]\npercent = 5"], 2, "only `refusals` has a `percent`"),
         (&["[alerts]\nrunbook = \"javascript:alert(1)\""], 2, "Start it with https://"),

@@ -21,7 +21,7 @@ text_enum! {
         Settled,
         /// Its saga no longer wants it sent.
         Withdrawn,
-        /// A person has had it removed from its source. The desk keeps its copy.
+        /// A person has had it removed from its source, or from the relay. The desk keeps its copy.
         Discarded,
         /// Its source no longer has it as a dead letter, and did not show an outcome.
         Gone,

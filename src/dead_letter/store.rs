@@ -52,7 +52,7 @@ pub async fn open(db: &mut Connection, deaths: &[(MessageId, Death, DateTime)], 
              state = 'open', cause = excluded.cause, detail = excluded.detail, died_at = excluded.died_at,
              group_id = excluded.group_id, seen_at = $8, version = known.version + 1,
              attempts = excluded.attempts
-                 + known.attempts * (select (their_id is null)::integer from sagadesk.messages where id = known.message_id)",
+                 + known.attempts * (select (route not like 'sources/%')::integer from sagadesk.messages where id = known.message_id)",
         column(deaths, |(id, ..)| *id) as _,
         column(deaths, |(_, death, _)| &death.order_id) as _,
         column(deaths, |(_, death, _)| &death.cause) as _,

@@ -1,6 +1,5 @@
 //! One HTTP call to a service, and what its answer means.
 
-use crate::DateTime;
 use crate::config::{Route, RouteName, Target};
 use crate::destination::{describe_loss, describe_status, read_at_most};
 use crate::message::Envelope;
@@ -9,6 +8,7 @@ use crate::outbox::{Errand, Outcome};
 use crate::payment::Observation;
 use crate::personal::Personal;
 use crate::timeline::{Attempt, Via};
+use crate::{DateTime, event};
 use base64::prelude::*;
 use bytes::Bytes;
 use hmac::{KeyInit, Mac};
@@ -51,13 +51,19 @@ impl Response {
     }
 }
 
+/// What its receiver knows a repeat by.
+pub fn key_of(envelope: &Envelope) -> String {
+    event::http::encoded(&envelope.message_id())
+}
+
 /// The headers that are the same on every attempt, apart from those in the config.
-pub fn own_headers(envelope: &Envelope, key: String) -> [(&'static str, String); 3] {
-    [
+pub fn own_headers(envelope: &Envelope, key: String) -> impl Iterator<Item = (&'static str, String)> {
+    let usual = [
         ("content-type", "application/json".to_owned()),
         ("idempotency-key", key),
         ("traceparent", envelope.traceparent.clone()),
-    ]
+    ];
+    usual.into_iter().chain(envelope.is_for_destination().then(|| event::http::headers(envelope)).into_iter().flatten())
 }
 
 /// `None` where the errand needs no call.
@@ -66,7 +72,7 @@ pub async fn make(route: &Route, errand: Errand, message: &Message, now: DateTim
     let (via, target, key, body) = match (errand, &message.body) {
         (Errand::Return, _) => return None,
         (Errand::Send, None) => return Some(Response::failure(Outcome::Mistake, Via::Call, "its payload was erased")),
-        (Errand::Send, Some(body)) => (Via::Call, &route.target, envelope.id.0, as_sent(&route.target, body)),
+        (Errand::Send, Some(body)) => (Via::Call, &route.target, key_of(envelope), as_sent(&route.target, body)),
         (Errand::Ask, _) => {
             let question = serde_json::json!({
                 "saga_id": envelope.saga_id,
@@ -76,10 +82,10 @@ pub async fn make(route: &Route, errand: Errand, message: &Message, now: DateTim
             });
             // A key of its own, or a service would answer the question with a stored reply.
             let key = uuid::Builder::from_random_bytes(rand::random()).into_uuid();
-            (Via::Check, route.check.as_ref()?, key, question.to_string().into())
+            (Via::Check, route.check.as_ref()?, key.to_string(), question.to_string().into())
         }
     };
-    let request = request(target, envelope, key.to_string(), body, now).timeout(route.pacing.timeout);
+    let request = request(target, envelope, key, body, now).timeout(route.pacing.timeout);
     Some(exchange(request, via, now).await.unwrap_or_else(|error| Response {
         is_silence: true,
         ..Response::failure(Outcome::Unknown, via, describe_loss(&error, route.pacing.timeout))
@@ -97,7 +103,7 @@ fn as_sent(target: &Target, body: &Personal) -> Bytes {
 
 fn request(target: &Target, envelope: &Envelope, key: String, body: Bytes, now: DateTime) -> reqwest::RequestBuilder {
     let request = signed_post(target, &key, body, now);
-    own_headers(envelope, key).into_iter().fold(request, |request, (name, value)| request.header(name, value))
+    own_headers(envelope, key).fold(request, |request, (name, value)| request.header(name, value))
 }
 
 pub fn signed_post(target: &Target, key: &str, body: Bytes, now: DateTime) -> reqwest::RequestBuilder {

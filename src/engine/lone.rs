@@ -2,6 +2,7 @@
 
 use super::settle::Report;
 use super::work::Work;
+use crate::config::RouteName;
 use crate::dead_letter::DeadLetterState;
 use crate::outbox::{News, Outcome};
 use crate::timeline::store::NewEntry;
@@ -27,6 +28,9 @@ pub fn take_report(work: &mut Work<'_>, report: &Report) {
         work.enter(NewEntry { order_id, saga_id: None, message_id: Some(message), event, detail });
     }
     let outcome = attempt.as_ref().map(|attempt| attempt.outcome);
+    if outcome == Some(Outcome::Done) && RouteName::is_of_a_destination(&row.route) {
+        work.leave_line(message);
+    }
     let (row, news) = row.after(report.errand, outcome, report.circumstances(work.now));
     let has_died = news == Some(News::GaveUp);
     work.set_queued(message, row.filter(|_| !has_died));

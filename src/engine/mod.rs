@@ -5,6 +5,7 @@ mod batch;
 mod bulk;
 mod call;
 mod dispatch;
+mod events;
 mod identify;
 mod lanes;
 mod lease;
@@ -25,7 +26,8 @@ mod waiters;
 pub(crate) mod work;
 
 pub use call::MOST_REPLY_BYTES;
-pub(crate) use call::own_headers;
+pub(crate) use call::{key_of, own_headers};
+pub use events::{Receipt, Refused};
 pub use live::{Changes, Live};
 pub use reconcile::{Picking, Upload};
 pub use reply::Reply;
@@ -64,6 +66,7 @@ pub struct Parts {
     waiters: waiters::Waiters,
     starts: Batcher<start::CheckedStart>,
     inputs: Batcher<settle::Job>,
+    events: Batcher<events::Arrival>,
     lookups: Batcher<identify::Lookup>,
     reconciling: tokio::sync::Mutex<()>,
     tasks: TaskTracker,
@@ -95,6 +98,7 @@ impl Desk {
             waiters: waiters::Waiters::default(),
             starts: Batcher::default(),
             inputs: Batcher::default(),
+            events: Batcher::default(),
             lookups: Batcher::default(),
             reconciling: Default::default(),
             tasks: TaskTracker::new(),

@@ -21,6 +21,11 @@ impl MessageId {
         Self(Uuid::from_u128(id.as_u128() | LONE))
     }
 
+    /// For one whose id must be the same whenever it arrives.
+    pub fn of_digest(digest: [u8; 16]) -> Self {
+        Self(Uuid::from_u128(uuid::Builder::from_custom_bytes(digest).into_uuid().as_u128() | LONE))
+    }
+
     pub fn is_lone(self) -> bool {
         self.0.as_u128() & LONE == LONE
     }
@@ -65,11 +70,21 @@ pub struct Envelope {
     pub created_at: crate::DateTime,
     /// Empty for a source's message that has no trace.
     pub traceparent: String,
-    /// Set for a source's message: its MessageId there or, failing that, its row's key.
+    /// Set for one that was made elsewhere: its MessageId there or, failing that, its row's key.
     pub their_id: Option<String>,
 }
 
 impl Envelope {
+    /// It is relayed or published to one of the config's destinations.
+    pub fn is_for_destination(&self) -> bool {
+        self.saga_id.is_none() && self.route.starts_with("destinations/")
+    }
+
+    /// It is a source's or an event, and never the desk's to send.
+    pub fn is_received(&self) -> bool {
+        self.their_id.is_some() && !self.is_for_destination()
+    }
+
     /// The id that its services know it by.
     pub fn message_id(&self) -> String {
         self.their_id.clone().unwrap_or_else(|| self.id.to_string())

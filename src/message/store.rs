@@ -102,3 +102,9 @@ pub async fn caused_by(db: &mut Connection, saga: crate::saga::SagaId, cause: Me
     .fetch_all(db)
     .await?)
 }
+
+pub async fn known(db: &mut Connection, ids: &[MessageId]) -> Result<Vec<MessageId>> {
+    let query =
+        sqlx::query_scalar!(r#"select id as "id: MessageId" from sagadesk.messages where id = any($1)"#, ids as _);
+    Ok(query.fetch_all(db).await?)
+}

@@ -82,7 +82,8 @@ async fn redact_reasons(db: &mut Connection, orders: &[OrderId], names: &Names) 
     Ok(())
 }
 
-/// Erases what sources have brought for those of these orders that are erased. An order that a source lists only
+/// Erases what came from outside for those of these orders that are erased, but for what is still to be relayed.
+/// An order that a source lists only
 /// now is one of them if it has an erased email, and was placed before the erasure.
 pub async fn repeat(db: &mut Connection, orders: &[OrderId]) -> Result<()> {
     let is_any_erased = sqlx::query!("select from sagadesk.erasures limit 1");
@@ -104,12 +105,13 @@ pub async fn repeat(db: &mut Connection, orders: &[OrderId]) -> Result<()> {
     }
     let query = sqlx::query!(
         "with entries as (
-             select * from sagadesk.timeline where order_id = any($1) and event ->> 'kind' in ('mirrored', 'written')),
+             select * from sagadesk.timeline where order_id = any($1) and event ->> 'kind' in ('mirrored', 'written', 'reported')),
          details as (
              delete from sagadesk.timeline_details own using entries where (own.order_id, entry_id) = (entries.order_id, id)),
          bodies as (
              update sagadesk.messages set body = null
-             where id in (select message_id from entries) and their_id is not null and body is not null),
+             where id in (select message_id from entries) and their_id is not null and body is not null
+               and not exists (select from sagadesk.lines where message_id = id)),
          letters as (
              update sagadesk.dead_letters set detail = null, cause = 'failed' where message_id in (
                  select id from sagadesk.messages where id in (select message_id from entries) and route like 'sources/%')),

@@ -1,6 +1,8 @@
 //! The outbox: messages committed and not yet delivered.
 
 #[cfg(feature = "db")]
+pub(crate) mod lines;
+#[cfg(feature = "db")]
 mod rules;
 #[cfg(feature = "db")]
 pub(crate) mod store;
@@ -12,6 +14,8 @@ text_enum! {
     pub enum OutboxState {
         /// Its service does not have it.
         Queued,
+        /// An earlier relayed message of its order must reach its destination first.
+        Held,
         /// Sent, with no clear answer yet.
         InDoubt,
         /// Answered 202. It stays so that `check` can be asked.

@@ -139,7 +139,8 @@ pub async fn list(db: &mut Connection, filter: &Filter) -> Result<Page<Queued>> 
                    and own.message_id between sagas.id and (left(sagas.id::text, 30) || 'ffffff')::uuid
                  union all
                  select id from sagadesk.messages where order_id = $4 and saga_id is null and their_id is null
-                  union all select id from sagadesk.source_rows where order_id = $4 and is_open))
+                  union all select message_id from sagadesk.lines where order_id = $4
+                 union all select id from sagadesk.source_rows where order_id = $4 and is_open))
            order by message_id limit $5"#,
         listing::one_of("state", &filter.state, OutboxState::ALL)? as _,
         listing::text("route", &filter.route)?,
@@ -166,7 +167,7 @@ pub async fn backlog(db: &mut Connection, now: DateTime) -> Result<Backlog> {
         r#"select count(*) as "messages!", (array_agg(message_id order by queued_at))[1] as "oldest: _",
                   min(queued_at) as oldest_queued_at
            from (select message_id, queued_at from sagadesk.outbox
-                 where state in ('queued', 'in_doubt') or state = 'attached' and queued_at <= $2
+                 where state in ('queued', 'held', 'in_doubt') or state = 'attached' and queued_at <= $2
                  order by message_id limit $1) undelivered"#,
         MOST_COUNTED + 1,
         now,
@@ -181,7 +182,7 @@ pub async fn backlogs(db: &mut Connection) -> Result<Vec<(String, i64, Option<Da
     let rows = sqlx::query!(
         r#"select name as "route!", messages as "messages!", oldest from unnest($1::text[]) name, lateral (
                select count(*) as messages, min(queued_at) as oldest from (
-                   select queued_at from sagadesk.outbox where route = name and state in ('queued', 'in_doubt')
+                   select queued_at from sagadesk.outbox where route = name and state in ('queued', 'held', 'in_doubt')
                    order by due_at limit $2) undelivered) own"#,
         &routes,
         MOST_COUNTED + 1,

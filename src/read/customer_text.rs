@@ -73,7 +73,11 @@ fn standing(sagas: &[&Saga], doubts: &Doubts) -> Sentence {
             saga.attached().map_or(saga.state(), |own| if own.is_resolved { own.state() } else { own.stated.state });
         match (saga.progress.course, state) {
             // What cannot be undone, such as a parcel, may still reach them.
-            (Course::Backward { .. }, _) if saga.has_lasting_step() => Sentence::Unclear,
+            (Course::Backward { .. }, _) | (_, SagaState::Compensating | SagaState::Compensated)
+                if saga.has_lasting_step() =>
+            {
+                Sentence::Unclear
+            }
             (Course::Backward { .. }, _) | (_, SagaState::Compensating | SagaState::Compensated) => Sentence::Cancelled,
             (Course::Resolved { fulfilled: true }, _) | (_, SagaState::Completed) => Sentence::Complete,
             (_, SagaState::Resolved) => Sentence::Unclear,

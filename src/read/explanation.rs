@@ -54,6 +54,9 @@ impl Outlook {
             OutboxState::Attached if row.queued_at > self.now => {
                 return format!("Its source has it due {}.", words::relative(row.queued_at, self.now));
             }
+            OutboxState::Held => {
+                return "It waits until its order's earlier message is delivered or discarded.".to_owned();
+            }
             OutboxState::Attached => return "It waits for its source's own workers.".to_owned(),
             _ => {}
         }

@@ -10,13 +10,13 @@ use crate::config::{Route, RouteName};
 use crate::dead_letter::DeadLetterState;
 use crate::dead_letter::store::{self as dead_letters, StoredDeadLetter};
 use crate::engine::load::Loaded;
-use crate::engine::{Desk, own_headers};
+use crate::engine::{Desk, key_of, own_headers};
 use crate::listing::{Filter, Page};
 use crate::message::store::{self as messages, Message};
 use crate::message::{Envelope, MessageId};
 use crate::money::Money;
 use crate::order::OrderId;
-use crate::outbox::{OutboxState, Queued};
+use crate::outbox::Queued;
 use crate::personal::Sight;
 use crate::saga::store::StoredSaga;
 use crate::source::Kind;
@@ -65,7 +65,7 @@ pub async fn message(desk: &Desk, caller: &Caller, id: &str) -> Result<MessageDe
         None => status(&envelope, stored, row.is_some(), letter.as_ref()),
     };
     let outlook = at.outlook().await?;
-    let is_received = RouteName::is_of_webhooks(&envelope.route) || envelope.their_id.is_some();
+    let is_received = RouteName::is_of_webhooks(&envelope.route) || envelope.is_received();
     let route = outlook.config.route(&envelope.route).filter(|_| !is_received);
     Ok(MessageDetail {
         status: words::capitalised(&status),
@@ -93,6 +93,8 @@ fn status(
     let (status, tone) = match stored.map(|stored| (&stored.saga, stored.saga.call_of(envelope.id))) {
         Some((saga, Some((slot, call)))) => return steps::status(saga, slot, call),
         Some(_) => ("sent again under a new key", Tone::Plain),
+        None if envelope.is_received() => ("received", Tone::Good),
+        None if letter.is_some_and(|letter| letter.state == DeadLetterState::Discarded) => ("discarded", Tone::Plain),
         None if is_queued => ("in the outbox", Tone::Waiting),
         None if letter.is_some_and(|letter| letter.state != DeadLetterState::Settled) => ("given up on", Tone::Bad),
         None if RouteName::is_of_webhooks(&envelope.route) => ("received", Tone::Good),
@@ -105,7 +107,7 @@ fn status(
 fn headers(envelope: &Envelope, route: Option<&Route>) -> Vec<Header> {
     let header = |name: &str, value: &str| Header { name: name.to_owned(), value: value.to_owned() };
     let mut headers: Vec<_> =
-        own_headers(envelope, envelope.id.to_string()).iter().map(|(name, value)| header(name, value)).collect();
+        own_headers(envelope, key_of(envelope)).map(|(name, value)| header(name, &value)).collect();
     // Stripe gets the payload's fields as a form of its own.
     headers.retain(|own| own.name == "idempotency-key" || route.is_none_or(|route| route.stripe.is_none()));
     if let Some(service) = route.map(|route| &route.target.service) {
@@ -168,6 +170,8 @@ impl Snapshot<'_> {
         let [letter] = open.items.as_slice() else { return Ok(None) };
         let subject = Subject::find(self.desk, &mut self.db, letter.id.0).await?;
         let offer = subject.map(|subject| subject.offer_for_dead_letter(Verb::RetryDeadLetter, letter));
+        let has_saga = !letter.id.is_lone();
+        let offer = offer.or_else(|| (!has_saga).then(|| action::retry::offer_for_dead_letter(letter, None, self.now)));
         Ok(offer.map(|offer| Offer { label: "Retry message".to_owned(), ..offer }))
     }
 
@@ -188,6 +192,7 @@ impl Snapshot<'_> {
             );
             offers.push(action::archive::offer(shelving, letter));
             offers.extend(at_source(Verb::Discard));
+            offers.extend(envelope.is_for_destination().then(|| action::discard::offer(letter)));
         }
         let record = stored.map(|stored| action::record::offer(stored, envelope.id, self.now));
         offers.extend(record.map(|record| Offer { label: "Record outcome".to_owned(), ..record }));
@@ -202,7 +207,7 @@ impl Snapshot<'_> {
         let items = rows.into_iter().filter_map(|row| {
             let Queued { message_id, state, sends: attempts, queued_at, due_at, .. } = row;
             let envelope = messages.remove(&message_id)?.envelope;
-            let (message_id, due_at) = (envelope.message_id(), (state != OutboxState::Attached).then_some(due_at));
+            let (message_id, due_at) = (envelope.message_id(), (due_at != Queued::NEVER).then_some(due_at));
             Some(OutboxItem { envelope, message_id, state, outlook: outlook.of(&row), attempts, queued_at, due_at })
         });
         Ok(items.collect())

@@ -21,6 +21,7 @@ mod reconciliations;
 mod records;
 mod register;
 mod requests;
+mod runs;
 mod saga_types;
 mod sagas;
 mod search;

@@ -26,6 +26,9 @@ pub fn entry(fold: &Fold, envelope: Option<&Envelope>, payment: Option<&Payment>
     let (text, tone) = match event {
         Event::Attempt(Attempt { outcome: Outcome::Done, .. }) if fold.first.saga_id.is_none() => {
             match envelope.filter(|own| !own.route.starts_with("subscribers/")) {
+                Some(own) if own.is_for_destination() => {
+                    (format!("{subject} delivered to {}", own.service), Tone::Good)
+                }
                 Some(own) => (format!("{} took the call to {subject}", capitalised(&own.service)), Tone::Plain),
                 None => (format!("Event {subject} delivered"), Tone::Plain),
             }
@@ -39,7 +42,12 @@ pub fn entry(fold: &Fold, envelope: Option<&Envelope>, payment: Option<&Payment>
     };
     let is_the_services = matches!(
         event,
-        Event::Attempt(_) | Event::Interrupted | Event::NeverCharged | Event::Webhook { .. } | Event::Observed { .. }
+        Event::Attempt(_)
+            | Event::Interrupted
+            | Event::NeverCharged
+            | Event::Webhook { .. }
+            | Event::Observed { .. }
+            | Event::Reported(_)
     );
     let service = envelope.map(|envelope| &envelope.service).or(payment.map(|payment| &payment.provider));
     let source = match event {
@@ -50,7 +58,7 @@ pub fn entry(fold: &Fold, envelope: Option<&Envelope>, payment: Option<&Payment>
     Entry {
         id: fold.first.id.to_string(),
         at: fold.first.happened_at(),
-        seen_at: matches!(event, Event::Mirrored(_)).then_some(fold.first.at),
+        seen_at: matches!(event, Event::Mirrored(_) | Event::Reported(_)).then_some(fold.first.at),
         kind: <&str>::from(event).to_owned(),
         text,
         took_ms: if let Event::Attempt(attempt) = event { attempt.took_ms.filter(|_| fold.repeats == 0) } else { None },
@@ -88,6 +96,7 @@ pub fn topics(entry: &StoredEntry, payment: Option<&Payment>) -> Vec<Topic> {
         Event::Interrupted
         | Event::DeadLettered
         | Event::Overdue { .. }
+        | Event::Missed { .. }
         | Event::HoldLapsed
         | Event::HoldExpiring
         | Event::Observed { state: PaymentState::Failed, .. }
@@ -128,6 +137,8 @@ fn text(event: &Event, subject: &str) -> (String, Tone) {
         Event::HoldExpiring => (format!("{subject} nears its end, and is not captured"), Tone::Bad),
         Event::Observed { state, .. } => (format!("{subject} {state}"), Tone::Plain),
         Event::Webhook { .. } => (format!("Webhook {subject}"), Tone::Plain),
+        Event::Reported(_) => (subject.to_owned(), Tone::Plain),
+        Event::Missed { event } => (format!("“{event}” has not come in time"), Tone::Bad),
         Event::Mirrored(seen) => sightings::text(seen, subject),
         Event::Written { source, outcome } => sightings::written(source, *outcome, subject),
         Event::Compensating => ("Began undoing the order".to_owned(), Tone::Waiting),

@@ -17,7 +17,7 @@ use crate::personal::{Personal, Sight};
 use crate::source::Kind;
 use crate::timeline::Topic;
 use crate::view::{CustomerView, OrderDetail, OrderPage, OrderView};
-use crate::{Result, action, case, saga};
+use crate::{Result, action, case, event, saga};
 
 pub async fn orders(desk: &Desk, caller: &Caller, filter: &Filter) -> Result<Page<OrderView>> {
     let mut at = Snapshot::take(desk, caller, Permission::Read).await?;
@@ -69,6 +69,7 @@ fn elsewhere(order: &StoredOrder, sagas: &[&saga::Saga], attached: &Attachments)
     let source = order.source.as_ref().filter(|_| verdict::lead(sagas).is_none());
     let otherwise = source.map(|source| match &order.their_state {
         Some(state) => format!("{} has the order as “{state}”.", crate::words::capitalised(source)),
+        None if source == event::ORIGIN => "Events have come for it, and none has started a flow.".to_owned(),
         None => "Nothing unfinished is on record for it.".to_owned(),
     });
     attached.sentences(&order.id).into_iter().next().or(otherwise)
@@ -117,6 +118,7 @@ impl Snapshot<'_> {
         }
         let sagas: Vec<_> = loaded.sagas.values().map(|stored| &stored.saga).collect();
         let explain = |saga: &saga::Saga| match saga.attached() {
+            Some(own) if let Some((flow, run)) = saga.run() => super::runs::explanation(own, flow, run, outlook.now),
             Some(own) => attached::explanation(saga, own, outlook.now),
             None => Explainer { saga, queue: &loaded.queue, heard: &heard, outlook: &outlook }.sentences(),
         };
@@ -131,7 +133,10 @@ impl Snapshot<'_> {
             explanation.retain(|sentence| sentence != ON_CALL);
             explanation.push(needs_on_call);
         }
-        if stored.source.is_some() && !attached.watch(Kind::Payments) && !Sums::of(&sagas).has_evidence() {
+        if stored.source.as_ref().is_some_and(|source| source != event::ORIGIN)
+            && !attached.watch(Kind::Payments)
+            && !Sums::of(&sagas).has_evidence()
+        {
             explanation.push("Its payments are not watched.".to_owned());
         }
         let cases = case::store::of_order(&mut self.db, &stored.id).await?;

@@ -6,7 +6,7 @@ use crate::access::{Caller, Permission};
 use crate::engine::Desk;
 use crate::listing::{Filter, Page};
 use crate::money::{Currency, Money};
-use crate::saga::{Direction, Step, StepKind};
+use crate::saga::{Definition, Direction, StepKind};
 use crate::view::{SagaType, Stand, StepStand, StuckStep};
 use std::collections::BTreeMap;
 
@@ -29,24 +29,30 @@ async fn all_types(desk: &Desk, caller: &Caller) -> Result<Vec<SagaType>> {
            group by 1, 2"#
     );
     let config = desk.config.load_full();
-    let mut stands = BTreeMap::from_iter(config.sagas.keys().map(|name| (name.clone(), BTreeMap::new())));
+    let mut stands = BTreeMap::from_iter(config.definitions().map(|own| (own.name.clone(), BTreeMap::new())));
     for row in rows.fetch_all(&mut *at.db).await? {
         let stand = Stand { step: row.step.clone(), under_way: row.under_way, stuck: row.stuck };
         stands.entry(row.name).or_default().insert(row.step, stand);
     }
-    let types = stands.into_iter().map(|(name, stands)| {
-        let steps = config.sagas.get(&name).map_or(&[][..], |saga| &saga.definition.steps);
-        SagaType { steps: diagram(steps, stands), id: name }
+    let types = stands.into_iter().map(|(name, stands)| SagaType {
+        steps: diagram(config.definitions().find(|own| own.name == name), stands),
+        id: name,
     });
     Ok(types.collect())
 }
 
-fn diagram(steps: &[Step], mut stands: BTreeMap<String, Stand>) -> Vec<StepStand> {
+fn diagram(definition: Option<&Definition>, mut stands: BTreeMap<String, Stand>) -> Vec<StepStand> {
     let mut take = |step: String| stands.remove(&step).unwrap_or(Stand { step, ..Stand::default() });
-    let mut drawn = Vec::from_iter(steps.iter().map(|step| StepStand {
+    let mut drawn = Vec::from_iter(definition.iter().flat_map(|own| &own.steps).map(|step| StepStand {
         action: take(step.message_type(Direction::Action)),
         undo: (step.kind != StepKind::Call { has_undo: false }).then(|| take(step.message_type(Direction::Undo))),
         forward_only: step.forward_only,
+        is_configured: true,
+    }));
+    drawn.extend(definition.iter().flat_map(|own| &own.flow).flat_map(|flow| &flow.steps).map(|step| StepStand {
+        action: take(step.event.clone()),
+        undo: step.undo.as_ref().map(|undo| take(undo.event.clone())),
+        forward_only: false,
         is_configured: true,
     }));
     let other = |action| StepStand { action, undo: None, forward_only: false, is_configured: false };

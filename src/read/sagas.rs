@@ -1,4 +1,4 @@
-use super::{Snapshot, attached, steps};
+use super::{Snapshot, attached, runs, steps};
 use crate::Result;
 use crate::access::{Caller, Permission};
 use crate::action::at_source::Subject;
@@ -32,7 +32,7 @@ pub(super) fn view(stored: &StoredSaga) -> SagaView {
         order_id: saga.order_id.clone(),
         saga: saga.definition.name.clone(),
         source: saga.attached().map(|own| own.source.clone()),
-        their_id: saga.attached().map(|own| own.their_id.clone()),
+        their_id: saga.attached().map(|own| own.their_id.clone()).filter(|id| !id.is_empty()),
         state: stored.state,
         version: stored.version,
         total: saga.total,
@@ -42,7 +42,12 @@ pub(super) fn view(stored: &StoredSaga) -> SagaView {
             .then(|| stored.contents.trace_id(saga.id)),
         trace_url: None,
         at_step: saga.at_step(),
-        steps: saga.steps().map(|step| steps::view(saga, step)).chain(saga.attached().map(attached::step)).collect(),
+        steps: match saga.run() {
+            Some((flow, run)) => runs::steps(flow, run),
+            None => {
+                saga.steps().map(|step| steps::view(saga, step)).chain(saga.attached().map(attached::step)).collect()
+            }
+        },
         offers: Vec::new(),
     }
 }
@@ -56,6 +61,13 @@ impl Snapshot<'_> {
 
     pub(super) async fn saga_offers(&mut self, stored: &StoredSaga) -> Result<Vec<Offer>> {
         let (saga, now) = (&stored.saga, self.now);
+        if saga.run().is_some() {
+            let (config, mut offers) = (self.desk.config.load_full(), Vec::new());
+            for verb in [Verb::RetrySaga, Verb::Compensate] {
+                offers.push(action::publish::offer(&mut self.db, &config, verb, stored).await?);
+            }
+            return Ok(self.as_offered(offers.into_iter().chain([action::resolve_saga::offer(stored, now)])));
+        }
         if saga.attached().is_some()
             && let Some(subject) = Subject::find(self.desk, &mut self.db, saga.id.0).await?
         {

@@ -1,6 +1,6 @@
-//! Sagas that the desk does not run: a source's own, and those that only guard the money of a source's charge.
+//! Sagas that the desk does not run: a source's own, a flow's run, and those that only guard the money of a source's charge.
 
-use super::{Definition, Saga, SagaState, Step, StepKind};
+use super::{Definition, Flow, Run, Saga, SagaState, Step, StepKind};
 use crate::DateTime;
 use crate::order::OrderId;
 use serde::{Deserialize, Serialize};
@@ -20,8 +20,7 @@ pub enum Attachment {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Attached {
     pub source: String,
-    pub query: String,
-    /// Its row's key.
+    /// Its row's key, or its run's. Empty for a flow that runs once for each order.
     pub their_id: String,
     pub stated: Stated,
     #[serde(default, skip_serializing_if = "Not::not")]
@@ -29,6 +28,8 @@ pub struct Attached {
     /// By a person at the desk. It lasts until the source says something new.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub is_resolved: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub run: Option<Run>,
 }
 
 /// Where a source last had a saga.
@@ -77,7 +78,10 @@ impl Attached {
     }
 
     pub fn deadline(&self) -> Option<DateTime> {
-        self.stated.stuck_at.filter(|_| self.is_active() && !self.is_overdue)
+        match &self.run {
+            Some(run) => run.next_due,
+            None => self.stated.stuck_at.filter(|_| self.is_active() && !self.is_overdue),
+        }
     }
 
     /// The order that a saga is shown under until its own is known.
@@ -100,7 +104,7 @@ impl Ledger {
         };
         let hold = StepKind::Hold { provider: provider.to_owned(), lasts: Duration::ZERO };
         let charge = StepKind::Charge { provider: provider.to_owned(), can_cancel: false, captures: Some(Self::HOLD) };
-        Definition { name: format!("{LEDGER_PREFIX}{source}"), steps: vec![step("hold", hold), step("charge", charge)] }
+        Definition::new(format!("{LEDGER_PREFIX}{source}"), vec![step("hold", hold), step("charge", charge)])
     }
 
     pub fn source_in(saga_name: &str) -> Option<&str> {
@@ -111,6 +115,10 @@ impl Ledger {
 impl Saga {
     pub fn attached(&self) -> Option<&Attached> {
         if let Some(Attachment::Saga(attached)) = self.progress.attachment.as_deref() { Some(attached) } else { None }
+    }
+
+    pub fn run(&self) -> Option<(&Flow, &Run)> {
+        self.definition.flow.as_ref().zip(self.attached()?.run.as_ref())
     }
 
     pub fn ledger(&self) -> Option<&Ledger> {

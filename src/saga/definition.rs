@@ -10,6 +10,9 @@ pub const MOST_STEPS: usize = 256;
 pub struct Definition {
     pub name: String,
     pub steps: Vec<Step>,
+    /// For one that the desk only hears of, which has no steps to send.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub flow: Option<super::Flow>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -41,6 +44,14 @@ pub enum StepKind {
 }
 
 impl Definition {
+    pub fn new(name: String, steps: Vec<Step>) -> Self {
+        Self { name, steps, flow: None }
+    }
+
+    pub fn of_flow(name: String, flow: super::Flow) -> Self {
+        Self { name, steps: Vec::new(), flow: Some(flow) }
+    }
+
     pub fn moves_money(&self) -> bool {
         self.steps.iter().any(Step::moves_money)
     }

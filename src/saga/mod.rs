@@ -9,6 +9,8 @@ pub(crate) mod contents;
 #[cfg(feature = "db")]
 mod definition;
 #[cfg(feature = "db")]
+mod flow;
+#[cfg(feature = "db")]
 mod ledger;
 #[cfg(feature = "db")]
 mod progress;
@@ -23,7 +25,7 @@ pub(crate) mod tally;
 
 pub use id::SagaId;
 #[cfg(feature = "db")]
-pub use {attachment::*, definition::*, progress::*, standing::*};
+pub use {attachment::*, definition::*, flow::*, progress::*, standing::*};
 
 text_enum! {
     pub enum SagaState {

@@ -108,11 +108,14 @@ impl Saga {
             || steps.any(|(step, done)| step.forward_only && done.action.is_some_and(was_sent))
     }
 
-    /// A step past the point of no return has taken effect, and has no undo.
+    /// A step past the point of no return has taken effect and has no undo, or a flow has completed.
     pub fn has_lasting_step(&self) -> bool {
-        self.definition.steps.iter().zip(&self.progress.steps).any(|(step, done)| {
-            step.forward_only && step.kind == super::StepKind::Call { has_undo: false } && done.effect_round().is_some()
-        })
+        self.run().is_some_and(|(flow, run)| !flow.is_chain && flow.completion(run).is_some())
+            || self.definition.steps.iter().zip(&self.progress.steps).any(|(step, done)| {
+                step.forward_only
+                    && step.kind == super::StepKind::Call { has_undo: false }
+                    && done.effect_round().is_some()
+            })
     }
 
     /// The first step that is not done.

@@ -188,7 +188,7 @@ fn money(row: &Row) -> Result<(Option<Money>, Option<i64>), String> {
 }
 
 /// From a number as Postgres writes it. Nothing is rounded.
-fn minor_units(text: &str, decimals: usize) -> Option<i64> {
+pub fn minor_units(text: &str, decimals: usize) -> Option<i64> {
     let text = text.trim().trim_start_matches('-');
     let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
     let fraction = Some(fraction.trim_end_matches('0')).filter(|fraction| fraction.len() <= decimals)?;

@@ -27,7 +27,7 @@ pub mod states;
 #[cfg(feature = "db")]
 pub mod survey;
 #[cfg(feature = "db")]
-mod times;
+pub(crate) mod times;
 #[cfg(feature = "db")]
 pub(crate) mod writes;
 

@@ -13,6 +13,9 @@ macro_rules! presets {
 pub const ALL: &[Preset] =
     &presets!["pg-boss", "dbos", "dbos-2", "laravel", "masstransit", "wolverine", "cap", "spring-modulith"];
 
+/// The desk's own outbox table. It writes, so `attach` never proposes it.
+const OWN: &[Preset] = &presets!["sagadesk"];
+
 #[derive(Clone, Copy)]
 pub struct Preset {
     pub name: &'static str,
@@ -42,7 +45,7 @@ pub struct Table {
 
 impl Preset {
     pub fn named(name: &str) -> Option<Self> {
-        ALL.iter().copied().find(|preset| preset.name == name)
+        ALL.iter().chain(OWN).copied().find(|preset| preset.name == name)
     }
 
     pub fn layout(self) -> Result<Layout, toml::de::Error> {

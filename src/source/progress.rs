@@ -4,6 +4,7 @@ use super::{Key, Kind};
 use crate::db::Connection;
 use crate::personal::Personal;
 use crate::{DateTime, Result};
+use std::collections::HashSet;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, sqlx::Type)]
 #[sqlx(transparent)]
@@ -111,4 +112,15 @@ pub async fn retire(db: &mut Connection, id: QueryId) -> Result<()> {
         .execute(db)
         .await?;
     Ok(())
+}
+
+/// Notes the relayed rows that the source is about to let go of, and gives those noted before.
+pub async fn swap_taken_over(db: &mut Connection, id: QueryId, digests: &[i64]) -> Result<HashSet<i64>> {
+    let query = sqlx::query_scalar!(
+        "update sagadesk.source_queries new set taken_over = $2 from sagadesk.source_queries old
+         where new.id = $1 and old.id = $1 returning old.taken_over",
+        id as _,
+        digests,
+    );
+    Ok(query.fetch_one(db).await?.into_iter().collect())
 }

@@ -155,11 +155,11 @@ pub struct Unfinished {
     pub rows: i64,
 }
 
-/// A dead letter that is being retried counts even when its row has gone.
+/// A dead letter that is being retried counts even when its row has gone, and so does what is still to be relayed.
 pub async fn unfinished(db: &mut Connection, orders: &[OrderId]) -> Result<Vec<Unfinished>> {
     Ok(sqlx::query_as!(
         Unfinished,
-        r#"select own.order_id as "order_id!: _", source, kind as "kind: _", own.state as "state!",
+        r#"select own.order_id as "order_id!: _", source as "source!", kind as "kind!: _", own.state as "state!",
                   letter.state as "dead_letter?: _",
                   exists (select from sagadesk.source_writes ask where (ask.query_id, ask.key) = (own.query_id, own.key)
                           and ask.state <> 'ended' and action <> 'discard') as "is_asked!",
@@ -170,7 +170,13 @@ pub async fn unfinished(db: &mut Connection, orders: &[OrderId]) -> Result<Vec<U
                      select message_id from sagadesk.dead_letters where order_id = any($1) and state = 'retrying')) own
            join sagadesk.source_queries on source_queries.id = query_id
            left join sagadesk.dead_letters letter on letter.message_id = own.id
-           group by 1, 2, 3, 4, 5, 6 order by 1, 2, 3, 4, 5"#,
+           group by 1, 2, 3, 4, 5, 6
+           union all
+           select lines.order_id, 'the relay to ' || substr(route, strpos(route, '/') + 1), 'outbox',
+                  case when letter.state in ('open', 'archived') then 'dead' else 'pending' end, letter.state, false, count(*)
+           from sagadesk.lines left join sagadesk.dead_letters letter using (message_id)
+           where lines.order_id = any($1) group by 1, 2, 4, 5
+           order by 1, 2, 3, 4, 5"#,
         orders as _,
     )
     .fetch_all(db)

@@ -36,6 +36,9 @@ pub async fn of(source: &Source) -> Result<Vec<Sample>, Shown> {
 
 async fn sample(reader: &Reader, source: &Source, query: &Query) -> Result<Sample, Fault> {
     let shape = reader.shape(source, query).await?;
+    if query.relayed.is_some() {
+        shape.check_for_relay(query).map_err(|why| Fault::Query(why.to_owned()))?;
+    }
     reader.glance(&shape, Rows::Open, 0).await?;
     let rows = reader.whole(&shape, Rows::Before(None), ROWS_READ).await?.rows;
     let rows = Vec::from_iter(rows.into_iter().map(|row| Seen::of(source, query, row)));

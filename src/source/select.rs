@@ -2,7 +2,7 @@
 //! Postgres reads each as its column's own type and can use that column's index.
 
 use super::column::Column;
-use super::states::State;
+use super::states::{Delivery, State};
 use super::{Kind, Query, Source, times};
 use crate::DateTime;
 use crate::words::listed;
@@ -44,6 +44,9 @@ pub enum Rows<'a> {
     /// In no order, which leaves Postgres free to use an index on what is unfinished.
     Open,
     OpenAfter(Option<&'a Key>),
+    OpenWith(&'a [Key]),
+    /// The open ones, in the order that they were written.
+    InTurn,
     /// By time, going on after a row's time and key.
     Since(DateTime, Option<(&'a str, &'a Key)>),
 }
@@ -94,9 +97,13 @@ impl Shape {
         let telling = columns.keys().filter(|column| **column != Column::Payload || !query.kind.is_of_messages());
         let telling = Vec::from_iter(telling.map(|column| format!("q.{column}"))).join(", ");
         let digest = format!("hashtextextended(row({telling})::text, {})", source.fingerprint(query));
-        let open_names = query.states.iter().filter(|(_, state)| state.is_open()).map(|(name, _)| literal(name));
+        // What the team's own relay has given up on is not sent behind their back.
+        let is_open =
+            |state: &State| state.is_open() && (query.relayed.is_none() || *state == State::Message(Delivery::Pending));
+        let open_names = query.states.iter().filter(|(_, state)| is_open(state)).map(|(name, _)| literal(name));
         let open_names = Vec::from_iter(open_names).join(", ");
         let open = match (columns.contains_key(&Column::IsOpen), columns.contains_key(&Column::State)) {
+            (true, true) if query.relayed.is_some() => Some(format!("q.is_open and q.state in ({open_names})")),
             (true, _) => Some("q.is_open".to_owned()),
             (_, true) if !open_names.is_empty() => Some(format!("q.state in ({open_names})")),
             (_, true) => common_open_names(query.kind),
@@ -146,6 +153,9 @@ impl Shape {
     /// The same, and then every column.
     pub fn whole(&self, rows: Rows, most: usize) -> String {
         let value = |(column, kind): (&Column, &String)| match (column, kind.as_str()) {
+            // What is sent must be whole.
+            (Column::Payload, "bytea") if matches!(rows, Rows::InTurn) => ", q.payload".to_owned(),
+            (Column::Payload, _) if matches!(rows, Rows::InTurn) => ", q.payload::text".to_owned(),
             (Column::Payload, "bytea") => format!(", substr(q.payload, 1, {MOST_PAYLOAD_BYTES})"),
             (Column::Payload, _) => format!(", left(q.payload::text, {MOST_PAYLOAD_BYTES})"),
             (_, "money") => format!(", q.{column}::numeric::text"),
@@ -174,6 +184,33 @@ impl Shape {
         })
     }
 
+    /// The same for a list of ids.
+    pub fn with_typed_list(&self, statement: &str) -> String {
+        statement
+            .replace("$1", &format!("($1::text[]::{}[])", self.columns.get(&Column::Id).map_or("text", String::as_str)))
+    }
+
+    fn has_serial_key(&self) -> bool {
+        self.columns.get(&Column::Id).is_some_and(|kind| matches!(kind.as_str(), "integer" | "bigint" | "numeric"))
+    }
+
+    pub fn check_for_relay(&self, query: &Query) -> Result<(), &'static str> {
+        let has = |column| self.columns.contains_key(&column);
+        let names_waiting = query.states.values().any(|state| *state == State::Message(Delivery::Pending));
+        Err(match () {
+            () if !has(Column::Destination) => {
+                "it has no `destination`. If that never varies, add `'NAME' as destination`"
+            }
+            () if !has(Column::Payload) => "it has no `payload` to send",
+            () if has(Column::Scope) => "a relayed query cannot have a `scope`",
+            () if has(Column::State) && !names_waiting => "its `states` must say which state is pending",
+            () if !has(Column::CreatedAt) && !self.has_serial_key() => {
+                "it needs a serial `id` or a `created_at` to order by"
+            }
+            () => return Ok(()),
+        })
+    }
+
     fn select(&self, more: &str, rows: Rows, most: usize) -> String {
         let (key, open) = (self.key_columns(), self.open.as_deref().unwrap_or("false"));
         let time = self.time_column().map_or("null".to_owned(), |(column, _)| format!("q.{column}"));
@@ -188,6 +225,9 @@ impl Shape {
             Rows::With(keys) => self.with_keys(keys),
             Rows::Open => open.to_owned(),
             Rows::OpenAfter(last) => format!("{open} and {} order by {key}", beyond(">", last)),
+            Rows::OpenWith(keys) => format!("{open} and {}", self.with_keys(keys)),
+            Rows::InTurn if self.has_serial_key() => format!("{open} order by {key}"),
+            Rows::InTurn => format!("{open} order by q.created_at, {key}"),
             Rows::Since(since, None) => {
                 format!("{time} >= {} order by {time}, {key}", self.time_literal(since).unwrap_or("null".to_owned()))
             }

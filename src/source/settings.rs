@@ -31,6 +31,8 @@ pub struct Query {
     pub(crate) order_id: Vec<String>,
     pub(crate) retry: Option<String>,
     pub(crate) discard: Option<String>,
+    /// Ends the wait of rows that the desk has taken over. With it, the rows are sent and not mirrored.
+    pub(crate) relayed: Option<String>,
     /// The likely causes of a statement's changing no row.
     pub(crate) when_unchanged: Option<String>,
     /// It is a preset's, and few teams have all of a framework's tables.

@@ -4,6 +4,7 @@ use crate::outbox::Outcome;
 use crate::saga::SagaState;
 use crate::saga::rules::Reception;
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 
 /// What happened, as it is stored. It holds no personal data: that goes in the entry's detail.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, strum::IntoStaticStr)]
@@ -36,6 +37,11 @@ pub enum Event {
         bearing: Bearing,
     },
     Mirrored(Mirrored),
+    Reported(Reported),
+    /// A flow's event has not come in time.
+    Missed {
+        event: String,
+    },
     /// What became of a retry or discard in a source.
     Written {
         source: String,
@@ -111,6 +117,31 @@ pub struct Mirrored {
     /// The source's own time for it.
     #[serde(with = "chrono::serde::ts_microseconds_option", skip_serializing_if = "Option::is_none")]
     pub at: Option<crate::DateTime>,
+}
+
+/// An event that a service has sent, with all that a run or a charge which comes later must know of it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Reported {
+    /// Its type.
+    pub name: String,
+    #[serde(with = "chrono::serde::ts_microseconds")]
+    pub at: crate::DateTime,
+    /// The run that it is for, by flow. Without one, it is for all of its order's.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub keys: BTreeMap<String, String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub moved: Option<Box<Moved>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Moved {
+    pub is_refund: bool,
+    pub money: crate::money::Money,
+    /// Tells it from another of the same amount: its reference, or else its event.
+    pub key: String,
+    pub reference: Option<String>,
+    /// For a refund, its charge's reference.
+    pub charge: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

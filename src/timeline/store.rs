@@ -1,4 +1,4 @@
-use super::{Event, Turn};
+use super::{Event, Reported, Turn};
 use crate::db::{Connection, column, from_json, to_json};
 use crate::message::MessageId;
 use crate::order::OrderId;
@@ -28,7 +28,11 @@ pub struct StoredEntry {
 impl StoredEntry {
     /// By its source's own word, where it has one.
     pub fn happened_at(&self) -> DateTime {
-        if let Event::Mirrored(seen) = &self.event { seen.at.unwrap_or(self.at) } else { self.at }
+        match &self.event {
+            Event::Mirrored(seen) => seen.at.unwrap_or(self.at),
+            Event::Reported(reported) => reported.at,
+            _ => self.at,
+        }
     }
 }
 
@@ -87,6 +91,20 @@ pub async fn of_order(db: &mut Connection, order: &OrderId) -> Result<Vec<Stored
         Ok(StoredEntry { id: row.id, at: row.at, saga_id: row.saga_id, message_id: row.message_id, event })
     });
     entries.collect::<Result<_>>().map(in_order_of_time)
+}
+
+/// The events that have come for these orders.
+pub async fn reported(db: &mut Connection, orders: &[&OrderId]) -> Result<HashMap<OrderId, Vec<Reported>>> {
+    let query = sqlx::query!(
+        r#"select order_id as "order_id: OrderId", event::text as "event!" from sagadesk.timeline
+           where order_id = any($1) and event ->> 'kind' = 'reported'"#,
+        orders as _,
+    );
+    let mut events = HashMap::<_, Vec<_>>::new();
+    for row in query.fetch_all(db).await? {
+        events.entry(row.order_id).or_default().push(from_json(&row.event)?);
+    }
+    Ok(events)
 }
 
 /// The first `most_bytes` of each of these entries' details.

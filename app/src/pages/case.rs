@@ -107,6 +107,9 @@ fn advice(kind: CaseKind) -> &'static str {
         CaseKind::Conflict => {
             "Compare the order's timeline with the service's own record, and put right whichever is wrong."
         }
+        CaseKind::Stranded => {
+            "Its process may have died. Ask each step's service what was done, and finish or undo it."
+        }
         CaseKind::Question => "Claim it, which ends its alert. Answer in a note, or in your reason as you resolve it.",
         CaseKind::Reported => "Resolve it once it has been dealt with.",
     }

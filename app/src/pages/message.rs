@@ -29,7 +29,7 @@ fn message(message: MessageDetail) -> AnyView {
         true => view! { <Tag tone=Tone::Waiting text="Revealed" /> }.into_any(),
         false => view! { <Offers offers=reveal /> }.into_any(),
     };
-    let is_own = envelope.their_id.is_none();
+    let is_own = !envelope.is_received();
     let missing = if is_own { "It has been erased." } else { "Its source gives none." };
     let payload = payload.map_or_else(|| missing.to_owned(), |payload| payload.to_string());
     view! {
@@ -125,7 +125,7 @@ fn Causes(cause: Option<Envelope>, caused: Vec<Envelope>) -> impl IntoView {
 
 #[component]
 fn Whereabouts(envelope: Envelope, address: Option<String>) -> impl IntoView {
-    let (id, is_own) = (envelope.message_id(), envelope.their_id.is_none());
+    let (id, is_own) = (envelope.message_id(), !envelope.is_received());
     let Envelope { route, service, created_at, .. } = envelope;
     let address = is_own.then(|| address.unwrap_or_else(|| "none in the config".to_owned()));
     view! {

@@ -35,8 +35,11 @@ impl Row for OutboxItem {
     }
 
     fn cells(self) -> AnyView {
-        let tone =
-            if matches!(self.state, OutboxState::Queued | OutboxState::Attached) { Tone::Plain } else { Tone::Waiting };
+        let tone = if matches!(self.state, OutboxState::Queued | OutboxState::Held | OutboxState::Attached) {
+            Tone::Plain
+        } else {
+            Tone::Waiting
+        };
         view! {
             <td>{self.envelope.order_id.as_ref().map(order_link)}</td>
             <td>{envelope_link(&self.envelope)}</td>

@@ -11,6 +11,7 @@ mod race;
 mod reconcile;
 mod sources;
 mod triage;
+mod ways_in;
 
 use harness::{World, charge, step};
 use race::Track;
@@ -26,6 +27,9 @@ async fn main() {
     }
     if is_wanted("triage") {
         triage::time_all().await;
+    }
+    if is_wanted("ways-in") {
+        ways_in::time_all().await;
     }
     if is_wanted("reconcile") {
         reconcile::time_all().await;

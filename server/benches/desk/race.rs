@@ -29,14 +29,18 @@ impl Track {
     pub async fn race(&self, desk: &Client, saga: &str, prefix: &str, sagas: usize) -> u64 {
         let (began, goal) = (Instant::now(), *self.last_steps.borrow() + sagas);
         start_all(desk, saga, prefix, sagas).await;
-        let mut received = self.last_steps.subscribe();
-        tokio::time::timeout(Duration::from_secs(600), received.wait_for(|steps| *steps >= goal))
-            .await
-            .unwrap()
-            .unwrap();
+        self.until_received(goal).await;
         let rate = (sagas as f64 / began.elapsed().as_secs_f64()) as u64;
         desk.until_count("running", 0).await;
         rate
+    }
+
+    pub async fn until_received(&self, last_steps: usize) {
+        let mut received = self.last_steps.subscribe();
+        tokio::time::timeout(Duration::from_secs(600), received.wait_for(|steps| *steps >= last_steps))
+            .await
+            .unwrap()
+            .unwrap();
     }
 
     /// Leaves dead letters, cases and outbox rows, so that no list is timed empty.

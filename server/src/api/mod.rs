@@ -9,6 +9,7 @@ mod bulk_actions;
 mod cases;
 mod dead_letters;
 mod destinations;
+mod events;
 mod exports;
 mod messages;
 mod orders;
@@ -39,6 +40,7 @@ struct Description;
 pub fn routes() -> Router<Site> {
     let subjects = [
         sagas::routes(),
+        events::routes(),
         orders::routes(),
         messages::routes(),
         dead_letters::routes(),

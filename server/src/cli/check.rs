@@ -16,7 +16,11 @@ pub async fn run(file: Option<&Path>) -> Result<()> {
         sources => println!("{} has {sagas} and {}.", file.display(), count(sources as i64, "source")),
     }
     for saga in config.definitions() {
-        let steps: Vec<_> = saga.steps.iter().map(|step| step.name.as_str()).collect();
+        let events = saga
+            .flow
+            .iter()
+            .flat_map(|flow| [&flow.starts].into_iter().chain(flow.steps.iter().map(|step| &step.event)));
+        let steps: Vec<_> = saga.steps.iter().map(|step| &step.name).chain(events).map(String::as_str).collect();
         println!("  {}: {}", saga.name, steps.join(" → "));
     }
     let mut faults = Vec::new();

@@ -59,6 +59,9 @@ enum Command {
     /// Look at a database of yours, and print the config that mirrors it
     #[command(after_help = "Example: sagadesk attach postgres://reader@localhost/shop >> sagadesk.toml")]
     Attach(attach::Arguments),
+    /// Print the SQL of an outbox table, whose rows the desk relays
+    #[command(after_help = "Example: sagadesk outbox | psql postgres://localhost/shop")]
+    Outbox,
     /// Check a config file, and run each source's queries
     #[command(after_help = "Example: sagadesk check --config shop.toml")]
     Check(ConfigFile),
@@ -136,6 +139,9 @@ pub async fn run() -> Result<()> {
         Command::Serve(file) => serve::run(&options, file.document()?).await,
         Command::Reconcile(arguments) => reconcile::run(&options, arguments).await,
         Command::Attach(arguments) => attach::run(arguments).await,
+        Command::Outbox => {
+            Ok(std::io::Write::write_all(&mut std::io::stdout(), sagadesk_sdk::outbox::SCHEMA.as_bytes())?)
+        }
         Command::Check(file) => check::run(file.config.as_deref()).await,
         Command::User(UserCommand::Add { name, role }) => access::add_person(&options, name, &role).await,
         Command::User(UserCommand::Reset { name }) => access::reset_password(&options, name).await,

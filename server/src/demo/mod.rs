@@ -32,6 +32,14 @@ pub struct Invitation {
     pub switches_url: String,
 }
 
+/// One for each way in.
+struct StuckOrders {
+    orchestrated: String,
+    attached: String,
+    choreographed: String,
+    in_request: String,
+}
+
 impl Invitation {
     pub fn path(&self) -> String {
         format!("/demo/{}", self.secret)
@@ -52,7 +60,8 @@ pub async fn run(options: &Options, orders: u32) -> Result<()> {
     let is_new = claim(&database).await?;
 
     let shop = Shop::open(database.connect_options()).await.context("cannot open the shop")?;
-    let mut document = Document::new("the shop's sagadesk.toml", shop.desk_config() + &shop.wholesale_config());
+    let config = [shop.desk_config(), shop.wholesale_config(), shop.marketplace_config()].concat();
+    let mut document = Document::new("the shop's sagadesk.toml", config);
     let desk = Desk::open(database.connect_options(), document.load()?).await?;
     let token =
         perform(&desk, &Caller::command_line(), &with_roles(Verb::CreateToken, "shop".to_owned(), &[Role::Service]))
@@ -67,10 +76,15 @@ pub async fn run(options: &Options, orders: u32) -> Result<()> {
         Invitation { secret: Alphanumeric.sample_string(&mut rand::rng(), 32), switches_url: shop.switches_url() };
     let open_for_business = async {
         let story = match is_new {
-            true => Some((history::make(&desk, &shop, orders).await?, shop.make_wholesale_history().await?)),
+            true => Some(StuckOrders {
+                orchestrated: history::make(&desk, &shop, orders).await?,
+                attached: shop.make_wholesale_history().await?,
+                choreographed: shop.make_marketplace_history(desk.clock.now()).await?,
+                in_request: shop.make_kiosk_history().await?,
+            }),
             false => None,
         };
-        until_mirrored(&desk, story.as_ref().map(|(_, attached_order)| attached_order.as_str())).await?;
+        until_mirrored(&desk, story.as_ref().map(|orders| orders.attached.as_str())).await?;
         // Only now, since the clock jumps while the history is made.
         desk.check_alerts().await?;
         desk.run_alerts(&origin);
@@ -121,17 +135,16 @@ async fn until_mirrored(desk: &Desk, order: Option<&str>) -> Result<()> {
     anyhow::bail!("the desk has not mirrored the wholesale service")
 }
 
-fn greet(origin: &str, invitation: &Invitation, stuck_orders: Option<(String, String)>) {
+fn greet(origin: &str, invitation: &Invitation, stuck_orders: Option<StuckOrders>) {
     println!("sagadesk is at {origin}\n");
     println!("  Sign in with any role:  {origin}{}", invitation.path());
     println!("  The shop's switches:    {}\n", invitation.switches_url);
-    if let Some((order, attached_order)) = stuck_orders {
+    if let Some(StuckOrders { orchestrated: order, attached, choreographed, in_request }) = stuck_orders {
         println!("As support, search for order {order}: it was paid and cancelled, and its refund has failed.");
         println!("As on-call, set “refund” to healthy among the switches, retry, and watch the case close.");
         println!("As approver, open Refunds and pay the requests that are waiting.");
-        println!(
-            "Order {attached_order} is stuck in a service that the desk only attaches to. On-call can retry it too.\n"
-        );
+        println!("Order {attached} is stuck in a service that the desk only attaches to. On-call can retry it too.");
+        println!("Order {choreographed} is choreographed by events, and {in_request} ran inside one request.\n");
     }
     println!("Ctrl-C stops the demo.");
 }

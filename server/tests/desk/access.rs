@@ -35,8 +35,8 @@ async fn every_api_operation_answers_only_the_roles_that_may_use_it() {
     for (method, path) in operations {
         let parts: Vec<_> = path.split('/').skip(3).collect();
         let allowed = match (method.as_str(), parts[0], *parts.last().unwrap()) {
-            (_, "people" | "tokens", _) | (_, _, "erase") => "admin",
-            ("GET", "sagas", _) => "auditor support approver oncall admin service",
+            (_, "people" | "people.csv" | "tokens" | "tokens.csv", _) | (_, _, "erase") => "admin",
+            ("GET", "sagas" | "sagas.csv", _) => "auditor support approver oncall admin service",
             (_, "preview", _) | ("POST", _, "notes" | "reveal" | "claim" | "release" | "ticket" | "ask") => {
                 "support approver oncall admin"
             }
@@ -44,7 +44,7 @@ async fn every_api_operation_answers_only_the_roles_that_may_use_it() {
             ("POST", "refunds", "approve" | "reject") => "approver admin",
             ("POST", "reconciliations" | "statements", _) => "approver oncall admin",
             ("GET", ..) | (_, "me", _) => "auditor support approver oncall admin",
-            (_, _, "sagas" | "reply") => "admin service",
+            (_, _, "sagas" | "reply" | "events") => "admin service",
             (_, _, "cases") => "support approver oncall admin service",
             (_, _, "retry" | "compensate" | "resolve" | "record" | "archive" | "restore" | "discard") => "oncall admin",
             (_, "alerts" | "receivers" | "destinations" | "bulk-actions", _) => "oncall admin",

@@ -9,24 +9,56 @@ fn read(path: &str) -> String {
     std::fs::read_to_string(format!("{ROOT}/{path}")).unwrap()
 }
 
+fn example_services() -> [Instance; 2] {
+    [("python3", "service.py"), ("node", "service.mts")].map(|(interpreter, file)| {
+        Instance::start(Command::new(interpreter).args([&format!("{ROOT}/examples/{file}"), "0"]), "")
+    })
+}
+
 #[tokio::test(flavor = "multi_thread")]
 async fn the_first_sagas_guide_completes_one_order_and_compensates_the_other() {
     let (guide, config) = (read("docs/first-saga.md"), read("examples/sagadesk.toml"));
     assert!(guide.contains(&config));
-    let service = Instance::start(Command::new("python3").args([&format!("{ROOT}/examples/service.py"), "0"]), "");
-    let world = World::new().await;
-    let desk = world.serve(&config.replace("http://127.0.0.1:7801", &service.url));
-    let mut states = Vec::new();
-    for start in guide.lines().filter_map(|line| line.trim().strip_prefix("-d '")?.strip_suffix('\'')) {
-        states.push(desk.post_raw("/sagas?wait=30s", start.to_owned()).await.ok()["state"].clone());
+    for service in example_services() {
+        let world = World::new().await;
+        let desk = world.serve(&config.replace("http://127.0.0.1:7801", &service.url));
+        let mut states = Vec::new();
+        for start in guide.lines().filter_map(|line| line.trim().strip_prefix("-d '")?.strip_suffix('\'')) {
+            states.push(desk.post_raw("/sagas?wait=30s", start.to_owned()).await.ok()["state"].clone());
+        }
+        assert_eq!(states, ["completed", "compensated"]);
     }
-    assert_eq!(states, ["completed", "compensated"]);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn the_example_services_are_right_about_duplicates_and_early_undos() {
+    let calls = [
+        ("/reserve", "a", json!({}), 200, "/reservations", json!(1)),
+        ("/reserve", "b", json!({}), 200, "/reservations", json!(2)),
+        ("/reserve", "a", json!({}), 200, "/reservations", json!(1)),
+        ("/reserve", "a", json!({"n": 2}), 422, "/detail", json!("this key was used with other content")),
+        ("/release", "undo c", json!({"undoes": "c"}), 200, "/reservations", json!(2)),
+        ("/reserve", "c", json!({}), 422, "/outcome", json!("refused")),
+        ("/release", "undo a", json!({"undoes": "a"}), 200, "/reservations", json!(1)),
+        ("/reserve", "a", json!({}), 200, "/reservations", json!(1)),
+        ("/confirm", "d", json!({}), 200, "/reservations", json!(1)),
+    ];
+    for service in example_services() {
+        for (path, key, body, status, pointer, value) in &calls {
+            let reply =
+                Reply::to(service.anonymous(reqwest::Method::POST, path).header("idempotency-key", *key).json(body))
+                    .await;
+            assert_eq!((reply.status, reply.json.pointer(pointer)), (*status, Some(value)), "{path} {key}");
+        }
+    }
 }
 
 #[test]
 fn the_config_examples_are_valid_together() {
-    let (folder, pages) =
-        (tempfile::tempdir().unwrap(), ["config", "alerts", "telemetry"].map(|page| read(&format!("docs/{page}.md"))));
+    let (folder, pages) = (
+        tempfile::tempdir().unwrap(),
+        ["config", "alerts", "telemetry", "events"].map(|page| read(&format!("docs/{page}.md"))),
+    );
     let examples = String::from_iter(
         pages.iter().flat_map(|page| page.split("```")).filter_map(|block| block.strip_prefix("toml")),
     );

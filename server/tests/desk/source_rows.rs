@@ -277,9 +277,9 @@ async fn a_small_number_joins_only_within_its_source_and_a_destination_is_masked
 async fn a_page_that_ends_early_for_its_size_loses_no_row() {
     let team = Team::with_tables(&format!(
         "{OUTBOX} insert into outbox (body, status)
-         select format('{{\"orderId\": %s, \"pad\": \"%s\"}}', n, repeat('x', 200000))::bytea, 'SENT' from generate_series(1, 100) n"
+         select format('{{\"orderId\": %s, \"pad\": \"%s\"}}', n, repeat('x', 145000))::bytea, 'SENT' from generate_series(1, 62) n"
     ))
     .await;
     let _desk = team.serve(OUTBOX_QUERY).await;
-    assert_eq!(team.world.count("select count(*) from sagadesk.orders").await, 100);
+    assert_eq!(team.world.count("select count(*) from sagadesk.orders").await, 62);
 }

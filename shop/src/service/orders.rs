@@ -59,9 +59,9 @@ pub async fn place(pool: &PgPool, desk: &Desk, purchase: Purchase) -> anyhow::Re
 pub async fn confirm(database: &mut PgConnection, call: &Call) -> Answer {
     let Confirmation { order_id } = call.read()?;
     sqlx::query("INSERT INTO confirmations (key, order_id) VALUES ($1, $2)")
-        .bind(call.key()?)
+        .bind(&call.key)
         .bind(&order_id)
-        .execute(database)
+        .execute(&mut *database)
         .await?;
     Ok(Reply::done(json!({ "confirmed": true })))
 }

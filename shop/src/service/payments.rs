@@ -1,14 +1,13 @@
 //! Payments: charges cards, gives money back, and says what became of a call.
 
-use axum::http::StatusCode;
 use rand::distr::{Alphanumeric, SampleString};
+use sagadesk_sdk::idempotency;
 use serde::Deserialize;
 use serde_json::json;
 use sqlx::{PgConnection, PgPool};
 
 use crate::call::{Call, Undo};
-use crate::idempotency;
-use crate::reply::{Answer, Fault, Reply};
+use crate::reply::{Answer, Fault, Reply, declined};
 
 pub const GOOD_CARD: &str = "card_ok";
 pub const DECLINED_CARD: &str = "card_declined";
@@ -40,7 +39,7 @@ pub async fn charge(database: &mut PgConnection, call: &Call) -> Answer {
     require_positive(charge.amount)?;
     let reference = new_reference("ch");
     let (state, reply) = match charge.payment_method.as_deref() {
-        Some(DECLINED_CARD) => return Ok(Reply::declined("the card was declined")),
+        Some(DECLINED_CARD) => return Ok(declined("the card was declined")),
         Some(PENDING_CARD) => ("pending", Reply::accepted()),
         _ => ("succeeded", receipt(&reference)),
     };
@@ -49,12 +48,12 @@ pub async fn charge(database: &mut PgConnection, call: &Call) -> Answer {
          VALUES ($1, $2, $3, $4, $5, $6)",
     )
     .bind(&reference)
-    .bind(call.key()?)
+    .bind(&call.key)
     .bind(&charge.order_id)
     .bind(charge.amount)
     .bind(&charge.currency)
     .bind(state)
-    .execute(database)
+    .execute(&mut *database)
     .await?;
     Ok(reply)
 }
@@ -96,7 +95,7 @@ pub async fn refund(database: &mut PgConnection, call: &Call) -> Answer {
     .bind(&reference)
     .bind(&charge_reference)
     .bind(refund.amount)
-    .execute(database)
+    .execute(&mut *database)
     .await?;
     Ok(receipt(&reference))
 }
@@ -113,8 +112,8 @@ pub async fn check(database: &mut PgConnection, call: &Call) -> Answer {
         return Ok(Reply::done(json!({ "outcome": "not_found" })));
     };
     Ok(match reply.status {
-        StatusCode::ACCEPTED => reply,
-        StatusCode::OK => Reply::done(json!({ "outcome": "done", "result": reply.body })),
+        202 => reply,
+        200 => Reply::done(json!({ "outcome": "done", "result": reply.body })),
         _ => Reply::done(reply.body),
     })
 }
@@ -127,7 +126,7 @@ pub async fn settle_pending(pool: &PgPool) -> sqlx::Result<()> {
             .fetch_all(&mut *transaction)
             .await?;
     for (key, reference) in settled {
-        idempotency::store(&mut transaction, &key, &receipt(&reference)).await?;
+        idempotency::replace(&mut transaction, &key, &receipt(&reference)).await?;
     }
     transaction.commit().await
 }
@@ -139,7 +138,7 @@ async fn stop_charge(database: &mut PgConnection, key: &str) -> sqlx::Result<boo
     let state = charge.fetch_optional(&mut *database).await?;
     if state.as_deref() == Some("pending") {
         sqlx::query("UPDATE charges SET state = 'cancelled' WHERE key = $1").bind(key).execute(&mut *database).await?;
-        idempotency::store(database, key, &Reply::refused("the charge was cancelled")).await?;
+        idempotency::replace(database, key, &Reply::refused("the charge was cancelled")).await?;
     }
     Ok(state.as_deref() != Some("succeeded"))
 }

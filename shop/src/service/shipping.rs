@@ -1,11 +1,11 @@
 //! Shipping: books a parcel with the carrier, and calls it off.
 
+use sagadesk_sdk::idempotency;
 use serde::Deserialize;
 use serde_json::json;
 use sqlx::PgConnection;
 
 use crate::call::{Action, Call, Undo};
-use crate::idempotency;
 use crate::reply::{Answer, Reply};
 
 pub const UNSERVED_POSTCODE: &str = "99999";
@@ -27,10 +27,10 @@ pub async fn book(database: &mut PgConnection, call: &Call) -> Answer {
     }
     let parcel: i64 =
         sqlx::query_scalar("INSERT INTO bookings (key, order_id, postcode) VALUES ($1, $2, $3) RETURNING parcel")
-            .bind(call.key()?)
+            .bind(&call.key)
             .bind(&order_id)
             .bind(&input.address.postcode)
-            .fetch_one(database)
+            .fetch_one(&mut *database)
             .await?;
     Ok(Reply::done(json!({ "tracking_number": format!("TRK{parcel}") })))
 }
@@ -38,6 +38,6 @@ pub async fn book(database: &mut PgConnection, call: &Call) -> Answer {
 pub async fn cancel(database: &mut PgConnection, call: &Call) -> Answer {
     let Undo { undoes } = call.read()?;
     idempotency::forestall(database, &undoes).await?;
-    sqlx::query("UPDATE bookings SET cancelled = true WHERE key = $1").bind(&undoes).execute(database).await?;
+    sqlx::query("UPDATE bookings SET cancelled = true WHERE key = $1").bind(&undoes).execute(&mut *database).await?;
     Ok(Reply::done(json!({ "booked": false })))
 }

@@ -5,13 +5,13 @@
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 
+use sagadesk_sdk::idempotency;
 use serde::Deserialize;
 use serde_json::json;
 use sqlx::{PgConnection, PgPool};
 
 use crate::call::{Action, Call, Undo};
 use crate::catalogue;
-use crate::idempotency;
 use crate::reply::{Answer, Reply};
 
 const FULL_SHELF: i64 = 100_000;
@@ -49,7 +49,7 @@ pub async fn reserve(database: &mut PgConnection, call: &Call) -> Answer {
              INSERT INTO reservations (key, order_id, sku, quantity)
              VALUES ($1, $2, $3, $4)",
         )
-        .bind(call.key()?)
+        .bind(&call.key)
         .bind(&order_id)
         .bind(sku)
         .bind(quantity)

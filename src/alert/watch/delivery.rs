@@ -30,7 +30,7 @@ async fn queues(db: &mut Connection, before: DateTime) -> Result<Vec<Queue>> {
         r#"select queue.route, service, type as message_type, messages as "messages!", since as "since!",
                   array(select order_id from sagadesk.messages where id = any(ids) and order_id is not null) as "orders!: _"
            from (select route, count(*) as messages, min(queued_at) as since, (array_agg(message_id))[:$2] as ids
-                 from sagadesk.outbox where state in ('queued', 'in_doubt', 'attached') and queued_at <= $1
+                 from sagadesk.outbox where state in ('queued', 'held', 'in_doubt', 'attached') and queued_at <= $1
                  group by route) queue
            join sagadesk.messages on id = ids[1] order by service"#,
         before,
@@ -119,7 +119,7 @@ impl Watch<'_> {
         let query = sqlx::query!(
             r#"select group_id, letters as "letters!", since as "since!", grew_at as "grew_at!", route, service,
                       type as message_type, coalesce(orders, '{}') as "orders!: Vec<OrderId>",
-                      (select cause from sagadesk.dead_letters where message_id = id and their_id is null)
+                      (select cause from sagadesk.dead_letters where message_id = id and route not like 'sources/%')
                from (select group_id, count(*) as letters, min(died_at) as since, max(seen_at) as grew_at,
                             (array_agg(order_id) filter (where order_id is not null))[:$2] as orders,
                             (array_agg(message_id))[1] as sample

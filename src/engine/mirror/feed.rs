@@ -63,6 +63,7 @@ pub struct Feed<'a> {
     /// How many rows are read whole at once, which depends on their size.
     pub whole_rows: usize,
     pub time_at_source: Duration,
+    pub has_more_to_relay: bool,
     mended_at: Option<Instant>,
     announced: Option<(bool, bool)>,
 }
@@ -93,6 +94,7 @@ impl<'a> Feed<'a> {
             recent_after: None,
             seen_this_poll: HashSet::new(),
             time_at_source: Duration::ZERO,
+            has_more_to_relay: false,
             mended_at: None,
             announced: None,
             progress,
@@ -142,6 +144,13 @@ impl<'a> Feed<'a> {
             Some(shape) => shape,
             None => self.prepare().await?,
         };
+        if let Some(statement) = &self.query.relayed {
+            self.has_more_to_relay = false;
+            self.has_more_to_relay = self.relay(&shape, statement).await?;
+            (self.shape, self.progress.problem) = (Some(shape), None);
+            (self.progress.is_imported, self.progress.read_at) = (true, Some(began));
+            return Ok(());
+        }
         self.seen_this_poll.clear();
         let mut read_at = Some(began);
         for look in LOOKS {
@@ -175,7 +184,7 @@ impl<'a> Feed<'a> {
     async fn prepare(&mut self) -> Result<Shape, Fault> {
         self.mended_at = Some(Instant::now());
         let shape = self.reader.shape(self.source, self.query).await?;
-        if !self.progress.is_imported {
+        if !self.progress.is_imported && self.query.relayed.is_none() {
             self.progress.expected = self.reader.estimate(&shape).await?;
         }
         Ok(shape)

@@ -24,7 +24,7 @@ struct Page {
 }
 
 /// How many rows to ask for next. What is asked for beyond a page's bytes is sent all the same, and thrown away.
-fn fitting_size(last: &Batch, asked: usize) -> usize {
+pub fn fitting_size(last: &Batch, asked: usize) -> usize {
     let fitting = (MOST_PAGE_BYTES / 2 * last.rows.len()).checked_div(last.bytes);
     fitting.unwrap_or(asked).clamp(1, LARGEST_PAGE).min(4 * asked)
 }

@@ -2,6 +2,7 @@
 
 use super::joining::timeline_of;
 use super::update::{Change, Update};
+use crate::Result;
 use crate::dead_letter::DeadLetterState;
 use crate::dead_letter::store::{self as dead_letters, Death};
 use crate::message::store::{self as messages, Message};
@@ -10,16 +11,13 @@ use crate::outbox::{self, OutboxState, Queued};
 use crate::personal::Personal;
 use crate::source::Kind;
 use crate::source::column::Column;
+use crate::source::meaning::Seen;
 use crate::source::rows::Tracked;
 use crate::source::states::{Delivery, State};
 use crate::source::writes::{self, WriteAction};
 use crate::timeline::store::NewEntry;
 use crate::timeline::{Event, Mirrored, Turn};
-use crate::{DateTime, Result};
 use std::collections::HashMap;
-
-/// The delivery loop takes only what is due, and a source's message is never the desk's to send.
-const NEVER: DateTime = DateTime::from_timestamp_nanos(i64::MAX);
 
 impl Update<'_> {
     pub async fn take_messages(&mut self, route: String, changes: &mut [Change]) -> Result<()> {
@@ -35,7 +33,9 @@ impl Update<'_> {
             let (Change { seen, before, after }, at) = (&*change, self.time_of(change));
             let State::Message(state) = seen.state else { continue };
             if is_new {
-                new.push(self.message(id, &route, change));
+                let mut message = self.message(id, &route, seen);
+                message.envelope.order_id = after.order_id.clone();
+                new.push(message);
             }
             let before = before.as_ref().filter(|before| !is_new && !before.is_gone);
             let (letter, error) = (letters.get(&id).copied(), seen.personal(Column::Error));
@@ -49,7 +49,7 @@ impl Update<'_> {
                 let sends = seen.attempts.unwrap_or_default();
                 queued.push(Queued {
                     state: OutboxState::Attached,
-                    due_at: NEVER,
+                    due_at: Queued::NEVER,
                     sends,
                     ..Queued::new(id, route.clone(), queued_at)
                 });
@@ -114,10 +114,10 @@ impl Update<'_> {
         Ok(letters.into_iter().map(|letter| (letter.id, letter.state)).collect())
     }
 
-    fn message(&self, id: MessageId, route: &str, Change { seen, after, .. }: &Change) -> Message {
+    pub fn message(&self, id: MessageId, route: &str, seen: &Seen) -> Message {
         let envelope = Envelope {
             id,
-            order_id: after.order_id.clone(),
+            order_id: seen.order_id.clone(),
             saga_id: None,
             message_type: seen.label(Column::Type).or(seen.destination()).unwrap_or_else(|| "message".to_owned()),
             route: route.to_owned(),

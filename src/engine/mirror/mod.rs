@@ -1,6 +1,6 @@
 //! Mirrors each source into the desk's own tables, and carries out the writes that people ask of it.
 
-mod books;
+pub(super) mod books;
 mod feed;
 mod intake;
 mod joining;
@@ -8,8 +8,10 @@ mod looks;
 mod messages;
 mod orders;
 mod payments;
+pub(super) mod placing;
 mod poller;
-mod sagas;
+mod relay;
+pub(super) mod sagas;
 mod stripe;
 mod update;
 mod writes;

@@ -1,22 +1,19 @@
 //! The rows of a `payments` query. Each charge gets a ledger, and each refund goes to its charge's.
 
-use super::books::{Books, decide, is_charged_here};
+use super::books::Books;
+use super::placing::{Placed, is_ours};
 use super::update::{Change, Update};
 use crate::Result;
 use crate::engine::work::Occasion;
 use crate::order::OrderId;
-use crate::payment::{Particulars, PaymentKind};
+use crate::payment::Particulars;
 use crate::saga::rules::{Input, Listed};
 use crate::saga::store as sagas;
-use crate::saga::{Ledger, Saga};
 use crate::source::Source;
 use crate::source::column::Column;
 use crate::source::rows::Tracked;
-use crate::source::states::{Paying, State};
+use crate::source::states::State;
 use crate::timeline::{Event, Mirrored, Turn};
-
-/// The error is why a row cannot go on its order's record.
-type Placed = Result<(), &'static str>;
 
 impl Update<'_> {
     pub async fn take_payments(&mut self, source: &Source, changes: &mut [Change]) -> Result<()> {
@@ -44,44 +41,10 @@ impl Update<'_> {
     }
 
     async fn place(&mut self, books: &mut Books, order: &OrderId, change: &Change) -> Result<Placed> {
-        let Some(mut listed) = self.listed(change) else { return Ok(Err("it cannot be read as a charge or a refund")) };
-        let owner = listed.reference.as_ref().and_then(|reference| books.owner(reference, listed.is_refund));
-        if listed.is_refund || owner.is_some() {
-            books.store_new(&mut self.work).await?;
-        }
-        let sagas = books.of_order(&self.work, order);
-        let ledgers = Vec::from_iter(sagas.iter().copied().filter(|saga| saga.ledger().is_some()));
-        let ledger = match listed.is_refund {
-            true => self.ledger_of_refund(&ledgers, &listed, change.seen.label(Column::Charge)),
-            false => self.ledger_of_charge(&ledgers, &listed),
-        };
-        let ledger = ledger.map(|saga| saga.id);
-        // A reference is unique, and one charge may pay for several orders.
-        if owner.is_some() && owner != ledger {
-            listed.particulars.alias = listed.reference.take();
-        }
-        let at = self.time_of(change);
-        let event = Mirrored { their_state: change.seen.their_state.clone(), at, ..self.event(&change.after) };
-        match ledger {
-            _ if listed.money.amount == 0 => {}
-            Some(id) => {
-                books.claim(listed.reference.clone(), listed.is_refund, id);
-                books.keep_at_home(&mut self.work, id, self.origin.source).await?;
-                let decision = decide(&self.work.loaded.saga(id)?.saga, listed, event, at.unwrap_or(self.work.now));
-                let Ok(decision) = decision else { return Ok(Err("it does not fit its charge")) };
-                self.work.absorb(decision, Occasion::default()).await?;
-            }
-            None if sagas.iter().any(|saga| is_charged_here(saga)) => {
-                return Ok(agrees_with_own_record(&sagas, &listed));
-            }
-            None if listed.is_refund && matches!(listed.state, Paying::Failed | Paying::Cancelled) => {}
-            None if listed.is_refund => return Ok(Err("it refunds a charge that is not listed as paid")),
-            None => {
-                let ledger = Ledger { source: self.origin.source.to_owned(), ..Ledger::default() };
-                books.add(&mut self.work, order, ledger, listed, event).await?;
-            }
-        }
-        Ok(Ok(()))
+        let Some(listed) = self.listed(change) else { return Ok(Err("it cannot be read as a charge or a refund")) };
+        let (their_state, at) = (change.seen.their_state.clone(), self.time_of(change));
+        let event = Mirrored { their_state, at, ..self.event(&change.after) };
+        books.place(&mut self.work, order, listed, change.seen.label(Column::Charge), event).await
     }
 
     /// What was last seen of them stays on record.
@@ -91,7 +54,10 @@ impl Update<'_> {
         self.work.lock(&ids).await?;
         for id in ids {
             let saga = &self.work.loaded.saga(id)?.saga;
-            let key = saga.ledger().filter(|ledger| self.is_ours(ledger)).and_then(|ledger| ledger.their_key.as_ref());
+            let key = saga
+                .ledger()
+                .filter(|ledger| is_ours(&self.work, ledger, self.origin.source))
+                .and_then(|ledger| ledger.their_key.as_ref());
             if let Some(row) =
                 rows.iter().find(|row| Some(&row.key) == key && row.order_id.as_ref() == Some(&saga.order_id))
             {
@@ -101,42 +67,6 @@ impl Update<'_> {
             }
         }
         Ok(())
-    }
-
-    /// Whether the ledger came from this source, under its present name or an earlier one.
-    fn is_ours(&self, ledger: &Ledger) -> bool {
-        ledger.source == self.origin.source || !self.origin.desk.config.load().sources.contains_key(&ledger.source)
-    }
-
-    fn ledger_of_charge<'s>(&self, ledgers: &[&'s Saga], listed: &Listed) -> Option<&'s Saga> {
-        let find = |test: &dyn Fn(&Saga, &Ledger) -> bool| {
-            ledgers.iter().copied().find(|saga| saga.ledger().is_some_and(|ledger| test(saga, ledger)))
-        };
-        let has_reference = |saga: &Saga| {
-            let mut takings = saga.payments.iter().filter(|payment| !payment.kind.returns_money());
-            listed.reference.as_ref().is_some_and(|name| takings.any(|payment| payment.goes_by(name)))
-        };
-        let is_paid = matches!(listed.state, Paying::Succeeded | Paying::Refunded);
-        find(&|_, ledger| ledger.their_key == listed.row && self.is_ours(ledger))
-            .or_else(|| find(&|saga, _| has_reference(saga)))
-            // The provider may have told of it first.
-            .or_else(|| find(&|saga, ledger| is_paid && ledger.their_key.is_none() && saga.total == Some(listed.money)))
-    }
-
-    fn ledger_of_refund<'s>(&self, ledgers: &[&'s Saga], listed: &Listed, charge: Option<String>) -> Option<&'s Saga> {
-        let paid = ledgers.iter().copied().filter(|saga| saga.paid_charges().next().is_some());
-        let find = |test: &dyn Fn(&Saga) -> bool| paid.clone().find(|saga| test(saga));
-        let row = listed.row.as_ref().map(|row| &row.0);
-        let known = find(&|saga| saga.progress.refunds.iter().any(|refund| refund.listed_as.as_ref() == row));
-        known.or_else(|| match &charge {
-            Some(name) => find(&|saga| {
-                let key =
-                    saga.ledger().filter(|ledger| self.is_ours(ledger)).and_then(|ledger| ledger.their_key.as_ref());
-                key.is_some_and(|key| key.id() == name) || saga.charges().any(|charge| charge.goes_by(name))
-            }),
-            None => find(&|saga| saga.paid_charges().any(|charge| saga.room(charge) >= listed.money.amount))
-                .or(find(&|_| true)),
-        })
     }
 
     fn listed(&self, Change { seen, .. }: &Change) -> Option<Listed> {
@@ -153,16 +83,4 @@ impl Update<'_> {
             ..Listed::of(state, seen.money?)
         })
     }
-}
-
-/// For an order that the desk has charged itself, its own record stands, and the books can only show it to lack a refund.
-fn agrees_with_own_record(sagas: &[&Saga], listed: &Listed) -> Placed {
-    let payments = sagas.iter().flat_map(|saga| &saga.payments);
-    let mut refunds = payments.filter(|own| own.kind == PaymentKind::Refund && own.state.may_have_moved_money());
-    let is_known = match listed.state {
-        Paying::Failed | Paying::Cancelled => true,
-        _ if listed.is_refund => refunds.any(|refund| refund.money == listed.money),
-        _ => refunds.map(|refund| refund.money.amount).sum::<i64>() >= listed.refunded_in_all().unwrap_or(0),
-    };
-    is_known.then_some(()).ok_or("it tells of a refund that the desk's own record lacks. Record it as made elsewhere")
 }

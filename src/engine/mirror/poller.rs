@@ -23,7 +23,12 @@ pub async fn run(desk: &Desk, name: &str, holder: i64) -> Result<()> {
     let Some(source) = current() else { return Ok(()) };
     let (reader, mut feeds) = (Reader::new(&source), Vec::new());
     for query in &source.queries {
-        feeds.push(Feed::open(desk, &source, query, &reader, holder).await?);
+        let feed = Feed::open(desk, &source, query, &reader, holder).await?;
+        if query.relayed.is_some() {
+            // It may have been only mirrored until now.
+            unwatch(feed.origin).await?;
+        }
+        feeds.push(feed);
     }
     let mut gap = source.poll_every;
     while current().is_some_and(|now| Arc::ptr_eq(&now, &source)) {
@@ -41,7 +46,7 @@ pub async fn run(desk: &Desk, name: &str, holder: i64) -> Result<()> {
         for feed in &mut feeds {
             feed.save().await?;
         }
-        if !feeds.iter().any(Feed::is_importing) {
+        if !feeds.iter().any(|feed| feed.is_importing() || feed.has_more_to_relay && feed.progress.problem.is_none()) {
             tokio::time::sleep_until(began + gap).await;
         }
     }
@@ -88,17 +93,20 @@ async fn retire(desk: &Desk) -> Result<()> {
         if config.sources.get(&dropped.source).is_some_and(|source| source.queries.iter().any(is_it)) {
             continue;
         }
-        let origin = Origin { desk, id: dropped.id, source: &dropped.source, kind: dropped.kind, holder: None };
-        loop {
-            let open = rows::open_after(&mut *desk.db.write().await?, dropped.id, None, 1000).await?;
-            if open.is_empty() {
-                break;
-            }
-            let mut update = origin.begin().await?;
-            update.take_gone(&open, None).await?;
-            progress::retire(&mut update.work.db, dropped.id).await?;
-            update.commit().await?;
-        }
+        unwatch(Origin { desk, id: dropped.id, source: &dropped.source, kind: dropped.kind, holder: None }).await?;
     }
     Ok(())
+}
+
+async fn unwatch(origin: Origin<'_>) -> Result<()> {
+    loop {
+        let open = rows::open_after(&mut *origin.desk.db.write().await?, origin.id, None, 1000).await?;
+        if open.is_empty() {
+            return Ok(());
+        }
+        let mut update = origin.begin().await?;
+        update.take_gone(&open, None).await?;
+        progress::retire(&mut update.work.db, origin.id).await?;
+        update.commit().await?;
+    }
 }

@@ -34,20 +34,19 @@ impl Update<'_> {
                 continue;
             }
             if !definitions.contains_key(&name) {
-                let definition = Definition { name: name.clone(), steps: Vec::new() };
+                let definition = Definition::new(name.clone(), Vec::new());
                 definitions.insert(name.clone(), Definitions::adopt(&mut self.work.db, definition).await?);
             }
             let order = timeline_of(&change.after, self.origin.source, Kind::Sagas);
             let mut saga = Saga::new(id, order, definitions[&name].clone(), change.seen.money);
-            let (source, query, their_id) =
-                (self.origin.source.to_owned(), query.name.clone(), change.after.key.to_string());
+            let (source, their_id) = (self.origin.source.to_owned(), change.after.key.to_string());
             let (since, stuck_at) = (stated.since, stated.stuck_at.filter(|at| *at <= self.work.now));
-            let attached = Attached { source, query, their_id, stated, is_overdue: false, is_resolved: false };
+            let attached = Attached { source, their_id, stated, is_overdue: false, is_resolved: false, run: None };
             saga.progress.attachment = Some(Box::new(Attachment::Saga(attached)));
             let decision = rules::decide(&saga, Input::Tick, self.work.now)?;
             let mut stored = stored(decision.saga, began, stuck_at.unwrap_or(since));
             let trace = change.seen.trace_id.as_ref().filter(|trace| trace.len() == 32);
-            stored.contents.traceparent = trace.map(|trace| format!("00-{trace}-{:016x}-01", id.0.as_u64_pair().1));
+            stored.contents.traceparent = trace.map(|trace| crate::message::MessageId(id.0).traceparent(trace, "01"));
             new.push((stored, decision.effects));
         }
         let strays = new.iter().filter(|(stored, _)| stored.saga.names_no_order());
@@ -123,7 +122,7 @@ pub fn stored(saga: Saga, started_at: DateTime, state_since: DateTime) -> Stored
 
 impl Work<'_> {
     /// Stores sagas that did not start here.
-    pub(super) async fn take_on(&mut self, sagas: Vec<(StoredSaga, Vec<Effect>)>) -> Result<()> {
+    pub(crate) async fn take_on(&mut self, sagas: Vec<(StoredSaga, Vec<Effect>)>) -> Result<()> {
         if sagas.is_empty() {
             return Ok(());
         }

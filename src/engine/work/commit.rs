@@ -2,13 +2,14 @@
 
 use super::Work;
 use crate::engine::dispatch::{self, Delivery};
+use crate::outbox::OutboxState;
 use crate::{Result, approval, dead_letter, message, order, outbox, payment, saga, timeline};
 
 impl Work<'_> {
     pub async fn commit(mut self) -> Result<()> {
         let deliveries = self.lease_new_messages();
         let spans = self.spans();
-        let Self { desk, mut db, now, loaded, unwritten } = self;
+        let Self { desk, mut db, now, loaded, mut unwritten } = self;
 
         let sagas: Vec<_> = unwritten.sagas.iter().filter_map(|id| loaded.sagas.get(id)).collect();
         let rows: Vec<_> = unwritten.queue.iter().filter_map(|id| loaded.queue.get(id)).collect();
@@ -16,6 +17,7 @@ impl Work<'_> {
         saga::store::update(&mut db, &sagas).await?;
         message::store::insert(&mut db, &unwritten.messages).await?;
         outbox::store::write(&mut db, &rows, &removed).await?;
+        unwritten.mirrored.extend(outbox::lines::leave(&mut db, &unwritten.out_of_line).await?);
         payment::store::write(&mut db, &Vec::from_iter(unwritten.payments.values()), now).await?;
         approval::store::follow(&mut db, &unwritten.requests).await?;
         dead_letter::store::open(
@@ -33,7 +35,7 @@ impl Work<'_> {
 
         desk.traces.add(spans, &desk.metrics);
         deliveries.into_iter().for_each(|delivery| dispatch::set_off(desk, delivery));
-        if rows.iter().any(|row| row.lease.is_none()) {
+        if rows.iter().any(|row| row.lease.is_none()) || !unwritten.out_of_line.is_empty() {
             desk.lanes.wake_dispatcher();
         }
         desk.live.note(unwritten.entries.iter().map(|entry| entry.order_id.hint()));
@@ -48,7 +50,7 @@ impl Work<'_> {
     fn lease_new_messages(&mut self) -> Vec<Delivery> {
         let config = self.desk.config.load();
         let admitted = self.unwritten.messages.iter().filter(|_| !self.desk.is_stopping()).filter_map(|message| {
-            let row = self.loaded.queue.get_mut(&message.envelope.id)?;
+            let row = self.loaded.queue.get_mut(&message.envelope.id).filter(|row| row.state != OutboxState::Held)?;
             let route = config.route(&row.route)?;
             let slot = self.desk.lanes.of(&route.target).admit()?;
             Some(Delivery::lease(row, message.clone(), Some((route, slot)), self.now))

@@ -26,7 +26,7 @@ use crate::{DateTime, Problem, Result};
 use std::collections::{BTreeMap, BTreeSet};
 
 pub struct Work<'a> {
-    desk: &'a Desk,
+    pub desk: &'a Desk,
     pub db: Transaction,
     pub now: DateTime,
     pub loaded: Loaded,
@@ -46,6 +46,7 @@ struct Unwritten {
     deaths: BTreeMap<MessageId, Death>,
     dead_letters: BTreeMap<MessageId, DeadLetterState>,
     entries: Vec<NewEntry>,
+    out_of_line: Vec<MessageId>,
     /// The orders that a source has just told of.
     mirrored: Vec<crate::order::OrderId>,
 }
@@ -180,6 +181,15 @@ impl<'a> Work<'a> {
             self.unwritten.queue.insert(message);
         }
         self.loaded.queue.extend(row.map(|row| (message, row)));
+    }
+
+    pub fn add_message(&mut self, message: Message) {
+        self.unwritten.messages.push(message);
+    }
+
+    /// It no longer holds back the messages that were relayed after it.
+    pub fn leave_line(&mut self, message: MessageId) {
+        self.unwritten.out_of_line.push(message);
     }
 
     /// All that this transaction has queued.

@@ -73,6 +73,9 @@ pub struct Circumstances {
 }
 
 impl Queued {
+    /// When a row is due that the delivery loop must leave alone.
+    pub const NEVER: DateTime = DateTime::from_timestamp_nanos(i64::MAX);
+
     pub fn new(message_id: MessageId, route: String, now: DateTime) -> Self {
         Self {
             message_id,
@@ -95,6 +98,7 @@ impl Queued {
         (self.lease, self.due_at) = (Some(token), until);
         match self.state {
             OutboxState::Accepted | OutboxState::Watching | OutboxState::Attached => Errand::Ask,
+            OutboxState::Held => Errand::Return,
             OutboxState::InDoubt if has_check => Errand::Ask,
             _ if self.send_before.is_some_and(|lapse| lapse <= now) => Errand::Return,
             OutboxState::Queued | OutboxState::InDoubt => {

@@ -49,7 +49,11 @@ impl Decision {
             CaseKind::HoldKeepsLapsing => format!("“{name}” keeps lapsing before the next step can be sent"),
             CaseKind::HoldExpiring => format!("The hold of {money} is running out before its capture"),
             CaseKind::OverRefunded => format!("More has gone back to the customer than the {money} charged"),
-            CaseKind::Conflict | CaseKind::Difference | CaseKind::Reported | CaseKind::Question => {
+            CaseKind::Conflict
+            | CaseKind::Difference
+            | CaseKind::Reported
+            | CaseKind::Question
+            | CaseKind::Stranded => {
                 format!("An answer to “{}” conflicts with the record", self.saga.message_type(slot))
             }
         };

@@ -4,6 +4,7 @@ mod answers;
 mod attached;
 mod backward;
 mod cases;
+mod flow;
 mod forward;
 mod listed_payments;
 mod listed_refunds;
@@ -49,6 +50,8 @@ pub enum Input {
     Observed(Box<Observation>),
     /// A source has its own saga in a new state.
     Stated(Box<super::Stated>),
+    /// A flow's run hears of events, by their types and times.
+    Heard(Vec<(String, DateTime)>),
     /// A source lists a ledger's charge, or a refund of it.
     Listed(Box<Listed>),
     /// It no longer lists the charge.
@@ -141,13 +144,15 @@ pub fn decide(before: &Saga, input: Input, now: DateTime) -> Result<Decision, Re
         settled_as: Resolution::Mended,
         is_approved: false,
     };
-    if before.attached().is_some() {
+    if let Some(flow) = &before.definition.flow {
+        return next.follow_flow(flow, input).map(|()| next);
+    } else if before.attached().is_some() {
         return next.follow_source(input).map(|()| next);
     } else if before.ledger().is_some() && !listed_payments::concerns_a_ledger(&input) {
         return Err(Refusal::NotRunHere);
     }
     match input {
-        Input::Stated(_) => return Err(Refusal::NotRunHere),
+        Input::Stated(_) | Input::Heard(_) => return Err(Refusal::NotRunHere),
         Input::Unlisted => next.saga.ledger_mut().into_iter().for_each(|ledger| ledger.is_unlisted = true),
         Input::Listed(listed) => next.take_listed(*listed)?,
         Input::Start => next.enter(None, Event::SagaStarted { saga: before.definition.name.clone() }),

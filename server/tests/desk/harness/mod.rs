@@ -1,4 +1,5 @@
 mod client;
+mod events;
 pub mod framework;
 mod money;
 pub mod office;
@@ -8,6 +9,7 @@ mod stripe;
 mod team;
 
 pub use client::{Client, Reply};
+pub use events::{FLOW, event};
 pub use process::{Instance, sagadesk};
 pub use serde_json::{Value, json};
 pub use service::{Answer, Service};

@@ -1,4 +1,5 @@
 mod behaviour;
+mod flows;
 mod invariants;
 mod refunds;
 mod table;
@@ -63,7 +64,7 @@ struct Run {
 impl Run {
     fn start(steps: Vec<Step>) -> Self {
         let now = DateTime::UNIX_EPOCH;
-        let definition = Arc::new(Definition { name: "checkout".to_owned(), steps });
+        let definition = Arc::new(Definition::new("checkout".to_owned(), steps));
         let total = Money { amount: TOTAL, currency: "EUR".parse().unwrap() };
         let saga = Saga::new(SagaId::new(now, [7; 10]), "A-1".parse().unwrap(), definition, Some(total));
         Self { saga, now, effects: Vec::new(), made: Vec::new() }.then(Input::Start)

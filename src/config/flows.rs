@@ -1,0 +1,118 @@
+//! `[flows.*]` and their steps.
+
+use super::ConfigError;
+use super::document::Reader;
+use super::file::{self, Text};
+use super::sagas::DEFAULT_STUCK_AFTER;
+use crate::saga::{Definition, Flow, FlowStep, FlowUndo, MOST_STEPS};
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+pub struct FlowConfig {
+    /// What a run keeps.
+    pub definition: Arc<Definition>,
+    /// Empty where it runs once for each order.
+    pub key: Vec<String>,
+    pub charged: Vec<String>,
+    pub refunded: Vec<String>,
+    pub publish_to: Vec<String>,
+    pub compensate: Option<String>,
+    pub retry: Option<String>,
+}
+
+pub fn read(reader: &mut Reader, file: &file::File) -> Result<BTreeMap<String, FlowConfig>, ConfigError> {
+    let mut flows = BTreeMap::new();
+    for (key, given) in &file.flows {
+        let name = reader.key(key)?;
+        if file.sagas.contains_key(key) {
+            return Err(reader.error(key.span(), format!("there is a saga “{name}” too. Rename one of them.")));
+        } else if !(1..=MOST_STEPS).contains(&given.steps.len()) {
+            let message = format!("a flow has 1 to {MOST_STEPS} steps. Write each as `[[flows.{name}.steps]]`.");
+            return Err(reader.error(key.span(), message));
+        }
+        let config = FlowConfig {
+            key: given.key.as_ref().map_or(Ok(Vec::new()), |written| reader.pointers("key", written))?,
+            charged: reader.names("charged", &given.charged)?,
+            refunded: reader.names("refunded", &given.refunded)?,
+            publish_to: publish_to(reader, file, key, given)?,
+            compensate: given.compensate.as_ref().map(|text| event(reader, text)).transpose()?,
+            retry: given.retry.as_ref().map(|text| event(reader, text)).transpose()?,
+            definition: Arc::new(Definition::of_flow(name.clone(), flow(reader, key, given)?)),
+        };
+        if let Some(both) = config.charged.iter().find(|event| config.refunded.contains(event)) {
+            return Err(reader.error(key.span(), format!("{both} is both `charged` and `refunded`. Choose one.")));
+        }
+        flows.insert(name, config);
+    }
+    Ok(flows)
+}
+
+fn event(reader: &Reader, text: &Text) -> Result<String, ConfigError> {
+    let checked = crate::problem::check_line("event", text.get_ref(), 200);
+    checked.map(|()| text.get_ref().clone()).map_err(|problem| reader.error(text.span(), problem.detail))
+}
+
+fn publish_to(reader: &Reader, file: &file::File, key: &Text, given: &file::Flow) -> Result<Vec<String>, ConfigError> {
+    let names = reader.names("publish_to", &given.publish_to)?;
+    let message = match names.iter().find(|name| !file.destinations.contains_key(name.as_str())) {
+        Some(unknown) => format!("`publish_to` names “{unknown}”. Add `[destinations.{unknown}]`."),
+        None if names.is_empty() && (given.compensate.is_some() || given.retry.is_some()) => {
+            "this flow publishes events. Name their destinations in `publish_to`.".to_owned()
+        }
+        None => return Ok(names),
+    };
+    Err(reader.error(given.publish_to.as_ref().map_or(key.span(), toml::Spanned::span), message))
+}
+
+fn flow(reader: &mut Reader, key: &Text, given: &file::Flow) -> Result<Flow, ConfigError> {
+    let mut flow = Flow {
+        starts: event(reader, &given.starts)?,
+        steps: Vec::new(),
+        completes: reader.names("completes", &given.completes)?,
+        fails: reader.names("fails", &given.fails)?,
+        is_chain: false,
+    };
+    // Whoever publishes it, it cancels the order.
+    flow.fails.extend(given.compensate.as_ref().map(|text| text.get_ref().clone()));
+    let usual = reader.duration("within", &given.within)?.unwrap_or(DEFAULT_STUCK_AFTER);
+    for step in &given.steps {
+        flow.steps.push(self::step(reader, step, &flow, usual)?);
+    }
+    let forward = flow.steps.iter().map(|step| &step.event).chain(&flow.completes).chain([&flow.starts]);
+    let both = { forward }.find(|event| flow.fails.contains(event)).cloned();
+    match both {
+        Some(both) => Err(reader.error(key.span(), format!("{both} both fails this flow and takes it further."))),
+        None => Ok(flow),
+    }
+}
+
+fn step(reader: &mut Reader, given: &file::FlowStep, flow: &Flow, usual: Duration) -> Result<FlowStep, ConfigError> {
+    let (name, place_of) =
+        (event(reader, &given.event)?, |name: &str| flow.steps.iter().position(|own| own.event == name));
+    if name == flow.starts || place_of(&name).is_some() {
+        return Err(reader.error(given.event.span(), format!("this flow has {name} already. An event counts once.")));
+    }
+    let after = match &given.after {
+        None => flow.steps.len().checked_sub(1),
+        Some(after) if *after.get_ref() == flow.starts => None,
+        Some(after) => {
+            let unknown =
+                || reader.error(after.span(), "`after` must be the event that `starts` it, or an earlier step's.");
+            Some(place_of(after.get_ref()).ok_or_else(unknown)?)
+        }
+    };
+    let undo = match &given.undo {
+        Some(undo) => Some(FlowUndo {
+            event: event(reader, undo)?,
+            within: reader.duration("undo_within", &given.undo_within)?.unwrap_or(usual),
+            fails: given.undo_fails.as_ref().map(|text| event(reader, text)).transpose()?,
+            also_after: None,
+        }),
+        None if given.undo_within.is_some() || given.undo_fails.is_some() => {
+            return Err(reader.error(given.event.span(), "this step has no `undo` to wait for. Add it."));
+        }
+        None => None,
+    };
+    Ok(FlowStep { event: name, after, within: reader.duration("within", &given.within)?.unwrap_or(usual), undo })
+}

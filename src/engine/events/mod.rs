@@ -1,0 +1,135 @@
+//! Takes in events. They are acknowledged only once they are committed, with all that follows from them.
+
+mod money;
+mod runs;
+
+use super::mirror::books::Books;
+use super::work::Work;
+use super::{Desk, batch};
+use crate::access::{Caller, Permission};
+use crate::event::http::{self, Posted};
+use crate::event::{self, Heard};
+use crate::order::{self, OrderId};
+use crate::source::clues::{self, Clue, ClueKind};
+use crate::timeline::store::NewEntry;
+use crate::timeline::{self, Event};
+use crate::{Problem, Result, message, source};
+use serde::Serialize;
+use std::collections::{BTreeMap, HashSet};
+
+#[derive(Serialize, utoipa::ToSchema)]
+pub struct Receipt {
+    pub accepted: usize,
+    /// Their source and id were known, so they changed nothing.
+    pub duplicates: usize,
+    /// Of a batch. Sending these again unchanged will not help.
+    pub refused: Vec<Refused>,
+}
+
+#[derive(Serialize, utoipa::ToSchema)]
+pub struct Refused {
+    /// Its place in the batch, from 0.
+    pub index: usize,
+    #[serde(flatten)]
+    pub problem: Problem,
+}
+
+/// The events of one request.
+pub struct Arrival(Vec<Heard>);
+
+type ByOrder<'a> = BTreeMap<&'a OrderId, Vec<&'a Heard>>;
+
+impl Desk {
+    pub async fn take_events(
+        &self,
+        caller: &Caller,
+        headers: &reqwest::header::HeaderMap,
+        body: bytes::Bytes,
+    ) -> Result<Receipt> {
+        caller.require(Permission::RunSagas)?;
+        let (config, now) = (self.config.load_full(), self.clock.now());
+        let (mut heard, mut refused) = (Vec::new(), Vec::new());
+        match http::read(headers, body, &config.events.mapping)? {
+            Posted::One(event) => heard.push(event::understand(event, &config, now)?),
+            Posted::Batch(events) => {
+                for (index, event) in events.into_iter().enumerate() {
+                    match event.and_then(|event| event::understand(event, &config, now)) {
+                        Ok(event) => heard.push(event),
+                        Err(problem) => refused.push(Refused { index, problem }),
+                    }
+                }
+            }
+        }
+        let understood = heard.len();
+        let accepted = self.events.submit(self, Arrival(heard)).await?;
+        Ok(Receipt { accepted, duplicates: understood - accepted, refused })
+    }
+}
+
+impl batch::Job for Arrival {
+    /// How many were new.
+    type Output = usize;
+
+    async fn run(desk: &Desk, arrivals: &[Self]) -> Result<Vec<Result<usize>>> {
+        let mut work = Work::begin(desk).await?;
+        // Runs and ledgers are made under this lock, on whichever instance.
+        source::progress::take_turn(&mut work.db, None, None).await?;
+        let ids = Vec::from_iter(arrivals.iter().flat_map(|own| &own.0).map(|event| event.message.envelope.id));
+        let mut known = HashSet::<_>::from_iter(message::store::known(&mut work.db, &ids).await?);
+        let (mut new, mut counts) = (ByOrder::new(), Vec::new());
+        for Self(events) in arrivals {
+            let fresh = events.iter().filter(|event| known.insert(event.message.envelope.id));
+            counts.push(Ok(fresh.inspect(|event| new.entry(&event.order_id).or_default().push(event)).count()));
+        }
+        if !new.is_empty() {
+            take_in(desk, &mut work, &new).await?;
+        }
+        work.commit().await?;
+        Ok(counts)
+    }
+}
+
+async fn take_in(desk: &Desk, work: &mut Work<'_>, new: &ByOrder<'_>) -> Result<()> {
+    let (orders, events) = (Vec::from_iter(new.keys().map(|order| (*order).clone())), || new.values().flatten());
+    let references = Vec::from_iter(events().filter_map(|event| event.reported.moved.as_ref()?.reference.clone()));
+    let mut books = Books::open(work, &desk.config.load_full().events.provider, &orders, &references).await?;
+    let first_times =
+        new.iter().filter_map(|(order, own)| Some((*order, own.iter().map(|own| own.reported.at).min()?)));
+    order::mirrored::mention(&mut work.db, event::ORIGIN, &first_times.collect()).await?;
+    order::store::place(&mut work.db, &Vec::from_iter(events().filter_map(|event| event.order())), work.now).await?;
+    let clues = Vec::from_iter(events().flat_map(|Heard { message, order_id, .. }| {
+        let ids = [
+            (ClueKind::MessageId, message.envelope.their_id.as_deref()),
+            (ClueKind::TraceId, message.envelope.traceparent.get(3..35)),
+        ];
+        ids.into_iter().filter_map(move |(kind, text)| Some((Clue::new(kind, text?)?, order_id)))
+    }));
+    clues::note(&mut work.db, &Vec::from_iter(clues.iter().map(|(clue, order)| (clue, *order)))).await?;
+
+    // A start or a charge may have been overtaken by what follows from it.
+    let looks_back =
+        events().filter(|own| !own.begins.is_empty() || own.reported.moved.as_ref().is_some_and(|own| !own.is_refund));
+    let earlier =
+        timeline::store::reported(&mut work.db, &Vec::from_iter(looks_back.map(|event| &event.order_id))).await?;
+    let mut begun = Vec::new();
+    for (order, events) in new {
+        for Heard { message, reported, detail, .. } in events {
+            let (order_id, event) = ((*order).clone(), Event::Reported(reported.clone()));
+            work.enter(NewEntry {
+                order_id,
+                saga_id: None,
+                message_id: Some(message.envelope.id),
+                event,
+                detail: detail.clone(),
+            });
+            work.add_message(message.clone());
+        }
+        let earlier = earlier.get(order).map_or(&[][..], Vec::as_slice);
+        money::record(work, &mut books, order, events, earlier).await?;
+        begun.extend(runs::follow(work, &books, order, events, earlier).await?);
+    }
+    books.store_new(work).await?;
+    runs::store(work, begun).await?;
+    work.guard_erasures(orders.into_iter());
+    Ok(())
+}

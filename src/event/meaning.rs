@@ -1,0 +1,168 @@
+//! What an event says, by the config.
+
+use super::{Field, Incoming, Mapping, chain, first_at};
+use crate::config::{Config, FlowConfig};
+use crate::message::store::Message;
+use crate::message::{Envelope, MessageId};
+use crate::money::Money;
+use crate::order::OrderId;
+use crate::order::store::NewOrder;
+use crate::personal::Personal;
+use crate::problem::check_line;
+use crate::saga::Definition;
+use crate::saga::contents::is_traceparent;
+use crate::source::meaning::minor_units;
+use crate::source::payload::Fields;
+use crate::source::times;
+use crate::timeline::{Moved, Reported};
+use crate::{DateTime, Problem, Result};
+use sha2::{Digest, Sha256};
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+const ROUTE: &str = "events/received";
+const MOST_NAME_BYTES: usize = 200;
+const MOST_ID_BYTES: usize = 400;
+
+pub struct Heard {
+    pub order_id: OrderId,
+    pub message: Message,
+    pub reported: Reported,
+    /// The flows that it starts, unless they have been.
+    pub begins: Vec<Arc<Definition>>,
+    /// For a chain's report: all that has happened in it so far.
+    pub chain_facts: Option<Vec<String>>,
+    pub detail: Option<Personal>,
+    pub total: Option<Money>,
+    /// Their id, email and name.
+    customer: [Option<String>; 3],
+}
+
+impl Heard {
+    /// `None` where it says nothing about the order itself.
+    pub fn order(&self) -> Option<NewOrder<'_>> {
+        let [customer_id, email, name] = self.customer.each_ref().map(Option::as_deref);
+        let has_news = self.total.is_some() || self.customer.iter().any(Option::is_some);
+        has_news.then_some(NewOrder { id: &self.order_id, total: self.total, customer_id, email, name })
+    }
+}
+
+fn required(name: &str, value: Option<String>, most_bytes: usize) -> Result<String> {
+    let value = value.ok_or_else(|| Problem::invalid(name, format!("The event has no `{name}`.")))?;
+    check_line(name, &value, most_bytes).map(|()| value)
+}
+
+pub fn understand(event: Incoming, config: &Config, now: DateTime) -> Result<Heard> {
+    let (their_id, source) =
+        (required("id", event.id, MOST_ID_BYTES)?, required("source", event.source, MOST_ID_BYTES)?);
+    let (name, data) = (required("type", event.kind, MOST_NAME_BYTES)?, Fields::of(&event.data));
+    let chain = (name == chain::TYPE).then(|| chain::read(&event.data)).transpose()?;
+    let usual = Mapping::default();
+    let mapping = if chain.is_some() { &usual } else { &config.events.mapping };
+    let order_id = order_id(event.subject, mapping, &data)?;
+    let digest = Sha256::new().chain_update(&source).chain_update([0]).chain_update(&their_id).finalize();
+    let id = MessageId::of_digest(std::array::from_fn(|place| digest[place]));
+
+    let (mut keys, mut begins) = (BTreeMap::new(), Vec::new());
+    for (flow_name, FlowConfig { definition, key, .. }) in &config.flows {
+        let Some(flow) = definition.flow.as_ref().filter(|flow| flow.knows(&name)) else { continue };
+        match (first_at(&data, key), key.first()) {
+            (Some(own), _) => drop(keys.insert(flow_name.clone(), required("key", Some(own), MOST_NAME_BYTES)?)),
+            (None, Some(pointer)) if flow.starts == name => {
+                return Err(Problem::invalid(
+                    "data",
+                    format!("{name} starts “{flow_name}”, and has no key at {pointer}."),
+                ));
+            }
+            (None, _) => {}
+        }
+        begins.extend((flow.starts == name).then(|| definition.clone()));
+    }
+    let moved = moved(config, &name, &data, id)?;
+    let (message_type, chain_facts, detail) = match chain {
+        Some(chain) => {
+            keys.insert(chain.definition.name.clone(), chain.run);
+            begins.push(Arc::new(chain.definition));
+            (chain.news, Some(chain.facts), chain.error.map(Personal::new))
+        }
+        None => (name.clone(), None, None),
+    };
+    let total = if begins.is_empty() { None } else { money(mapping, &data)? };
+    let line = |field| mapping.read(&data, field).filter(|text| check_line("customer", text, 500).is_ok());
+    let (customer, at) = ([Field::CustomerId, Field::Email, Field::Name].map(line), time(event.time, now)?);
+    let envelope = Envelope {
+        id,
+        order_id: Some(order_id.clone()),
+        saga_id: None,
+        message_type,
+        route: ROUTE.to_owned(),
+        service: service(&source),
+        caused_by: None,
+        created_at: at,
+        traceparent: event.traceparent.filter(|header| is_traceparent(header)).unwrap_or_default(),
+        their_id: Some(their_id),
+    };
+    let message =
+        Message { envelope, body: Some(Personal::new(event.data.clone())).filter(|_| !event.data.is_empty()) };
+    let reported = Reported { name, at, keys, moved: moved.map(Box::new) };
+    Ok(Heard { order_id, message, reported, begins, chain_facts, detail, total, customer })
+}
+
+/// A pointer in the config outranks the subject, which some teams use for other things.
+fn order_id(subject: Option<String>, mapping: &Mapping, data: &Fields) -> Result<OrderId> {
+    let (subject, in_data) = (subject.filter(|own| !own.trim().is_empty()), || mapping.read(data, Field::OrderId));
+    let id =
+        if mapping.pointers.contains_key(&Field::OrderId) { in_data().or(subject) } else { subject.or_else(in_data) };
+    let missing = || format!("The event names no order, in `subject` or at {}.", mapping.place(Field::OrderId));
+    OrderId::from_source(&id.ok_or_else(|| Problem::invalid("subject", missing()))?)
+}
+
+/// A clock that runs ahead must not put off a deadline.
+fn time(written: Option<String>, now: DateTime) -> Result<DateTime> {
+    let Some(written) = written else { return Ok(now) };
+    let wrong = || Problem::invalid("time", "`time` is not a time. Write it like 2027-01-31T09:30:00Z.");
+    times::parse(&written.to_uppercase(), chrono_tz::UTC).map(|at| at.min(now)).ok_or_else(wrong)
+}
+
+/// A source is a URI, which may hold a secret and is too long for a timeline's lane.
+fn service(source: &str) -> String {
+    let url = url::Url::parse(source).ok().filter(url::Url::has_host);
+    let name = url.map_or(source.to_owned(), |url| format!("{}{}", url.host_str().unwrap_or_default(), url.path()));
+    crate::words::shortened(Some(name.trim_matches('/')).filter(|name| !name.is_empty()).unwrap_or(source), 100)
+}
+
+fn money(mapping: &Mapping, data: &Fields) -> Result<Option<Money>> {
+    let figure =
+        [Field::Amount, Field::DecimalAmount].into_iter().find_map(|own| Some((own, mapping.read(data, own)?)));
+    let Some((field, figure)) = figure else { return Ok(None) };
+    let currency =
+        mapping.read(data, Field::Currency).map(|code| code.trim().parse()).transpose()?.or(mapping.currency);
+    let missing = || format!("The event has an amount, and no currency at {}.", mapping.place(Field::Currency));
+    let currency = currency.ok_or_else(|| Problem::invalid("currency", missing()))?;
+    let (place, figure) = (mapping.place(field), crate::words::shortened(&figure, 40));
+    let (amount, advice) = match field {
+        // 50.00 is not meant as 50 cents.
+        Field::Amount => {
+            (minor_units(&figure, 0).filter(|_| !figure.contains('.')), " For a decimal, map `decimal_amount`.")
+        }
+        _ => (minor_units(&figure, currency.decimals().into()), ""),
+    };
+    let wrong = || format!("{figure} at {place} is no whole number of minor units of {}.{advice}", currency.as_ref());
+    Ok(Some(Money { amount: amount.ok_or_else(|| Problem::invalid("amount", wrong()))?, currency }))
+}
+
+fn moved(config: &Config, name: &String, data: &Fields, id: MessageId) -> Result<Option<Moved>> {
+    let is_refund = config.flows.values().any(|flow| flow.refunded.contains(name));
+    if !is_refund && !config.flows.values().any(|flow| flow.charged.contains(name)) {
+        return Ok(None);
+    }
+    let mapping = &config.events.mapping;
+    let field = if mapping.pointers.contains_key(&Field::DecimalAmount) { Field::DecimalAmount } else { Field::Amount };
+    let missing =
+        || Problem::invalid("amount", format!("{name} moves money, and has no amount at {}.", mapping.place(field)));
+    let label =
+        |field: Field| mapping.read(data, field).map(|text| required(field.as_ref(), Some(text), 255)).transpose();
+    let (money, reference, charge) =
+        (money(mapping, data)?.ok_or_else(missing)?, label(Field::Reference)?, label(Field::Charge)?);
+    Ok(Some(Moved { is_refund, money, key: reference.clone().unwrap_or_else(|| id.to_string()), reference, charge }))
+}

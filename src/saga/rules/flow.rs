@@ -1,0 +1,75 @@
+//! A flow's run: the desk notes its events, notices what fails to follow, and opens a case where something is left behind.
+
+use super::{Decision, Effect, Input, Refusal};
+use crate::case::{CaseKind, Resolution};
+use crate::saga::{Attached, Attachment, Flow, Wait};
+use crate::timeline::Event;
+use std::collections::BTreeSet;
+
+impl Decision {
+    pub(super) fn follow_flow(&mut self, flow: &Flow, input: Input) -> Result<(), Refusal> {
+        let (before, now, name) = (self.saga.state(), self.now, self.saga.definition.name.clone());
+        let Some(Attachment::Saga(Attached { run: Some(run), stated, is_overdue, is_resolved, .. })) =
+            self.saga.progress.attachment.as_deref_mut()
+        else {
+            return Err(Refusal::NotRunHere);
+        };
+        match input {
+            Input::Heard(events) => {
+                for (event, at) in events.into_iter().filter(|(event, _)| flow.knows(event)) {
+                    run.heard.entry(event).and_modify(|first| *first = at.min(*first)).or_insert(at);
+                }
+            }
+            Input::Tick => {}
+            _ if before.has_ended() => return Err(Refusal::Ended),
+            Input::Compensate => run.cancelled_at = Some(now),
+            Input::Retry(_) => run.retried_at = Some(now),
+            Input::Resolve { .. } => *is_resolved = true,
+            _ => return Err(Refusal::NotRunHere),
+        }
+        let mut waits = flow.waits(run);
+        let was = std::mem::replace(stated, flow.stated(run, waits.first()));
+        *is_resolved &= (was.state, was.step) == (stated.state, stated.step.clone());
+        waits.retain(|_| !*is_resolved);
+        let (late, pending): (Vec<&Wait>, Vec<_>) = waits.iter().partition(|wait| wait.due_at <= now);
+        (*is_overdue, run.next_due) = (!late.is_empty(), pending.first().map(|wait| wait.due_at));
+
+        for wait in late.iter().filter(|wait| !run.late.contains(wait.event) && !wait.has_failed) {
+            self.effects.push(Effect::Entry(None, Event::Missed { event: wait.event.to_owned() }));
+        }
+        run.late = late.iter().map(|wait| wait.event.to_owned()).collect();
+        // A case stays through retries, until its event comes.
+        let mut cases = BTreeSet::new();
+        for (wait, kind) in waits.iter().filter_map(|wait| Some((wait, case_kind(flow, wait)?))) {
+            if run.cases.remove(&(wait.step, kind)) {
+                cases.insert((wait.step, kind));
+            } else if wait.due_at <= now {
+                cases.insert((wait.step, kind));
+                self.effects.push(Effect::OpenCase { step: wait.step, kind, title: title(&name, flow, wait) });
+            }
+        }
+        let resolution = if *is_resolved { Resolution::Overtaken } else { Resolution::Mended };
+        for (step, kind) in std::mem::replace(&mut run.cases, cases) {
+            self.effects.push(Effect::CloseCase { step, kind, resolution });
+        }
+        let state = self.saga.state();
+        if state.has_ended() && state != before {
+            self.enter(None, Event::SagaEnded { saga: name, state });
+        }
+        Ok(())
+    }
+}
+
+fn case_kind(flow: &Flow, wait: &Wait) -> Option<CaseKind> {
+    wait.is_undo.then_some(CaseKind::UndoFailed).or(flow.is_chain.then_some(CaseKind::Stranded))
+}
+
+fn title(name: &str, flow: &Flow, wait: &Wait) -> String {
+    let step = &flow.steps[wait.step].event;
+    match wait {
+        Wait { is_undo: false, .. } => format!("“{name}” stopped reporting at “{step}”, and may be half done"),
+        Wait { has_failed: true, .. } => format!("“{step}” could not be undone"),
+        _ if flow.is_chain => format!("“{name}” stopped reporting before “{step}” was undone"),
+        Wait { event, after, .. } => format!("{event} has not followed {}", after.unwrap_or("the cancelling")),
+    }
+}
