@@ -85,6 +85,7 @@ async fn a_bad_row_holds_back_only_its_own_order_at_its_own_destination() {
     team.run(&(bad.concat() + &insert("ship", "'A-' || n", 1, 1000))).await;
     let desk = team.serve(&[OWN, DESTINATIONS].concat()).await;
     let (big, odd) = (desk.dead_letter_of("big").await, desk.dead_letter_of("odd").await);
+    service.call("/ship", 1004).await;
     team.world.until_rows("select count(*) from sagadesk.outbox", 3).await;
     assert_eq!(
         (service.count("/ship"), numbers(&team, "/ship", "odd"), numbers(&team, "/mail", "big")),
