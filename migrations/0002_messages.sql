@@ -36,8 +36,8 @@ create table sagadesk.outbox (
 ) with (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 5000, autovacuum_vacuum_cost_delay = 0);
 create index outbox_by_due on sagadesk.outbox (route, due_at);
 
--- The relayed messages that are neither delivered nor discarded. Of those with one order and route, only the first
--- may be sent.
+-- The messages to destinations that are neither delivered nor discarded. Of those with one order and route, only the
+-- first may be sent.
 create table sagadesk.lines (
     message_id uuid primary key,
     order_id   text collate "C" not null,

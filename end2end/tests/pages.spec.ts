@@ -21,6 +21,8 @@ for (const { name, ...look } of LOOKS) {
       const lists = ["/orders?limit=8", "/sagas?limit=8", "/outbox", "/dead-letters", "/cases", "/audit"];
       const others = [
         "/",
+        "/orders/M-3001",
+        "/orders/K-4001",
         "/settings",
         "/search?q=A-1001",
         "/search?q=none",

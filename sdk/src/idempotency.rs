@@ -95,7 +95,7 @@ pub async fn once<E: From<Error>>(
     request: Request<'_>,
     work: impl AsyncFnOnce(&mut PgConnection) -> Result<Reply, E>,
 ) -> Result<Reply, E> {
-    let key = request.key.strip_prefix('"').and_then(|key| key.strip_suffix('"')).unwrap_or(request.key);
+    let key = bare(request.key);
     let mut transaction = pool.begin().await.map_err(Error::from)?;
     let reply = match claim(&mut transaction, Request { key, ..request }).await? {
         Some(stored) => stored,
@@ -141,19 +141,30 @@ pub async fn forestall(transaction: &mut PgConnection, action_key: &str) -> sqlx
     let insert = sqlx::query(
         "insert into sagadesk_replies (key, status, body) values ($1, $2, $3::json) on conflict do nothing",
     );
-    insert.bind(action_key).bind(i32::from(status)).bind(body.to_string()).execute(transaction).await.map(drop)
+    insert.bind(bare(action_key)).bind(i32::from(status)).bind(body.to_string()).execute(transaction).await.map(drop)
 }
 
 /// The reply that a key has had, for answering a `check`.
 pub async fn stored(db: &mut PgConnection, key: &str) -> sqlx::Result<Option<Reply>> {
     let select = sqlx::query_as("select status, body from sagadesk_replies where key = $1 and status is not null");
-    Ok(select.bind(key).fetch_optional(db).await?.map(reply))
+    Ok(select.bind(bare(key)).fetch_optional(db).await?.map(reply))
 }
 
 /// Puts its outcome in the place of a 202, so that repeats hear it.
 pub async fn replace(transaction: &mut PgConnection, key: &str, reply: &Reply) -> sqlx::Result<()> {
     let update = sqlx::query("update sagadesk_replies set status = $2, body = $3::json where key = $1");
-    update.bind(key).bind(i32::from(reply.status)).bind(reply.body.to_string()).execute(transaction).await.map(drop)
+    update
+        .bind(bare(key))
+        .bind(i32::from(reply.status))
+        .bind(reply.body.to_string())
+        .execute(transaction)
+        .await
+        .map(drop)
+}
+
+/// The IETF draft puts a key in quotes, and most senders do not.
+fn bare(key: &str) -> &str {
+    key.strip_prefix('"').and_then(|key| key.strip_suffix('"')).unwrap_or(key)
 }
 
 fn reply((status, body): (i32, Value)) -> Reply {

@@ -92,10 +92,15 @@ impl Reporter {
         (data["chain"], data["run"], data["within_ms"]) =
             (chain.name.into(), json!(run), json!(self.within.as_millis()));
         data["steps"] = chain.step_names().map(|name| json!({ "name": name })).collect();
-        running::run(chain.clone(), context, Reporting { reporter: self.clone(), order_id, run, data, sent: 0 }).await
+        running::run(
+            chain.clone(),
+            context,
+            Reporting { reporter: self.clone(), order_id, run, data, sent: 0, unsent: self.unsent.subscribe() },
+        )
+        .await
     }
 
-    /// Waits until every report has been delivered or given up on.
+    /// Waits until every run has ended, and every report has been delivered or given up on.
     pub async fn flush(&self) {
         self.unsent.closed().await;
     }
@@ -127,6 +132,8 @@ struct Reporting {
     /// All that has happened so far, so that reports may be lost or overtake each other.
     data: Value,
     sent: u32,
+    /// A run that was dropped is still undoing, and `flush` must wait for that too.
+    unsent: watch::Receiver<()>,
 }
 
 impl Reporting {
@@ -138,7 +145,7 @@ impl Reporting {
             "time": humantime::format_rfc3339_micros(SystemTime::now()).to_string(),
         });
         let (tried, first_attempt) = oneshot::channel();
-        tokio::spawn(self.reporter.clone().deliver(event.to_string(), tried, self.reporter.unsent.subscribe()));
+        tokio::spawn(self.reporter.clone().deliver(event.to_string(), tried, self.unsent.clone()));
         first_attempt
     }
 }

@@ -38,8 +38,14 @@ pub(super) async fn run(act: &mut Act<'_>) -> Acted {
     let orders = erasure::orders_of_customer(&mut act.work.db, &order.id).await?;
     let sagas = saga::store::ids_of_orders(&mut act.work.db, &orders).await?;
     act.work.lock(&sagas).await?;
+    let unsent = crate::outbox::lines::any_of(&mut act.work.db, &orders).await?.map(|order| {
+        Problem::wrong_state(format!(
+            "Order {order} has a message that is still to be relayed. Have it delivered or discarded first."
+        ))
+    });
     let sagas = Vec::from_iter(act.work.loaded.sagas.values().map(|stored| &stored.saga));
-    act.confirm(offer(&order.id, Some(orders.len()), &sagas))?;
+    let offer = offer(&order.id, Some(orders.len()), &sagas);
+    act.confirm(Offer { refusal: offer.refusal.or(unsent), ..offer })?;
     let names = erasure::erase(&mut act.work.db, &orders, act.work.now).await?;
     // The reason for erasing often names the customer.
     act.redacted_reason = act.reason().map(|reason| names.redact(reason));

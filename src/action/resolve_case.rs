@@ -3,10 +3,13 @@
 use super::act::{Act, Acted, Place};
 use super::offer::effects;
 use super::{Choice, Offer, Verb, consequences, record};
+use crate::access::{Caller, Permission};
 use crate::approval::Measure;
 use crate::case::store::{self as cases, StoredCase};
 use crate::case::{CaseId, CaseKind, Resolution};
+use crate::engine::load::Loaded;
 use crate::message::MessageId;
+use crate::money::Totals;
 use crate::saga::rules::Input;
 use crate::saga::{Finding, Saga};
 use crate::timeline::Event;
@@ -65,7 +68,14 @@ pub fn offer(case: &StoredCase, saga: Option<&Saga>, now: DateTime) -> Offer {
 pub(super) async fn run(act: &mut Act<'_>) -> Acted {
     let (case, stored) = act.lock_case().await?;
     let saga = stored.as_ref().map(|stored| &stored.saga);
-    act.confirm(offer(&case, saga, act.work.now))?;
+    let mut offer = offer(&case, saga, act.work.now);
+    if let Some(saga) =
+        saga.filter(|saga| matches!(settling_of_run(&case, saga, act.work.now), Some(Input::Refunded(_))))
+    {
+        let loaded = Loaded::find(act.desk, &mut act.work.db, &[], std::slice::from_ref(&saga.order_id)).await?;
+        offer.refusal = offer.refusal.or(unreturned(&loaded.of_order(&saga.order_id), &mut offer.warnings, act.caller));
+    }
+    act.confirm(offer)?;
     let message = saga.and_then(|saga| message_of(&case, saga));
     let is_about_money = saga
         .zip(message)
@@ -100,11 +110,24 @@ pub(super) async fn run(act: &mut Act<'_>) -> Acted {
     }
 }
 
+/// Letting money go unreturned is an approver's decision.
+fn unreturned(sagas: &[&Saga], warnings: &mut Vec<String>, caller: &Caller) -> Option<Problem> {
+    let kept =
+        sagas.iter().flat_map(|saga| saga.paid_charges().map(|own| own.money.with_amount(saga.room(own).max(0))));
+    let kept = Some(Totals::from_iter(kept)).filter(|kept| !kept.is_empty())?;
+    warnings.push(format!("{kept} has not gone back to the customer, and this does not return it."));
+    let detail = format!(
+        "{kept} has not gone back. Request a refund, or record one made elsewhere. Only an approver may let it stand."
+    );
+    caller.require(Permission::Approve).err().map(|_| Problem::wrong_state(detail))
+}
+
 /// A person's word stands in for the event that has not come.
 fn settling_of_run(case: &StoredCase, saga: &Saga, now: DateTime) -> Option<Input> {
     let step = saga.run()?.0.steps.get(usize::try_from(case.step?).ok()?)?;
     match case.kind {
         CaseKind::Stranded => Some(Input::Resolve { fulfilled: None }),
+        _ if step.undo.as_ref()?.is_refund => Some(Input::Refunded(Some(now))),
         _ => Some(Input::Heard(vec![(step.undo.as_ref()?.event.clone(), now)])),
     }
 }

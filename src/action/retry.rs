@@ -71,7 +71,7 @@ pub(super) async fn dead_letter(act: &mut Act<'_>) -> Acted {
     let offer = act.unless_paid_by_hand(offer, stored.as_ref()).await?;
     match &stored {
         Some(stored) => act.confirm_retry(offer, Retried::Saga(stored, Some(letter.id))).await?,
-        None if envelope.their_id.is_some() => act.confirm_retry(offer, Retried::SourceMessage(&envelope)).await?,
+        None if envelope.is_for_destination() => act.confirm_retry(offer, Retried::SourceMessage(&envelope)).await?,
         None => act.confirm(offer)?,
     }
     let done = act.note(Place::of_message(&envelope), format!("Sent a retry of “{}”", envelope.message_type));

@@ -79,6 +79,13 @@ fn flow(reader: &mut Reader, key: &Text, given: &file::Flow) -> Result<Flow, Con
     for step in &given.steps {
         flow.steps.push(self::step(reader, step, &flow, usual)?);
     }
+    // One parcel's refund is not all of its order's money.
+    let refunds = reader.names("refunded", &given.refunded)?;
+    for undo in
+        flow.steps.iter_mut().flat_map(|step| &mut step.undo).filter(|_| given.key.is_none() && given.charged.is_some())
+    {
+        undo.is_refund = refunds.contains(&undo.event);
+    }
     let forward = flow.steps.iter().map(|step| &step.event).chain(&flow.completes).chain([&flow.starts]);
     let both = { forward }.find(|event| flow.fails.contains(event)).cloned();
     match both {
@@ -108,6 +115,7 @@ fn step(reader: &mut Reader, given: &file::FlowStep, flow: &Flow, usual: Duratio
             within: reader.duration("undo_within", &given.undo_within)?.unwrap_or(usual),
             fails: given.undo_fails.as_ref().map(|text| event(reader, text)).transpose()?,
             also_after: None,
+            is_refund: false,
         }),
         None if given.undo_within.is_some() || given.undo_fails.is_some() => {
             return Err(reader.error(given.event.span(), "this step has no `undo` to wait for. Add it."));

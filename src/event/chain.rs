@@ -73,7 +73,13 @@ pub fn read(data: &[u8]) -> Result<Chain> {
         }
         forward.extend(run.map(|run| [&name, &refused, &failed][run as usize].clone()));
         backward.extend(undo.map(|undo| if undo == Ran::Done { undone.clone() } else { not_undone.clone() }));
-        let undo = FlowUndo { event: undone, within, fails: Some(not_undone), also_after: Some(failed.clone()) };
+        let undo = FlowUndo {
+            event: undone,
+            within,
+            fails: Some(not_undone),
+            also_after: Some(failed.clone()),
+            is_refund: false,
+        };
         flow.steps.push(FlowStep { event: name, after: place.checked_sub(1), within, undo: Some(undo) });
         flow.fails.extend([refused, failed]);
     }

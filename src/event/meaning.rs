@@ -39,11 +39,12 @@ pub struct Heard {
 }
 
 impl Heard {
-    /// `None` where it says nothing about the order itself.
-    pub fn order(&self) -> Option<NewOrder<'_>> {
-        let [customer_id, email, name] = self.customer.each_ref().map(Option::as_deref);
-        let has_news = self.total.is_some() || self.customer.iter().any(Option::is_some);
-        has_news.then_some(NewOrder { id: &self.order_id, total: self.total, customer_id, email, name })
+    /// What some events of one order say about the order itself, if anything.
+    pub fn order_in<'a>(events: &[&'a Self]) -> Option<NewOrder<'a>> {
+        let told = [0, 1, 2].map(|part| events.iter().find_map(|event| event.customer[part].as_deref()));
+        let ([customer_id, email, name], total) = (told, events.iter().find_map(|event| event.total));
+        let has_news = total.is_some() || told.iter().any(Option::is_some);
+        has_news.then_some(NewOrder { id: &events.first()?.order_id, total, customer_id, email, name })
     }
 }
 

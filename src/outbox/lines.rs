@@ -1,4 +1,4 @@
-//! Keeps the relayed messages of one order and one route in the order that they were written.
+//! Keeps one order's messages to one destination in the order that they were written.
 //!
 //! Joining locks a line's last row, and leaving deletes its first. Where those are the same row, one waits for the
 //! other, so no message is held behind one that has left.
@@ -9,9 +9,14 @@ use crate::message::{Envelope, MessageId};
 use crate::order::OrderId;
 use std::collections::HashSet;
 
-/// Gives those that are not first in their line. Only one transaction at a time may do this.
+/// Gives those that are not first in their line.
 pub async fn join(db: &mut Connection, messages: &[&Envelope]) -> Result<HashSet<MessageId>> {
     let lined = Vec::from_iter(messages.iter().filter_map(|own| Some((own.id, own.order_id.as_ref()?, &own.route))));
+    if lined.is_empty() {
+        return Ok(HashSet::new());
+    }
+    // An empty line has no row to lock.
+    sqlx::query!("select from pg_advisory_xact_lock(hashtext('sagadesk.lines'))").execute(&mut *db).await?;
     let (orders, routes) = (column(&lined, |(_, order, _)| *order), column(&lined, |(.., route)| *route));
     let query = sqlx::query!(
         r#"select asked.order_id as "order_id!: OrderId", asked.route as "route!"
@@ -57,4 +62,13 @@ pub async fn leave(db: &mut Connection, messages: &[MessageId]) -> Result<Vec<Or
     );
     query.execute(db).await?;
     Ok(left.into_iter().map(|line| line.order_id).collect())
+}
+
+/// One of these orders that has a message in line.
+pub async fn any_of(db: &mut Connection, orders: &[OrderId]) -> Result<Option<OrderId>> {
+    let query = sqlx::query_scalar!(
+        r#"select order_id as "id: OrderId" from sagadesk.lines where order_id = any($1) limit 1"#,
+        orders as _
+    );
+    Ok(query.fetch_optional(db).await?)
 }

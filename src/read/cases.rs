@@ -27,8 +27,10 @@ pub async fn case(desk: &Desk, caller: &Caller, id: &str) -> Result<CaseDetail> 
     let about_it = history.entries.iter().filter(|entry| narration::case_of(&entry.event) == Some(case.id));
     let folds: Vec<_> = about_it.map(Fold::of).collect();
 
-    let retry =
-        stored.filter(|_| case.resolution.is_none()).map(|stored| action::retry::offer_for_saga(stored, at.now));
+    let retry = match stored.filter(|_| case.resolution.is_none()) {
+        Some(stored) => at.saga_offers(stored).await?.into_iter().find(|offer| offer.action == Verb::RetrySaga),
+        None => None,
+    };
     let owning = if case.owner.as_ref() == Some(&caller.name) { Verb::ReleaseCase } else { Verb::ClaimCase };
     let tending =
         [owning, Verb::NoteCase, Verb::LinkTicket].map(|verb| action::tend_case::offer(verb, &case, &caller.name));

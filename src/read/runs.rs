@@ -42,6 +42,9 @@ fn about(wait: &Wait, flow: &Flow, now: DateTime) -> String {
             format!("Nothing has been heard of “{}”, which began {ago}. Its process may have died.", wait.event)
         }
         (true, false) => format!("“{}” is under way.", wait.event),
+        (false, true) if flow.refunds().any(|event| event == wait.event) => {
+            format!("{} {ago}, and no {} has returned all of the money.", came(wait.after), wait.event)
+        }
         (false, true) => format!("{} {ago} and {} has not followed.", came(wait.after), wait.event),
         (false, false) => {
             format!("{} {ago}, and {} is due {}.", came(wait.after), wait.event, words::relative(wait.due_at, now))

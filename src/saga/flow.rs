@@ -36,6 +36,8 @@ pub struct FlowUndo {
     pub fails: Option<String>,
     /// Says that the step may have taken effect, so that the undo is owed all the same.
     pub also_after: Option<String>,
+    /// It returns the order's money, so it has happened only once all of that is back.
+    pub is_refund: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -87,6 +89,11 @@ impl Flow {
         let of_undos = undos.flat_map(|undo| [&undo.event].into_iter().chain(&undo.fails).chain(&undo.also_after));
         let forward = [&self.starts].into_iter().chain(self.steps.iter().map(|step| &step.event));
         forward.chain(&self.completes).chain(&self.fails).chain(of_undos).any(|own| own == event)
+    }
+
+    /// The events that count only by the money that they return.
+    pub fn refunds(&self) -> impl Iterator<Item = &String> {
+        self.steps.iter().flat_map(|step| &step.undo).filter(|undo| undo.is_refund).map(|undo| &undo.event)
     }
 
     /// When each step happened. One whose own event was lost has happened if a step after it has.

@@ -114,13 +114,16 @@ pub async fn retire(db: &mut Connection, id: QueryId) -> Result<()> {
     Ok(())
 }
 
-/// Notes the relayed rows that the source is about to let go of, and gives those noted before.
-pub async fn swap_taken_over(db: &mut Connection, id: QueryId, digests: &[i64]) -> Result<HashSet<i64>> {
-    let query = sqlx::query_scalar!(
-        "update sagadesk.source_queries new set taken_over = $2 from sagadesk.source_queries old
-         where new.id = $1 and old.id = $1 returning old.taken_over",
-        id as _,
-        digests,
-    );
+/// The digests of relayed rows that the desk has, and that the source may not have let go of.
+pub async fn taken_over(db: &mut Connection, id: QueryId) -> Result<HashSet<i64>> {
+    let query = sqlx::query_scalar!("select taken_over from sagadesk.source_queries where id = $1", id as _);
     Ok(query.fetch_one(db).await?.into_iter().collect())
+}
+
+pub async fn note_taken_over(db: &mut Connection, id: QueryId, digests: &HashSet<i64>) -> Result<()> {
+    let digests = Vec::from_iter(digests.iter().copied());
+    sqlx::query!("update sagadesk.source_queries set taken_over = $2 where id = $1", id as _, &digests)
+        .execute(db)
+        .await?;
+    Ok(())
 }

@@ -58,7 +58,7 @@ fn message(message: MessageDetail) -> AnyView {
                 {(!headers.is_empty()).then(|| view! { <Headers headers /> })}
             </div>
             <div class="stack">
-                {is_own.then(|| view! { <Causes cause caused /> })} <Whereabouts envelope address />
+                {envelope.their_id.is_none().then(|| view! { <Causes cause caused /> })} <Whereabouts envelope address />
             </div>
         </div>
     }

@@ -73,7 +73,7 @@ impl Row for DestinationView {
                     <code>{condition.address}</code>
                 </p>
             </td>
-            <td class="trend">
+            <td class="trend" data-label="Calls a minute">
                 <Spark bars label="Calls and failures in each minute".to_owned() />
                 " "
                 {rate}

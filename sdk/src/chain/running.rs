@@ -70,7 +70,7 @@ impl<C: Send + 'static> Chain<C> {
             witness.called(place, true, &outcome);
             if let Err(error) = outcome {
                 // Nobody may be left to receive the result.
-                tracing::error!(chain = self.name, step = self.steps[place].0, attempts, "an undo {error}");
+                tracing::warn!(chain = self.name, step = self.steps[place].0, attempts, "an undo {error}");
                 failed_undos.push(Failure { step: self.steps[place].0, attempts, error });
             }
         }

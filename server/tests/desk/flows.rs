@@ -131,3 +131,31 @@ async fn a_charge_that_an_event_tells_of_is_refunded_once_and_only_after_its_flo
     assert_eq!((&desk.get("/orders/A").await["money"]["refunded"], desk.list("/cases").await.len()), (&json!(5000), 0));
     assert_eq!(support.ask_refund("A", 1).await.status, 409);
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn money_that_is_not_all_back_stays_in_front_of_a_person() {
+    let (world, desk) = World::with_steps(&[FLOW.replace("10m", "1ms")]).await;
+    let of = |kind: &str, amount: i64, reference: &str| {
+        let mut event = event("A", kind);
+        (event["id"], event["data"]) =
+            (json!(format!("{kind} {amount}")), json!({"amount": amount, "currency": "EUR", "reference": reference}));
+        event
+    };
+    let titles = async || {
+        Vec::from_iter(desk.list("/cases").await.iter().map(|case| case["title"].as_str().unwrap().to_owned()))
+    };
+    desk.post_batch([of("PaymentRefunded", 500, "re_1"), of("OrderPlaced", 5000, "")]).await;
+    assert_eq!(titles().await, ["PaymentRefunded of €5.00 is not counted, since no charge fits it"]);
+    desk.post_batch([of("PaymentCaptured", 5000, "ch_1")]).await;
+    desk.report("A", "StockReleased PaymentFailed", 1).await;
+    desk.until_at("/cases", "/items/0/title", "The order was cancelled, and not all of its money has gone back").await;
+    let (on_call, case) = (world.as_role(&desk, "night", "oncall"), desk.only("/cases").await);
+    on_call.act(&format!("{}/resolve", saga_of(&desk, "A").await)).await.ok();
+    assert!(on_call.act(&format!("/cases/{case}/resolve")).await.text.contains("€45.00 has not gone back"));
+
+    desk.post_batch([of("PaymentRefunded", 4500, "re_2")]).await;
+    assert_eq!((desk.get("/orders/A").await["state"].clone(), titles().await), (json!("compensated"), vec![]));
+    desk.post_batch([of("PaymentCaptured", 2000, "ch_1")]).await;
+    assert_eq!(titles().await, ["PaymentCaptured of €50.00 has the same reference as one of €20.00, and counts once"]);
+    assert_eq!(desk.get("/orders/A").await["money"]["captured"], 5000);
+}

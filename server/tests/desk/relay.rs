@@ -94,6 +94,8 @@ async fn a_bad_row_holds_back_only_its_own_order_at_its_own_destination() {
     assert!(desk.list("/outbox?order_id=big").await.iter().map(|item| &item["state"]).eq(["held", "held"]));
     assert!(desk.summary("big").await.starts_with("A message for it has failed in the relay to ship."));
 
+    assert!(desk.act("/orders/big/erase").await.text.contains("still to be relayed"));
+
     ["big", "odd"].into_iter().for_each(|order| service.on_order("/ship", order, [Answer::status(200)]));
     desk.act(&format!("{big}/retry")).await.ok();
     desk.act(&format!("{odd}/discard")).await.ok();
@@ -183,4 +185,20 @@ async fn relayed_rows_are_cloudevents_that_a_desk_takes_in() {
     team.run(&(insert("desk", "'A'", 1, 1).replace("Step", "OrderPlaced") + &insert("nowhere", "'B'", 1, 1))).await;
     intake.until_at("/orders/A", "/state", "running").await;
     assert_eq!(desk.get(&desk.dead_letter_of("B").await).await["cause"], "the config has no address for it");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_published_event_does_not_overtake_its_orders_relayed_messages() {
+    let mut team = team().await;
+    let desk =
+        team.serve(&[OWN, DESTINATIONS, FLOW, "publish_to = \"ship\"\ncompensate = \"Cancelled\""].concat()).await;
+    team.world.service.on("/ship", [Answer::status(400), Answer::status(200)]);
+    team.run(&insert("ship", "'A'", 1, 1)).await;
+    let letter = desk.dead_letter_of("A").await;
+    desk.report("A", "OrderPlaced", 0).await;
+    desk.act(&format!("/sagas/{}/compensate", desk.only("/sagas").await)).await.ok();
+    assert_eq!(desk.list("/outbox?order_id=A").await[0]["state"], "held");
+    assert!(desk.act(&format!("{letter}/retry")).await.text.contains("cancelled since"));
+    desk.act(&format!("{letter}/discard")).await.ok();
+    assert_eq!(team.world.service.call("/ship", 2).await.headers["ce-type"], "Cancelled");
 }

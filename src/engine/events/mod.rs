@@ -91,12 +91,18 @@ impl batch::Job for Arrival {
 
 async fn take_in(desk: &Desk, work: &mut Work<'_>, new: &ByOrder<'_>) -> Result<()> {
     let (orders, events) = (Vec::from_iter(new.keys().map(|order| (*order).clone())), || new.values().flatten());
-    let references = Vec::from_iter(events().filter_map(|event| event.reported.moved.as_ref()?.reference.clone()));
+    // A start or a charge may have been overtaken by what follows from it.
+    let looks_back = events().filter(|own| !own.begins.is_empty() || own.reported.moved.is_some());
+    let earlier =
+        timeline::store::reported(&mut work.db, &Vec::from_iter(looks_back.map(|event| &event.order_id))).await?;
+    let all = events().map(|event| &event.reported).chain(earlier.values().flatten());
+    let references = Vec::from_iter(all.filter_map(|reported| reported.moved.as_ref()?.reference.clone()));
     let mut books = Books::open(work, &desk.config.load_full().events.provider, &orders, &references).await?;
     let first_times =
         new.iter().filter_map(|(order, own)| Some((*order, own.iter().map(|own| own.reported.at).min()?)));
     order::mirrored::mention(&mut work.db, event::ORIGIN, &first_times.collect()).await?;
-    order::store::place(&mut work.db, &Vec::from_iter(events().filter_map(|event| event.order())), work.now).await?;
+    order::store::place(&mut work.db, &Vec::from_iter(new.values().filter_map(|own| Heard::order_in(own))), work.now)
+        .await?;
     let clues = Vec::from_iter(events().flat_map(|Heard { message, order_id, .. }| {
         let ids = [
             (ClueKind::MessageId, message.envelope.their_id.as_deref()),
@@ -106,11 +112,6 @@ async fn take_in(desk: &Desk, work: &mut Work<'_>, new: &ByOrder<'_>) -> Result<
     }));
     clues::note(&mut work.db, &Vec::from_iter(clues.iter().map(|(clue, order)| (clue, *order)))).await?;
 
-    // A start or a charge may have been overtaken by what follows from it.
-    let looks_back =
-        events().filter(|own| !own.begins.is_empty() || own.reported.moved.as_ref().is_some_and(|own| !own.is_refund));
-    let earlier =
-        timeline::store::reported(&mut work.db, &Vec::from_iter(looks_back.map(|event| &event.order_id))).await?;
     let mut begun = Vec::new();
     for (order, events) in new {
         for Heard { message, reported, detail, .. } in events {

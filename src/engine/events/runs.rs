@@ -23,7 +23,7 @@ pub async fn follow(
     earlier: &[Reported],
 ) -> Result<Vec<Begun>> {
     let runs = Vec::from_iter(books.of_order(work, order).into_iter().filter(|saga| saga.run().is_some()));
-    let mut begun = Vec::<Begun>::new();
+    let (mut begun, refunded) = (Vec::<Begun>::new(), Input::Refunded(books.refunded_at(work, order)));
     for (event, definition) in events.iter().flat_map(|event| event.begins.iter().map(move |own| (event, own))) {
         let key = event.reported.keys.get(&definition.name).map_or("", String::as_str);
         let is_it = |saga: &Saga| saga.definition.name == definition.name && key_of(saga) == key;
@@ -31,6 +31,7 @@ pub async fn follow(
             let Some(saga) = new_run(definition, key, event) else { continue };
             let mut facts = facts_for(&saga, events);
             facts.extend(earlier.iter().filter_map(|reported| fact_for(&saga, reported)));
+            let saga = rules::decide(&saga, refunded.clone(), work.now)?.saga;
             let decision = rules::decide(&saga, Input::Heard(facts), work.now)?;
             let mut run = stored(decision.saga, event.reported.at, work.now);
             run.contents.traceparent = Some(event.message.envelope.traceparent.clone()).filter(|own| !own.is_empty());
@@ -38,6 +39,9 @@ pub async fn follow(
         }
     }
     for (id, facts) in Vec::from_iter(runs.into_iter().map(|saga| (saga.id, facts_for(saga, events)))) {
+        if events.iter().any(|event| event.reported.moved.is_some()) {
+            work.apply(id, refunded.clone(), Occasion::default()).await?;
+        }
         work.apply(id, Input::Heard(facts), Occasion::default()).await?;
     }
     Ok(begun)

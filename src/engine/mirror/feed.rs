@@ -64,6 +64,8 @@ pub struct Feed<'a> {
     pub whole_rows: usize,
     pub time_at_source: Duration,
     pub has_more_to_relay: bool,
+    /// Of the rows noted as taken over, those that the source is known to have let go of. `None` while none is noted.
+    pub let_go_of: Option<HashSet<i64>>,
     mended_at: Option<Instant>,
     announced: Option<(bool, bool)>,
 }
@@ -95,6 +97,7 @@ impl<'a> Feed<'a> {
             seen_this_poll: HashSet::new(),
             time_at_source: Duration::ZERO,
             has_more_to_relay: false,
+            let_go_of: Some(HashSet::new()),
             mended_at: None,
             announced: None,
             progress,

@@ -13,6 +13,7 @@ use crate::{Result, event};
 /// The error is why it cannot go on its order's record.
 pub type Placed = Result<(), &'static str>;
 
+pub const MISFIT: &str = "it does not fit its charge";
 pub const NO_CHARGE: &str = "it refunds a charge that is not listed as paid";
 
 impl Books {
@@ -52,7 +53,7 @@ impl Books {
                     self.keep_at_home(work, id, &source).await?;
                 }
                 let Ok(decision) = decide(&work.loaded.saga(id)?.saga, listed, event, at) else {
-                    return Ok(Err("it does not fit its charge"));
+                    return Ok(Err(MISFIT));
                 };
                 work.absorb(decision, Occasion::default()).await?;
             }

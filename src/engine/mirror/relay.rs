@@ -10,7 +10,7 @@ use crate::Result;
 use crate::config::RouteName;
 use crate::message::MessageId;
 use crate::order::OrderId;
-use crate::outbox::{OutboxState, Queued, lines};
+use crate::outbox::Queued;
 use crate::personal::Personal;
 use crate::source::column::Column;
 use crate::source::meaning::Seen;
@@ -20,34 +20,54 @@ use crate::source::{Kind, Rows, Shape, clues, progress};
 use crate::timeline::store::NewEntry;
 use crate::timeline::{Event, Mirrored};
 use sqlx::AssertSqlSafe;
+use std::collections::HashSet;
 use std::time::Instant;
 
 impl Feed<'_> {
     /// Says whether more rows are waiting.
     pub async fn relay(&mut self, shape: &Shape, statement: &str) -> Result<bool, Stop> {
-        let (began, mut has_more, mut has_taken) = (Instant::now(), true, false);
-        while has_more && began.elapsed() < TURN {
+        let began = Instant::now();
+        while began.elapsed() < TURN {
             let (batch, at_source) = patiently(self.let_go(shape, statement)).await?;
-            (has_more, self.whole_rows) = (batch.is_full, fitting_size(&batch, self.whole_rows));
-            if batch.rows.is_empty() {
-                break;
+            let is_last = !batch.is_full;
+            self.whole_rows = fitting_size(&batch, self.whole_rows);
+            if !batch.rows.is_empty() {
+                self.take_over(batch, at_source).await?;
             }
-            let rows = Vec::from_iter(batch.rows.into_iter().map(|row| Seen::of(self.source, self.query, row)));
-            let (problem, count) = (rows.iter().find_map(|row| row.problem.clone()), rows.len() as i64);
-            let mut update = self.origin.begin().await?;
-            update.take_over(rows).await?;
-            update.commit().await?;
-            patiently(async { Ok(at_source.commit().await?) }).await?;
-            (self.progress.row_problem, has_taken) = (problem.map(Personal::new), true);
-            self.progress.imported += count;
+            if is_last {
+                self.forget_taken_over().await?;
+                return Ok(false);
+            }
         }
-        if has_taken {
-            // A row that someone puts back from now on is meant to go again.
+        Ok(true)
+    }
+
+    async fn take_over(&mut self, batch: Batch, at_source: Transaction) -> Result<(), Stop> {
+        let mut rows = Vec::from_iter(batch.rows.into_iter().map(|row| Seen::of(self.source, self.query, row)));
+        let digests = HashSet::from_iter(rows.iter().map(|row| row.digest));
+        self.progress.row_problem = rows.iter().find_map(|row| row.problem.clone()).map(Personal::new);
+        let mut update = self.origin.begin().await?;
+        let earlier = progress::taken_over(&mut update.work.db, self.origin.id).await?;
+        let in_doubt = &earlier - &self.let_go_of.replace(HashSet::new()).unwrap_or_default();
+        progress::note_taken_over(&mut update.work.db, self.origin.id, &(&in_doubt | &digests)).await?;
+        rows.retain(|row| !in_doubt.contains(&row.digest));
+        update.queue(&self.query.name, &rows).await?;
+        update.commit().await?;
+        self.progress.imported += rows.len() as i64;
+        patiently(async { Ok(at_source.commit().await?) }).await?;
+        self.let_go_of = Some(digests);
+        Ok(())
+    }
+
+    /// No row waits, so one that someone puts back from now on is meant to go again.
+    async fn forget_taken_over(&mut self) -> Result<()> {
+        if self.let_go_of.is_some() {
             let mut update = self.origin.begin().await?;
-            progress::swap_taken_over(&mut update.work.db, self.origin.id, &[]).await?;
+            progress::note_taken_over(&mut update.work.db, self.origin.id, &HashSet::new()).await?;
             update.commit().await?;
+            self.let_go_of = None;
         }
-        Ok(has_more)
+        Ok(())
     }
 
     /// The source commits only after the desk has, but a statement that does not work stops all before anything is sent.
@@ -74,47 +94,33 @@ impl Feed<'_> {
 }
 
 impl Update<'_> {
-    async fn take_over(&mut self, mut rows: Vec<Seen>) -> Result<()> {
-        let digests = Vec::from_iter(rows.iter().map(|row| row.digest));
-        let taken_before = progress::swap_taken_over(&mut self.work.db, self.origin.id, &digests).await?;
-        rows.retain(|row| !taken_before.contains(&row.digest));
+    async fn queue(&mut self, query: &str, rows: &[Seen]) -> Result<()> {
         let named = rows.iter().filter_map(|row| Some((row.order_id.as_ref()?, self.beginning_of(row))));
         self.mention(named.collect()).await?;
         let told = rows.iter().flat_map(|row| row.clues.iter().filter_map(|clue| Some((clue, row.order_id.as_ref()?))));
         clues::note(&mut self.work.db, &Vec::from_iter(told)).await?;
-
-        let messages = Vec::from_iter(rows.iter().map(|row| {
-            let id = MessageId::lone(self.work.now, rand::random());
+        for row in rows {
+            let (id, source) = (MessageId::lone(self.work.now, rand::random()), self.origin.source.to_owned());
             let destination = row.label(Column::Destination).unwrap_or_else(|| "no destination".to_owned());
             let mut message = self.message(id, &RouteName::of_destination(&destination), row);
             let trace = row.trace_id.clone().filter(|trace| trace.len() == 32 && hex::decode(trace).is_ok());
             message.envelope.traceparent = id.traceparent(&trace.unwrap_or_else(|| id.0.simple().to_string()), "01");
-            // Another source's rows have the same keys.
+            // Other tables have the same keys.
             message.envelope.their_id =
-                row.message_id.clone().or_else(|| Some(format!("{}:{}", self.origin.source, row.key)));
-            message.envelope.service = destination;
+                row.message_id.clone().or_else(|| Some(format!("{source}:{query}:{}", row.key)));
+            message.envelope.service = destination.clone();
             message.body.get_or_insert_with(|| Personal::new("null"));
-            message
-        }));
-        let held = lines::join(&mut self.work.db, &Vec::from_iter(messages.iter().map(|own| &own.envelope))).await?;
-        for (message, row) in messages.into_iter().zip(&rows) {
-            let id = message.envelope.id;
-            let mut queued = Queued::new(id, message.envelope.route.clone(), self.work.now);
-            if held.contains(&id) {
-                (queued.state, queued.due_at) = (OutboxState::Held, Queued::NEVER);
-            }
-            let written = Mirrored {
-                source: self.origin.source.to_owned(),
+            let event = Event::Mirrored(Mirrored {
+                source,
                 of: Some(Kind::Outbox),
                 state: Delivery::Pending.to_string(),
-                destination: Some(message.envelope.service.clone()),
+                destination: Some(destination),
                 at: Some(message.envelope.created_at),
                 ..Mirrored::default()
-            };
+            });
             let order_id = row.order_id.clone().unwrap_or_else(|| OrderId::standing_in_for_message(id));
-            let event = Event::Mirrored(written);
             self.work.enter(NewEntry { order_id, saga_id: None, message_id: Some(id), event, detail: None });
-            self.work.set_queued(id, Some(queued));
+            self.work.set_queued(id, Some(Queued::new(id, message.envelope.route.clone(), self.work.now)));
             self.work.add_message(message);
         }
         Ok(())

@@ -2,11 +2,12 @@
 
 use super::Work;
 use crate::engine::dispatch::{self, Delivery};
-use crate::outbox::OutboxState;
+use crate::outbox::{OutboxState, Queued};
 use crate::{Result, approval, dead_letter, message, order, outbox, payment, saga, timeline};
 
 impl Work<'_> {
     pub async fn commit(mut self) -> Result<()> {
+        self.line_up_new_messages().await?;
         let deliveries = self.lease_new_messages();
         let spans = self.spans();
         let Self { desk, mut db, now, loaded, mut unwritten } = self;
@@ -42,6 +43,15 @@ impl Work<'_> {
         for (id, state) in unwritten.state_changes {
             tracing::info!(order_id = %loaded.saga(id)?.saga.order_id, saga_id = %id, %state, "saga state");
             desk.waiters.tell(id, state);
+        }
+        Ok(())
+    }
+
+    async fn line_up_new_messages(&mut self) -> Result<()> {
+        let new =
+            self.unwritten.messages.iter().map(|message| &message.envelope).filter(|own| own.is_for_destination());
+        for id in outbox::lines::join(&mut self.db, &Vec::from_iter(new)).await? {
+            self.loaded.queue.entry(id).and_modify(|row| (row.state, row.due_at) = (OutboxState::Held, Queued::NEVER));
         }
         Ok(())
     }

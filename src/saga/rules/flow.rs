@@ -14,12 +14,17 @@ impl Decision {
         else {
             return Err(Refusal::NotRunHere);
         };
+        let (is_tick, awaited) = (input == Input::Tick, Vec::from_iter(flow.waits(run).iter().map(|wait| wait.event)));
         match input {
             Input::Heard(events) => {
-                for (event, at) in events.into_iter().filter(|(event, _)| flow.knows(event)) {
+                for (event, at) in
+                    events.into_iter().filter(|(event, _)| flow.knows(event) && flow.refunds().all(|own| own != event))
+                {
                     run.heard.entry(event).and_modify(|first| *first = at.min(*first)).or_insert(at);
                 }
             }
+            Input::Refunded(Some(at)) => run.heard.extend(flow.refunds().map(|event| (event.clone(), at))),
+            Input::Refunded(None) => flow.refunds().for_each(|event| _ = run.heard.remove(event)),
             Input::Tick => {}
             _ if before.has_ended() => return Err(Refusal::Ended),
             Input::Compensate => run.cancelled_at = Some(now),
@@ -29,12 +34,14 @@ impl Decision {
         }
         let mut waits = flow.waits(run);
         let was = std::mem::replace(stated, flow.stated(run, waits.first()));
-        *is_resolved &= (was.state, was.step) == (stated.state, stated.step.clone());
-        waits.retain(|_| !*is_resolved);
+        *is_resolved &= was.state == stated.state && waits.iter().all(|wait| awaited.contains(&wait.event));
+        // Closing the run does not take money that is owed out of sight.
+        waits.retain(|wait| !*is_resolved || flow.refunds().any(|event| event == wait.event));
         let (late, pending): (Vec<&Wait>, Vec<_>) = waits.iter().partition(|wait| wait.due_at <= now);
         (*is_overdue, run.next_due) = (!late.is_empty(), pending.first().map(|wait| wait.due_at));
 
-        for wait in late.iter().filter(|wait| !run.late.contains(wait.event) && !wait.has_failed) {
+        // Where old events are sent one by one, the next is late at once, and is here a moment later.
+        for wait in late.iter().filter(|wait| is_tick && !run.late.contains(wait.event) && !wait.has_failed) {
             self.effects.push(Effect::Entry(None, Event::Missed { event: wait.event.to_owned() }));
         }
         run.late = late.iter().map(|wait| wait.event.to_owned()).collect();
@@ -69,6 +76,9 @@ fn title(name: &str, flow: &Flow, wait: &Wait) -> String {
     match wait {
         Wait { is_undo: false, .. } => format!("“{name}” stopped reporting at “{step}”, and may be half done"),
         Wait { has_failed: true, .. } => format!("“{step}” could not be undone"),
+        _ if flow.refunds().any(|event| event == wait.event) => {
+            "The order was cancelled, and not all of its money has gone back".to_owned()
+        }
         _ if flow.is_chain => format!("“{name}” stopped reporting before “{step}” was undone"),
         Wait { event, after, .. } => format!("{event} has not followed {}", after.unwrap_or("the cancelling")),
     }

@@ -52,6 +52,8 @@ pub enum Input {
     Stated(Box<super::Stated>),
     /// A flow's run hears of events, by their types and times.
     Heard(Vec<(String, DateTime)>),
+    /// When all of a run's order had been refunded, if it has.
+    Refunded(Option<DateTime>),
     /// A source lists a ledger's charge, or a refund of it.
     Listed(Box<Listed>),
     /// It no longer lists the charge.
@@ -152,7 +154,7 @@ pub fn decide(before: &Saga, input: Input, now: DateTime) -> Result<Decision, Re
         return Err(Refusal::NotRunHere);
     }
     match input {
-        Input::Stated(_) | Input::Heard(_) => return Err(Refusal::NotRunHere),
+        Input::Stated(_) | Input::Heard(_) | Input::Refunded(_) => return Err(Refusal::NotRunHere),
         Input::Unlisted => next.saga.ledger_mut().into_iter().for_each(|ledger| ledger.is_unlisted = true),
         Input::Listed(listed) => next.take_listed(*listed)?,
         Input::Start => next.enter(None, Event::SagaStarted { saga: before.definition.name.clone() }),

@@ -95,7 +95,7 @@ impl Row for Group {
             </td>
             <td class="number">{sums(&self.worth)}</td>
             <td class="trend">
-                {trend} <p class="dim">{times.join(" · ")}</p>
+                {trend} <p class="dim">{times.join(" to ")}</p>
             </td>
             <td>
                 <div class="buttons">{retry}</div>
