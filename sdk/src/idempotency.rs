@@ -88,8 +88,8 @@ impl Error {
     }
 }
 
-/// Gives a repeat its stored reply. Otherwise `work` runs in a transaction: its changes and its reply commit together, and if it fails, neither
-/// does.
+/// Gives a repeat its stored reply. Otherwise `work` runs in a transaction: its changes and its reply commit together,
+/// and if it fails, neither does.
 pub async fn once<E: From<Error>>(
     pool: &PgPool,
     request: Request<'_>,

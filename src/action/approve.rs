@@ -67,8 +67,10 @@ fn is_waiting(request: &StoredRequest) -> Result<()> {
 
 pub(super) async fn run(act: &mut Act<'_>) -> Acted {
     let (verb, id) = (act.request.verb, act.request.target.parse()?);
-    let saga = requests::get(&mut act.work.db, id).await?.saga_id;
-    let stored = act.lock_saga(saga).await?;
+    let StoredRequest { saga_id: saga, order_id, .. } = requests::get(&mut act.work.db, id).await?;
+    let of_order = crate::saga::store::ids_of_orders(&mut act.work.db, std::slice::from_ref(&order_id)).await?;
+    act.work.lock(&of_order).await?;
+    let stored = act.work.loaded.saga(saga)?.clone();
     let request = requests::get(&mut act.work.db, id).await?;
     let orders = std::slice::from_ref(&request.order_id);
     let loaded = Loaded::find(act.desk, &mut act.work.db, &[], orders).await?;
@@ -105,6 +107,14 @@ pub(super) async fn run(act: &mut Act<'_>) -> Acted {
     let done = act.note(Place::of_saga(&stored, None), format!("{did} request {id}: {}", request.title));
     if verb == Verb::Approve {
         act.apply(saga, Input::Approved(Some(id), request.measure.clone())).await?;
+        let sagas = act.work.loaded.of_order(&order_id);
+        let runs = Vec::from_iter(sagas.iter().filter(|saga| saga.run().is_some()).map(|saga| saga.id));
+        // A flow that waits for the money to go back need not wait for an event to say so.
+        if let Some(at) = crate::saga::refunded_at(&sagas) {
+            for run in runs {
+                act.apply(run, Input::Refunded(Some(at))).await?;
+            }
+        }
         if let Measure::WriteOff { case } = request.measure {
             resolve_case::close(act, case, Resolution::NotNeeded).await?;
         }

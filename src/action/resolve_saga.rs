@@ -11,7 +11,8 @@ const FULFILLED: &str = "fulfilled";
 
 pub fn offer(StoredSaga { saga, version, .. }: &StoredSaga, now: DateTime) -> Offer {
     if let Some(attached) = saga.attached() {
-        let effects = consequences::of(saga, Input::Resolve { fulfilled: None }, now).map(|_| {
+        let would = |fulfilled| consequences::of(saga, Input::Resolve { fulfilled }, now);
+        let effects = would(Some(false)).map(|_| {
             vec![
                 format!(
                     "Takes it off the desk's lists. Nothing changes in {}, where it may still go on.",
@@ -20,7 +21,14 @@ pub fn offer(StoredSaga { saga, version, .. }: &StoredSaga, now: DateTime) -> Of
                 "A refund for its order can then be approved.".to_owned(),
             ]
         });
-        return Offer::new(Verb::ResolveSaga, saga.id, "Resolve by hand", effects).at(*version);
+        let offer = Offer::new(Verb::ResolveSaga, saga.id, "Resolve by hand", effects).at(*version);
+        if saga.run().is_none() {
+            return offer;
+        }
+        let options = [(FULFILLED, "It was finished by hand"), ("cancelled", "It was cancelled")];
+        let options = options
+            .map(|(value, label)| Choice::new(value, label, would(Some(value == FULFILLED)).map(|_| Vec::new())));
+        return offer.with_choices("outcome", "How did the order end?", options.into());
     }
     let names = |include: &dyn Fn(usize) -> bool| {
         words::listed(

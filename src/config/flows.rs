@@ -40,6 +40,14 @@ pub fn read(reader: &mut Reader, file: &file::File) -> Result<BTreeMap<String, F
             retry: given.retry.as_ref().map(|text| event(reader, text)).transpose()?,
             definition: Arc::new(Definition::of_flow(name.clone(), flow(reader, key, given)?)),
         };
+        if let Some(retry) =
+            given.retry.as_ref().filter(|own| config.definition.flow.iter().any(|flow| flow.knows(own.get_ref())))
+        {
+            return Err(reader.error(
+                retry.span(),
+                format!("{retry} means something else in this flow. Give `retry` an event of its own."),
+            ));
+        }
         if let Some(both) = config.charged.iter().find(|event| config.refunded.contains(event)) {
             return Err(reader.error(key.span(), format!("{both} is both `charged` and `refunded`. Choose one.")));
         }
@@ -87,9 +95,10 @@ fn flow(reader: &mut Reader, key: &Text, given: &file::Flow) -> Result<Flow, Con
         undo.is_refund = refunds.contains(&undo.event);
     }
     let forward = flow.steps.iter().map(|step| &step.event).chain(&flow.completes).chain([&flow.starts]);
-    let both = { forward }.find(|event| flow.fails.contains(event)).cloned();
+    let undoes = |event: &String| flow.steps.iter().flat_map(|step| &step.undo).any(|undo| undo.event == *event);
+    let both = { forward }.find(|event| flow.fails.contains(event) || undoes(event)).cloned();
     match both {
-        Some(both) => Err(reader.error(key.span(), format!("{both} both fails this flow and takes it further."))),
+        Some(both) => Err(reader.error(key.span(), format!("{both} both takes this flow further and turns it back."))),
         None => Ok(flow),
     }
 }

@@ -34,7 +34,16 @@ fn an_error_names_the_file_the_line_and_the_remedy() {
         (&["\n\n[saga.checkout]"], 3, "expected one of `services`, `sagas`, `payments`"),
         (&[FLOW, "steps = []"], 1, "Write each as `[[flows.a.steps]]`"),
         (&[FLOW, "steps = [{ event = \"B\", after = \"C\" }]"], 3, "or an earlier step's"),
-        (&[FLOW, "fails = \"B\"\nsteps = [{ event = \"B\" }]"], 1, "both fails this flow and takes it further"),
+        (&[FLOW, "fails = \"B\"\nsteps = [{ event = \"B\" }]"], 1, "both takes this flow further and turns it back"),
+        (&[FLOW, "steps = [{ event = \"B\", undo = \"B\" }]"], 1, "both takes this flow further and turns it back"),
+        (
+            &[
+                FLOW,
+                "retry = \"A\"\npublish_to = \"b\"\nsteps = [{ event = \"B\" }]\n[destinations.b]\nurl = \"http://b\"",
+            ],
+            3,
+            "of its own",
+        ),
         (&[FLOW, "compensate = \"C\"\nsteps = [{ event = \"B\" }]"], 1, "Name their destinations in `publish_to`"),
         (&[FLOW, "publish_to = \"bus\"\nsteps = [{ event = \"B\" }]"], 3, "Add `[destinations.bus]`"),
         (&["[events.fields]\namount = \"total\""], 2, "`amount` is not a JSON pointer"),

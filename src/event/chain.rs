@@ -19,8 +19,7 @@ struct Report {
     /// After this long with no report, its process counts as dead.
     within_ms: u64,
     steps: Vec<Step>,
-    #[serde(default)]
-    is_dropped: bool,
+    is_dropped: Option<bool>,
     error: Option<String>,
 }
 
@@ -83,7 +82,7 @@ pub fn read(data: &[u8]) -> Result<Chain> {
         flow.steps.push(FlowStep { event: name, after: place.checked_sub(1), within, undo: Some(undo) });
         flow.fails.extend([refused, failed]);
     }
-    forward.extend(report.is_dropped.then(|| DROPPED.to_owned()));
+    forward.extend((report.is_dropped == Some(true)).then(|| DROPPED.to_owned()));
     forward.extend(backward.into_iter().rev());
     let last = forward.last().map_or(STARTED, String::as_str);
     let is_done =

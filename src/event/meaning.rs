@@ -21,6 +21,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 const ROUTE: &str = "events/received";
+const EXACT: &str = "a number like 49.90, with no more decimals than its currency has";
 const MOST_NAME_BYTES: usize = 200;
 const MOST_ID_BYTES: usize = 400;
 
@@ -39,12 +40,12 @@ pub struct Heard {
 }
 
 impl Heard {
-    /// What some events of one order say about the order itself, if anything.
-    pub fn order_in<'a>(events: &[&'a Self]) -> Option<NewOrder<'a>> {
-        let told = [0, 1, 2].map(|part| events.iter().find_map(|event| event.customer[part].as_deref()));
-        let ([customer_id, email, name], total) = (told, events.iter().find_map(|event| event.total));
-        let has_news = total.is_some() || told.iter().any(Option::is_some);
-        has_news.then_some(NewOrder { id: &events.first()?.order_id, total, customer_id, email, name })
+    /// What some events of one order say about the order itself, and the time of the first.
+    pub fn order_in<'a>(events: &[&'a Self]) -> Option<(NewOrder<'a>, DateTime)> {
+        let [customer_id, email, name] =
+            [0, 1, 2].map(|part| events.iter().find_map(|event| event.customer[part].as_deref()));
+        let (id, total) = (&events.first()?.order_id, events.iter().find_map(|event| event.total));
+        Some((NewOrder { id, total, customer_id, email, name }, events.iter().map(|event| event.reported.at).min()?))
     }
 }
 
@@ -61,7 +62,9 @@ pub fn understand(event: Incoming, config: &Config, now: DateTime) -> Result<Hea
     let usual = Mapping::default();
     let mapping = if chain.is_some() { &usual } else { &config.events.mapping };
     let order_id = order_id(event.subject, mapping, &data)?;
-    let digest = Sha256::new().chain_update(&source).chain_update([0]).chain_update(&their_id).finalize();
+    // With no source to tell them apart, two services may both count from 1.
+    let scope = if source == super::ORIGIN { format!("{name}\0{order_id}") } else { source.clone() };
+    let digest = Sha256::new().chain_update(scope).chain_update([0]).chain_update(&their_id).finalize();
     let id = MessageId::of_digest(std::array::from_fn(|place| digest[place]));
 
     let (mut keys, mut begins) = (BTreeMap::new(), Vec::new());
@@ -88,7 +91,7 @@ pub fn understand(event: Incoming, config: &Config, now: DateTime) -> Result<Hea
         }
         None => (name.clone(), None, None),
     };
-    let total = if begins.is_empty() { None } else { money(mapping, &data)? };
+    let total = if begins.is_empty() { None } else { money(mapping, &data, false)? };
     let line = |field| mapping.read(&data, field).filter(|text| check_line("customer", text, 500).is_ok());
     let (customer, at) = ([Field::CustomerId, Field::Email, Field::Name].map(line), time(event.time, now)?);
     let envelope = Envelope {
@@ -103,8 +106,7 @@ pub fn understand(event: Incoming, config: &Config, now: DateTime) -> Result<Hea
         traceparent: event.traceparent.filter(|header| is_traceparent(header)).unwrap_or_default(),
         their_id: Some(their_id),
     };
-    let message =
-        Message { envelope, body: Some(Personal::new(event.data.clone())).filter(|_| !event.data.is_empty()) };
+    let message = Message { envelope, body: (!event.data.is_empty()).then(|| Personal::new(event.data.clone())) };
     let reported = Reported { name, at, keys, moved: moved.map(Box::new) };
     Ok(Heard { order_id, message, reported, begins, chain_facts, detail, total, customer })
 }
@@ -114,7 +116,8 @@ fn order_id(subject: Option<String>, mapping: &Mapping, data: &Fields) -> Result
     let (subject, in_data) = (subject.filter(|own| !own.trim().is_empty()), || mapping.read(data, Field::OrderId));
     let id =
         if mapping.pointers.contains_key(&Field::OrderId) { in_data().or(subject) } else { subject.or_else(in_data) };
-    let missing = || format!("The event names no order, in `subject` or at {}.", mapping.place(Field::OrderId));
+    let missing =
+        || format!("The event names no order, as a CloudEvent's `subject` or at {}.", mapping.place(Field::OrderId));
     OrderId::from_source(&id.ok_or_else(|| Problem::invalid("subject", missing()))?)
 }
 
@@ -122,7 +125,7 @@ fn order_id(subject: Option<String>, mapping: &Mapping, data: &Fields) -> Result
 fn time(written: Option<String>, now: DateTime) -> Result<DateTime> {
     let Some(written) = written else { return Ok(now) };
     let wrong = || Problem::invalid("time", "`time` is not a time. Write it like 2027-01-31T09:30:00Z.");
-    times::parse(&written.to_uppercase(), chrono_tz::UTC).map(|at| at.min(now)).ok_or_else(wrong)
+    times::parse(&written, chrono_tz::UTC).map(|at| at.min(now)).ok_or_else(wrong)
 }
 
 /// A source is a URI, which may hold a secret and is too long for a timeline's lane.
@@ -132,7 +135,8 @@ fn service(source: &str) -> String {
     crate::words::shortened(Some(name.trim_matches('/')).filter(|name| !name.is_empty()).unwrap_or(source), 100)
 }
 
-fn money(mapping: &Mapping, data: &Fields) -> Result<Option<Money>> {
+/// Some books keep refunds below zero.
+fn money(mapping: &Mapping, data: &Fields, may_be_negative: bool) -> Result<Option<Money>> {
     let figure =
         [Field::Amount, Field::DecimalAmount].into_iter().find_map(|own| Some((own, mapping.read(data, own)?)));
     let Some((field, figure)) = figure else { return Ok(None) };
@@ -141,15 +145,23 @@ fn money(mapping: &Mapping, data: &Fields) -> Result<Option<Money>> {
     let missing = || format!("The event has an amount, and no currency at {}.", mapping.place(Field::Currency));
     let currency = currency.ok_or_else(|| Problem::invalid("currency", missing()))?;
     let (place, figure) = (mapping.place(field), crate::words::shortened(&figure, 40));
-    let (amount, advice) = match field {
+    let (amount, kind) = match field {
         // 50.00 is not meant as 50 cents.
-        Field::Amount => {
-            (minor_units(&figure, 0).filter(|_| !figure.contains('.')), " For a decimal, map `decimal_amount`.")
+        Field::Amount => (
+            minor_units(&figure, 0).filter(|_| !figure.contains('.')),
+            "a whole number of minor units. For a decimal, map `decimal_amount`",
+        ),
+        _ if figure.rsplit_once(',').is_some_and(|(_, cents)| cents.len() < 3) => {
+            (minor_units(&figure.replace(',', "."), currency.decimals().into()), EXACT)
         }
-        _ => (minor_units(&figure, currency.decimals().into()), ""),
+        _ => (minor_units(&figure, currency.decimals().into()), EXACT),
     };
-    let wrong = || format!("{figure} at {place} is no whole number of minor units of {}.{advice}", currency.as_ref());
-    Ok(Some(Money { amount: amount.ok_or_else(|| Problem::invalid("amount", wrong()))?, currency }))
+    let wrong = |why: &str| Problem::invalid("amount", format!("{figure} at {place} is {why}."));
+    match amount {
+        _ if figure.trim().starts_with('-') && !may_be_negative => Err(wrong("below zero, and is no refund's")),
+        Some(amount) => Ok(Some(Money { amount, currency })),
+        None => Err(wrong(&format!("not {kind}"))),
+    }
 }
 
 fn moved(config: &Config, name: &String, data: &Fields, id: MessageId) -> Result<Option<Moved>> {
@@ -164,6 +176,6 @@ fn moved(config: &Config, name: &String, data: &Fields, id: MessageId) -> Result
     let label =
         |field: Field| mapping.read(data, field).map(|text| required(field.as_ref(), Some(text), 255)).transpose();
     let (money, reference, charge) =
-        (money(mapping, data)?.ok_or_else(missing)?, label(Field::Reference)?, label(Field::Charge)?);
+        (money(mapping, data, is_refund)?.ok_or_else(missing)?, label(Field::Reference)?, label(Field::Charge)?);
     Ok(Some(Moved { is_refund, money, key: reference.clone().unwrap_or_else(|| id.to_string()), reference, charge }))
 }

@@ -4,6 +4,7 @@ mod chain;
 pub mod http;
 mod meaning;
 
+pub(crate) use chain::TYPE as CHAIN_TYPE;
 pub(crate) use meaning::{Heard, understand};
 
 use crate::money::Currency;

@@ -1,5 +1,6 @@
 //! Orders as sources tell of them. One that began at the desk keeps what it has, and gains only what it lacked.
 
+use super::store::NewOrder;
 use super::{OrderId, fold};
 use crate::db::{Connection, column};
 use crate::money::Money;
@@ -20,6 +21,9 @@ pub struct Listing<'a> {
 
 /// Until an `orders` query says when an order was placed, the earliest row that names it does.
 pub async fn mention(db: &mut Connection, source: &str, orders: &BTreeMap<&OrderId, DateTime>) -> Result<()> {
+    if orders.is_empty() {
+        return Ok(());
+    }
     let orders = Vec::from_iter(orders);
     sqlx::query!(
         "with named as (select * from unnest($1::text[], $2::text[], $3::timestamptz[]) as named (id, folded_id, at)),
@@ -35,6 +39,34 @@ pub async fn mention(db: &mut Connection, source: &str, orders: &BTreeMap<&Order
     )
     .execute(db)
     .await?;
+    Ok(())
+}
+
+/// The same for events, which may also tell what an order lacks. Most tell nothing new, and rewrite no row.
+pub async fn hear_of(db: &mut Connection, orders: &[(NewOrder<'_>, DateTime)]) -> Result<()> {
+    let query = sqlx::query!(
+        "insert into sagadesk.orders as known (id, folded_id, amount, currency, customer_id, email, name, placed_at, source)
+         select *, $9 from unnest($1::text[], $2::text[], $3::bigint[], $4::text[], $5::text[], $6::text[], $7::text[],
+                                  $8::timestamptz[]) as new (id, folded_id, amount, currency, customer_id, email, name, at)
+         where (select (amount is not null or new.amount is null) and (customer_id is not null or new.customer_id is null)
+                       and (email is not null or new.email is null) and (name is not null or new.name is null)
+                       and placed_at <= new.at from sagadesk.orders where id = new.id) is not true
+         on conflict (id) do update
+         set amount = coalesce(known.amount, excluded.amount), currency = coalesce(known.currency, excluded.currency),
+             customer_id = coalesce(known.customer_id, excluded.customer_id),
+             email = coalesce(known.email, excluded.email), name = coalesce(known.name, excluded.name),
+             placed_at = least(known.placed_at, case when known.source is not null and not known.is_listed then excluded.placed_at end)",
+        column(orders, |(order, _)| order.id) as _,
+        column(orders, |(order, _)| fold(order.id.as_ref())) as _,
+        column(orders, |(order, _)| order.total.map(|total| total.amount)) as _,
+        column(orders, |(order, _)| order.total.map(|total| total.currency)) as _,
+        column(orders, |(order, _)| order.customer_id) as _,
+        column(orders, |(order, _)| order.email.map(fold)) as _,
+        column(orders, |(order, _)| order.name) as _,
+        column(orders, |(_, at)| *at) as _,
+        crate::event::ORIGIN,
+    );
+    query.execute(db).await?;
     Ok(())
 }
 

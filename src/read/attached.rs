@@ -139,8 +139,8 @@ pub fn money_left_behind(sagas: &[&Saga]) -> Option<String> {
         (last.state == PaymentState::Failed && last.origin == Origin::Observed)
             .then(|| format!("A refund of {} has failed in {}.", last.money, ledger.source))
     });
-    let mut ends = sagas.iter().filter_map(|saga| saga.attached()).map(Attached::state).peekable();
-    let is_cancelled = ends.peek().is_some() && ends.all(|state| state == SagaState::Compensated);
+    let mut ends = sagas.iter().filter_map(|saga| saga.attached()).peekable();
+    let is_cancelled = ends.peek().is_some() && ends.all(Attached::is_cancelled);
     failure.or(is_cancelled.then(|| format!("Nothing shows that {kept} went back."))).filter(|_| !kept.is_empty())
 }
 

@@ -68,13 +68,20 @@ pub fn text(order: &OrderId, sagas: &[&Saga], doubts: &Doubts, reworded: &BTreeM
 
 /// Its sagas must agree.
 fn standing(sagas: &[&Saga], doubts: &Doubts) -> Sentence {
-    let each = sagas.iter().filter(|saga| saga.ledger().is_none()).map(|saga| {
-        let state =
-            saga.attached().map_or(saga.state(), |own| if own.is_resolved { own.state() } else { own.stated.state });
+    // As when a second card is tried.
+    let was_tried_again = |saga: &Saga| {
+        saga.state() == SagaState::Compensated
+            && !saga.is_a_part()
+            && sagas.iter().any(|later| later.definition.name == saga.definition.name && later.id > saga.id)
+    };
+    let each = sagas.iter().filter(|saga| saga.ledger().is_none() && !was_tried_again(saga)).map(|saga| {
+        let state = saga.attached().map_or(saga.state(), |own| {
+            if own.is_resolved && !own.is_cancelled() { own.state() } else { own.stated.state }
+        });
         match (saga.progress.course, state) {
             // What cannot be undone, such as a parcel, may still reach them.
             (Course::Backward { .. }, _) | (_, SagaState::Compensating | SagaState::Compensated)
-                if saga.has_lasting_step() =>
+                if saga.has_lasting_step() || saga.is_a_part() =>
             {
                 Sentence::Unclear
             }

@@ -36,6 +36,11 @@ pub fn entry(fold: &Fold, envelope: Option<&Envelope>, payment: Option<&Payment>
         Event::Mirrored(seen) if let Some((payment, state)) = payment.zip(seen.state.parse().ok()) => {
             observed_text(payment, state, &subject)
         }
+        Event::Attempt(Attempt { outcome: Outcome::Mistake, cause: Some(cause), .. })
+            if envelope.is_some_and(Envelope::is_for_destination) =>
+        {
+            (format!("{subject} was not delivered: {cause}"), Tone::Waiting)
+        }
         Event::Attempt(attempt) => attempt_text(attempt, &subject, payment),
         Event::Observed { state, .. } if let Some(payment) = payment => observed_text(payment, *state, &subject),
         _ => text(event, &subject),
@@ -200,6 +205,9 @@ fn remarks(fold: &Fold, payment: Option<&Payment>) -> Vec<String> {
         }
         Event::Observed { why, .. } => vec![why.clone().unwrap_or_else(|| "as the provider's record shows".to_owned())],
         Event::Mirrored(seen) => sightings::remarks(seen),
+        Event::Reported(own) if own.name != crate::event::CHAIN_TYPE => {
+            own.keys.iter().map(|(flow, key)| format!("{flow} “{key}”")).collect()
+        }
         Event::Webhook { bearing, .. } => {
             let bearing = match bearing {
                 Bearing::News => None,

@@ -7,12 +7,11 @@ use crate::view::{StepView, Tone};
 use crate::words::{self, capitalised};
 
 pub fn explanation(own: &Attached, flow: &Flow, run: &Run, now: DateTime) -> Vec<String> {
-    let mut sentences = Vec::from_iter(
-        (!flow.is_chain && !own.their_id.is_empty()).then(|| format!("This is about “{}”.", own.their_id)),
-    );
-    let waits = flow.waits(run);
+    let (mut sentences, mut waits) = (Vec::new(), flow.waits(run));
+    waits.retain(|wait| !own.is_resolved || flow.refunds().any(|event| event == wait.event));
     match flow.failure(run) {
-        Some((_, Some(failure))) if flow.is_chain => sentences.push(format!("It ended in {}: {failure}.", own.source)),
+        _ if own.is_resolved => sentences.push("A person has closed it.".to_owned()),
+        Some((_, Some(failure))) if flow.is_chain => sentences.push(format!("It was turned back: {failure}.")),
         Some((at, failure)) if waits.is_empty() => {
             sentences.push(format!("{} {}, and no undo is still owed.", came(failure), words::relative(at, now)));
         }
@@ -43,7 +42,7 @@ fn about(wait: &Wait, flow: &Flow, now: DateTime) -> String {
         }
         (true, false) => format!("“{}” is under way.", wait.event),
         (false, true) if flow.refunds().any(|event| event == wait.event) => {
-            format!("{} {ago}, and no {} has returned all of the money.", came(wait.after), wait.event)
+            format!("{} {ago}, and not all of the money has gone back.", came(wait.after))
         }
         (false, true) => format!("{} {ago} and {} has not followed.", came(wait.after), wait.event),
         (false, false) => {

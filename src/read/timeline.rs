@@ -149,7 +149,13 @@ fn fold(entries: &[StoredEntry]) -> Vec<Fold<'_>> {
     for entry in entries {
         let message = entry.message_id;
         let joined = match &entry.event {
-            Event::Attempt(attempt) if attempt.has_failed() => Some(*failing.entry(message).or_insert(folds.len())),
+            Event::Attempt(attempt) if attempt.has_failed() => {
+                // A relayed message's wait in the outbox was no attempt.
+                let is_of_attempts = |at: &usize| matches!(folds[*at].first.event, Event::Attempt(_));
+                let run = failing.get(&message).copied().filter(is_of_attempts).unwrap_or(folds.len());
+                failing.insert(message, run);
+                Some(run)
+            }
             // The check between two attempts is part of their run.
             Event::Attempt(attempt) if attempt.outcome == Outcome::NotFound && failing.contains_key(&message) => {
                 continue;

@@ -21,21 +21,31 @@ pub fn lead<'a>(sagas: &[&'a Saga]) -> Option<&'a Saga> {
 pub fn summary(sagas: &[&Saga], elsewhere: Option<String>) -> String {
     let sums = Sums::of(sagas);
     // With several sagas, one of them does not speak for the order.
-    let is_alone = sagas.iter().filter(|saga| saga.ledger().is_none()).count() == 1;
+    let is_alone =
+        sagas.iter().filter(|saga| saga.ledger().is_none()).count() == 1 && !sagas.iter().any(|saga| saga.is_a_part());
     let of_lead = lead(sagas).map(|lead| match is_alone {
         true => format!("The order {}.", standing(lead)),
-        false => format!("Its “{}” saga {}.", lead.definition.name, standing(lead)),
+        false => one_of_several(lead, lead),
     });
     let is_also_news =
         |saga: &&&Saga| saga.state() != SagaState::Completed && lead(sagas).is_some_and(|lead| lead.id != saga.id);
     let others = sagas.iter().rev().filter(is_also_news).take(MOST_OTHER_SAGAS);
-    let others = others.map(|saga| format!("Its “{}” saga {}.", saga.definition.name, standing(saga)));
+    let others = others.filter_map(|saga| Some(one_of_several(saga, lead(sagas)?)));
     let left_behind = super::attached::money_left_behind(sagas);
     let standing = Vec::from_iter(of_lead.into_iter().chain(others).chain(left_behind).chain(elsewhere)).join(" ");
     match (sums.has_evidence(), standing.is_empty()) {
         (false, true) => "The desk has no record of any saga or payment for this order.".to_owned(),
         (false, false) => format!("{standing} The desk has no record of whether it was paid."),
         (true, _) => with_money(sagas, &sums, &standing).trim_end().to_owned(),
+    }
+}
+
+fn one_of_several(saga: &Saga, lead: &Saga) -> String {
+    let (name, standing) = (&saga.definition.name, standing(saga));
+    match saga.attached().filter(|_| saga.is_a_part()) {
+        Some(own) => format!("Its “{name}” saga for “{}” {standing}.", own.their_id),
+        None if *name == lead.definition.name && saga.id < lead.id => format!("An earlier “{name}” saga {standing}."),
+        None => format!("Its “{name}” saga {standing}."),
     }
 }
 

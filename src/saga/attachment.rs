@@ -77,6 +77,12 @@ impl Attached {
         !self.is_resolved && !self.stated.state.has_ended() && self.stated.state != SagaState::NeedsAttention
     }
 
+    /// A run that a person has closed is still a cancelled one.
+    pub fn is_cancelled(&self) -> bool {
+        let is_undoing = matches!(self.stated.state, SagaState::Compensating | SagaState::Compensated);
+        self.state() == SagaState::Compensated || self.run.is_some() && self.is_resolved && is_undoing
+    }
+
     pub fn deadline(&self) -> Option<DateTime> {
         match &self.run {
             Some(run) => run.next_due,
@@ -119,6 +125,12 @@ impl Saga {
 
     pub fn run(&self) -> Option<(&Flow, &Run)> {
         self.definition.flow.as_ref().zip(self.attached()?.run.as_ref())
+    }
+
+    /// It is one of its order's several runs of a flow, such as one parcel's.
+    pub fn is_a_part(&self) -> bool {
+        self.run().is_some_and(|(flow, _)| !flow.is_chain)
+            && self.attached().is_some_and(|own| !own.their_id.is_empty())
     }
 
     pub fn ledger(&self) -> Option<&Ledger> {

@@ -133,6 +133,13 @@ impl Saga {
     }
 }
 
+/// When the last of an order's money went back, if it was charged and all has or is on its way.
+pub fn refunded_at(sagas: &[&Saga]) -> Option<DateTime> {
+    let is_all_back = sagas.iter().all(|saga| saga.paid_charges().all(|charge| saga.room(charge) <= 0));
+    let returns = sagas.iter().flat_map(|saga| &saga.payments).filter(|payment| payment.kind.returns_money());
+    returns.map(|payment| payment.created_at).max().filter(|_| is_all_back)
+}
+
 fn request_state(refund: Call) -> RequestState {
     match refund.state {
         CallState::Done => RequestState::Succeeded,

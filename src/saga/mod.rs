@@ -25,7 +25,7 @@ pub(crate) mod tally;
 
 pub use id::SagaId;
 #[cfg(feature = "db")]
-pub use {attachment::*, definition::*, flow::*, progress::*, standing::*};
+pub use {attachment::*, definition::*, flow::*, ledger::refunded_at, progress::*, standing::*};
 
 text_enum! {
     pub enum SagaState {

@@ -156,6 +156,7 @@ pub struct Unfinished {
 }
 
 /// A dead letter that is being retried counts even when its row has gone, and so does what is still to be relayed.
+/// There an archived one counts as open, since it holds back the rest all the same.
 pub async fn unfinished(db: &mut Connection, orders: &[OrderId]) -> Result<Vec<Unfinished>> {
     Ok(sqlx::query_as!(
         Unfinished,
@@ -173,7 +174,8 @@ pub async fn unfinished(db: &mut Connection, orders: &[OrderId]) -> Result<Vec<U
            group by 1, 2, 3, 4, 5, 6
            union all
            select lines.order_id, 'the relay to ' || substr(route, strpos(route, '/') + 1), 'outbox',
-                  case when letter.state in ('open', 'archived') then 'dead' else 'pending' end, letter.state, false, count(*)
+                  case when letter.state in ('open', 'archived') then 'dead' else 'pending' end,
+                  replace(letter.state, 'archived', 'open'), false, count(*)
            from sagadesk.lines left join sagadesk.dead_letters letter using (message_id)
            where lines.order_id = any($1) group by 1, 2, 4, 5
            order by 1, 2, 3, 4, 5"#,

@@ -36,8 +36,11 @@ pub async fn of(source: &Source) -> Result<Vec<Sample>, Shown> {
 
 async fn sample(reader: &Reader, source: &Source, query: &Query) -> Result<Sample, Fault> {
     let shape = reader.shape(source, query).await?;
-    if query.relayed.is_some() {
+    if let Some(statement) = &query.relayed {
         shape.check_for_relay(query).map_err(|why| Fault::Query(why.to_owned()))?;
+        let plan =
+            sqlx::query(sqlx::AssertSqlSafe(format!("explain {}", shape.with_typed_list(statement)))).persistent(false);
+        plan.bind(Vec::<String>::new()).execute(&mut *reader.begin_writing().await?).await?;
     }
     reader.glance(&shape, Rows::Open, 0).await?;
     let rows = reader.whole(&shape, Rows::Before(None), ROWS_READ).await?.rows;
@@ -65,6 +68,7 @@ fn line(query: &Query, row: &Seen) -> String {
         Some(row.key.to_string()),
         Some(row.order_id.as_ref().map_or("no order id".to_owned(), |order| format!("order {order}"))),
         row.label(Column::Type),
+        row.destination().filter(|_| query.relayed.is_some()).map(|name| format!("to {name}")),
         Some(state).filter(|state| !state.is_empty()),
         row.money.map(|money| money.to_string()),
         row.updated_at.or(row.created_at).map(|at| at.format("%F %T UTC").to_string()),

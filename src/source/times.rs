@@ -23,8 +23,11 @@ pub fn per_second(count: f64) -> f64 {
 }
 
 fn zoned(text: &str) -> Option<DateTime> {
-    let formats = ["%F %T%.f%#z", "%FT%T%.f%#z", "%F %T%.f %#z"];
-    formats.iter().find_map(|format| chrono::DateTime::parse_from_str(text, format).ok()).map(|time| time.to_utc())
+    // Java adds the zone's name in brackets, and Go and Ruby end in UTC.
+    let bare = text.split('[').next().unwrap_or(text).to_uppercase().replace("+0000 UTC", "Z").replace(" UTC", "Z");
+    let formats = ["%F %T%.f%#z", "%FT%T%.f%#z", "%F %T%.f %#z", "%FT%R%#z", "%Y%m%dT%H%M%S%#z"];
+    let time = formats.iter().find_map(|format| chrono::DateTime::parse_from_str(&bare, format).ok());
+    time.or_else(|| chrono::DateTime::parse_from_rfc2822(text).ok()).map(|time| time.to_utc())
 }
 
 fn local(text: &str, zone: Tz) -> Option<DateTime> {
@@ -45,6 +48,12 @@ mod tests {
             "2027-01-04 09:00:00+00",
             "2027-01-04 14:30:00+05:30",
             "2027-01-04T09:00:00.000Z",
+            "2027-01-04t09:00z",
+            "2027-01-04 09:00:00 UTC",
+            "2027-01-04 09:00:00 +0000 UTC",
+            "2027-01-04T10:00:00+01:00[Europe/Berlin]",
+            "20270104T090000Z",
+            "Mon, 04 Jan 2027 09:00:00 GMT",
             "2027-01-04 10:00:00",
             "2027-01-04T10:00:00.000000",
             "1799053200",

@@ -73,10 +73,12 @@ impl<C: Send, S: Step<C>> AnyStep<C> for S {
     }
 }
 
+type Named<C> = (&'static str, Arc<dyn AnyStep<C>>);
+
 /// Build it once, and run it for each request. A clone costs nothing.
 pub struct Chain<C> {
     pub(crate) name: &'static str,
-    steps: Arc<Vec<(&'static str, Arc<dyn AnyStep<C>>)>>,
+    steps: Arc<Vec<Named<C>>>,
     undo_attempts: u32,
     undo_backoff: Duration,
 }

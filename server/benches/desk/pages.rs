@@ -43,7 +43,7 @@ pub async fn time_all(world: &World, desk: &Client, orders: i64) {
     }
     time_refunds(world, desk).await;
     println!("\n| 95th percentile at {orders} orders | Page | API |\n|---|---|---|");
-    for (name, path, draw) in PAGES {
+    for &(name, path, draw) in PAGES {
         let mut times = Vec::new();
         for path in [path.to_owned(), format!("/api/v1{}", path.replace("/?", "/overview?"))] {
             times.push(percentile_95(desk, &path, keys(world, draw).await).await);

@@ -7,15 +7,15 @@ use sagadesk_sdk::chain::{Chain, Step, StepError};
 use std::hint::black_box;
 use std::time::Instant;
 
-const RELAYED: usize = 150_000;
-const ORDERS: usize = 50_000;
+const RELAYED: usize = 120_000;
+const ORDERS: usize = 40_000;
 const KINDS: [&str; 4] = ["OrderPlaced", "StockReserved", "PaymentCaptured", "OrderShipped"];
 const CHAIN_RUNS: u32 = 1_000_000;
 
 pub async fn time_all() {
     println!("\n| Ways in | A second | Peak memory |\n|---|---|---|");
-    for per_order in [1, 3] {
-        time_relay(per_order).await;
+    for (per_order, concurrency) in [(1, 64), (3, 64), (3, 256)] {
+        time_relay(per_order, concurrency).await;
     }
     // An order's events are 4 or 2,000 events apart.
     for (what, config, spread) in
@@ -35,10 +35,14 @@ pub async fn time_all() {
     }
 }
 
-async fn time_relay(per_order: usize) {
+async fn time_relay(per_order: usize, concurrency: usize) {
     let (mut team, track) = (Team::with_tables(sagadesk_sdk::outbox::SCHEMA).await, Track::open().await);
+    let service = format!("[services.ship]\nurl = \"{}\"\nconcurrency = {concurrency}", track.url);
     let desk = team
-        .serve(&format!("preset = \"sagadesk\"\nwrites = true\n[destinations.ship]\nurl = \"{}/last\"", track.url))
+        .serve(&format!(
+            "preset = \"sagadesk\"\nwrites = true\n[destinations.ship]\nurl = \"{}/last\"\n{service}",
+            track.url
+        ))
         .await;
     team.run(&format!(
         "insert into sagadesk_outbox (order_id, destination, type, payload)
@@ -49,7 +53,10 @@ async fn time_relay(per_order: usize) {
     let began = Instant::now();
     track.until_received(RELAYED).await;
     let rate = RELAYED as f64 / began.elapsed().as_secs_f64();
-    println!("| Relayed messages, {per_order} for each order | {rate:.0} | {} MB |", desk.megabytes("VmHWM"));
+    println!(
+        "| Relayed messages, {per_order} for each order, {concurrency} calls at once | {rate:.0} | {} MB |",
+        desk.megabytes("VmHWM")
+    );
 }
 
 async fn post_all(desk: &Client, orders: usize, spread: usize, batch: usize, clients: usize) -> f64 {

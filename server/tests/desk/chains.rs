@@ -87,7 +87,7 @@ async fn a_dropped_run_lets_its_step_end_and_undoes_all_that_it_did() {
     }
     journal.until("+a +b +c -c -b -a").await;
     desk.until_at("/orders/A", "/state", "compensated").await;
-    assert_eq!(desk.explanation("A").await, "It ended in kiosk: its caller hung up. Nobody needs to act.");
+    assert_eq!(desk.explanation("A").await, "It was turned back: its caller hung up. Nobody needs to act.");
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -110,6 +110,17 @@ async fn a_stranded_side_effect_becomes_a_case_and_a_desk_that_is_down_fails_no_
     assert_eq!(stranded["cases"][0]["title"], "“b” could not be undone");
     desk.act(&format!("/cases/{}/resolve", desk.only("/cases").await)).await.ok();
     assert_eq!(desk.get("/orders/B").await["state"], "compensated");
+
+    reporter.run(&chain("", ""), Order::new("B"), Journal::default()).await.unwrap();
+    reporter.flush().await;
+    let again = desk.get("/orders/B").await;
+    assert!(
+        again["summary"]
+            .as_str()
+            .unwrap()
+            .starts_with("Its “till” saga is complete. An earlier “till” saga was cancelled.")
+    );
+    assert!(again["customer_text"].as_str().unwrap().starts_with("Your order B has been processed."));
 
     desk.signal(rustix::process::Signal::KILL);
     desk.exit_status().await;

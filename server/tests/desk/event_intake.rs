@@ -79,6 +79,7 @@ async fn a_malformed_event_is_refused_with_its_cause_and_blocks_no_other() {
         ("/data_base64", json!("e30="), "not both"),
         ("/data/amount", json!(50.0), "map `decimal_amount`"),
         ("/data/amount", json!(null), "has no amount at /amount"),
+        ("/data/amount", json!(-5000), "below zero"),
         ("/data/currency", json!("euro"), "not an ISO 4217 currency"),
         ("", json!([1]), "must be a JSON object"),
     ];
@@ -112,6 +113,7 @@ async fn plain_json_is_read_by_pointers_and_erased_like_all_else() {
         desk.post("/events", json!([plain(1, "OrderPlaced"), plain(2, "PaymentCaptured")])).await.ok()["accepted"],
         2
     );
+    assert_eq!(desk.post("/events", json!([plain(1, "Mailed"), plain(1, "OrderPlaced")])).await.ok()["accepted"], 1);
     assert!(desk.post("/events", json!({"id": 3})).await.text.contains("no `id` at /meta/n"));
     assert_eq!(desk.only("/search?q=buyer@example.com").await, "17");
     assert_eq!(desk.get("/orders/17").await["total"], json!({"amount": 12050, "currency": "SEK"}));

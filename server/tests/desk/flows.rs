@@ -28,12 +28,14 @@ async fn events_that_come_late_twice_and_at_two_instances_at_once_end_alike() {
         kinds.shuffle(&mut StdRng::seed_from_u64(seed));
         let (some, others) = (kinds[..6].join(" "), kinds[6..].join(" "));
         tokio::join!(first.report(&order, &some, 0), second.report(&order, &others, 0));
-        assert_eq!(
-            first.summary(&order).await,
-            "The customer was charged €50.00 and has been refunded in full. The order was cancelled."
-        );
     }))
     .await;
+    for order in 0..30 {
+        assert_eq!(
+            first.summary(&format!("A-{order}")).await,
+            "The customer was charged €50.00 and has been refunded in full. The order was cancelled."
+        );
+    }
     assert_eq!((first.list("/sagas").await.len(), first.list("/cases").await.len()), (30, 0));
     assert_eq!(world.count("select count(*) from sagadesk.payments").await, 60);
 }
@@ -158,4 +160,25 @@ async fn money_that_is_not_all_back_stays_in_front_of_a_person() {
     desk.post_batch([of("PaymentCaptured", 2000, "ch_1")]).await;
     assert_eq!(titles().await, ["PaymentCaptured of €50.00 has the same reference as one of €20.00, and counts once"]);
     assert_eq!(desk.get("/orders/A").await["money"]["captured"], 5000);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_paid_order_that_is_resolved_as_cancelled_has_a_case_until_the_desk_refunds_it() {
+    let (world, desk) =
+        World::with_steps(&[FLOW.replace("10m", "1ms"), "[events]\nrefund = \"SERVICE/refund\"".to_owned()]).await;
+    desk.report("A", "OrderPlaced StockReserved PaymentCaptured", 0).await;
+    let resolve = format!("{}/resolve", saga_of(&desk, "A").await);
+    assert!(desk.act(&resolve).await.status >= 400);
+    desk.post(&resolve, json!({"reason": "a test", "outcome": "cancelled"})).await.ok();
+    desk.until_at("/cases", "/items/0/title", "The order was cancelled, and not all of its money has gone back").await;
+    let request = world.as_person(&desk, "asker", "support").request_refund("A", 5000).await;
+    world.as_person(&desk, "payer", "approver").approve(&request).await.ok();
+    desk.until_refund(&request, "succeeded").await;
+    assert_eq!(desk.explanation("A").await, "A person has closed it. Nobody needs to act.");
+
+    let mut again = event("B", "PaymentCaptured");
+    again["id"] = json!("again");
+    desk.post_batch([event("B", "PaymentCaptured"), again]).await;
+    desk.report("B", "OrderPlaced", 0).await;
+    assert_eq!(desk.list("/cases").await[0]["title"], "The order's charges come to more than its total of €50.00");
 }

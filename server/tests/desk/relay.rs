@@ -94,6 +94,8 @@ async fn a_bad_row_holds_back_only_its_own_order_at_its_own_destination() {
     assert!(desk.list("/outbox?order_id=big").await.iter().map(|item| &item["state"]).eq(["held", "held"]));
     assert!(desk.summary("big").await.starts_with("A message for it has failed in the relay to ship."));
 
+    let failures = desk.list("/orders/odd/timeline").await.into_iter().filter(|entry| entry["kind"] == "attempt");
+    assert!(failures.map(|entry| entry["repeats"].clone()).eq([2]));
     assert!(desk.act("/orders/big/erase").await.text.contains("still to be relayed"));
 
     ["big", "odd"].into_iter().for_each(|order| service.on_order("/ship", order, [Answer::status(200)]));

@@ -122,6 +122,8 @@ async fn approval_waits_while_their_books_cannot_be_read() {
     office.book("insert into pay (ord, kind, cents) values ('A', 'refund', 12.5)").await;
     assert!(office.approver.approve(&request).await.text.contains("cannot be read"));
     office.book("delete from pay where kind = 'refund'").await;
+    let is_forgotten = async || (!office.desk.summary("A").await.contains("cannot be read")).then_some(());
+    eventually("the row is seen to be gone", is_forgotten).await;
     office.team.run("alter table pay rename to paid").await;
     office.desk.until_sources_are("failing").await;
     assert!(office.approver.approve(&request).await.text.contains("may hold a refund that the desk has not seen"));

@@ -18,7 +18,8 @@ async fn the_customers_text_says_only_what_is_known_in_the_teams_words() {
         (
             "back",
             Some(("/ship", Answer::refused())),
-            "Your order back was cancelled. You were charged €50.00. We have refunded €50.00. Your bank may take some time to show it.",
+            "Your order back was cancelled. You were charged €50.00. We have refunded €50.00. \
+             Your bank may take some time to show it.",
         ),
         (
             "unsure",
@@ -53,7 +54,8 @@ async fn a_caller_with_no_id_is_found_by_day_rough_amount_and_card() {
     ];
     for (order, amount, currency, card) in orders {
         world.service.on_order("/charge", order, [Answer::done(json!({"card_last4": card}).to_string())]);
-        let start = json!({"saga": "checkout", "order_id": order, "amount": amount, "currency": currency, "customer": {"email": "One@example.com"}});
+        let customer = json!({"email": "One@example.com"});
+        let start = json!({"saga": "checkout", "order_id": order, "amount": amount, "currency": currency, "customer": customer});
         desk.post("/sagas?wait=30s", start).await.ok();
     }
     let today = desk.get("/orders/near").await["placed_at"].as_str().unwrap()[..10].to_owned();

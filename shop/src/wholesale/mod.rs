@@ -50,7 +50,7 @@ pub async fn make_history(database: &PgPool) -> sqlx::Result<String> {
 
 /// Runs until it is dropped.
 pub async fn run(shop: Shop) {
-    for turn in 1.. {
+    for turn in 1..u64::MAX {
         tokio::time::sleep(WORK_GAP).await;
         let is_trading = !shop.parts.pace.borrow().paused;
         let work = sqlx::query("SELECT work(now(), false), CASE WHEN $1 THEN place_order(now()) END");

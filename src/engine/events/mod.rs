@@ -10,12 +10,15 @@ use crate::access::{Caller, Permission};
 use crate::event::http::{self, Posted};
 use crate::event::{self, Heard};
 use crate::order::{self, OrderId};
+use crate::problem::Code;
 use crate::source::clues::{self, Clue, ClueKind};
+use crate::source::progress::LANES;
 use crate::timeline::store::NewEntry;
 use crate::timeline::{self, Event};
 use crate::{Problem, Result, message, source};
 use serde::Serialize;
 use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
 
 #[derive(Serialize, utoipa::ToSchema)]
 pub struct Receipt {
@@ -34,8 +37,9 @@ pub struct Refused {
     pub problem: Problem,
 }
 
-/// The events of one request.
-pub struct Arrival(Vec<Heard>);
+/// The events of one request whose orders lie in one lane.
+#[derive(Clone)]
+pub struct Arrival(u32, Arc<Vec<Heard>>);
 
 type ByOrder<'a> = BTreeMap<&'a OrderId, Vec<&'a Heard>>;
 
@@ -61,8 +65,22 @@ impl Desk {
             }
         }
         let understood = heard.len();
-        let accepted = self.events.submit(self, Arrival(heard)).await?;
+        let (mut lanes, mut ids) = (BTreeMap::<_, Vec<_>>::new(), HashSet::new());
+        for event in heard.into_iter().filter(|event| ids.insert(event.message.envelope.id)) {
+            lanes.entry(event.order_id.hint() % LANES).or_default().push(event);
+        }
+        let arrivals = lanes.into_iter().map(|(lane, events)| self.take_arrival(Arrival(lane, Arc::new(events))));
+        let accepted = futures::future::try_join_all(arrivals).await?.into_iter().sum();
         Ok(Receipt { accepted, duplicates: understood - accepted, refused })
+    }
+
+    async fn take_arrival(&self, arrival: Arrival) -> Result<usize> {
+        let lane = &self.events[arrival.0 as usize];
+        match lane.submit(self, arrival.clone()).await {
+            // Another lane may have taken the same id or reference meanwhile, which a second try sees.
+            Err(Problem { code: Code::Internal, .. }) => lane.submit(self, arrival).await,
+            outcome => outcome,
+        }
     }
 }
 
@@ -73,11 +91,11 @@ impl batch::Job for Arrival {
     async fn run(desk: &Desk, arrivals: &[Self]) -> Result<Vec<Result<usize>>> {
         let mut work = Work::begin(desk).await?;
         // Runs and ledgers are made under this lock, on whichever instance.
-        source::progress::take_turn(&mut work.db, None, None).await?;
-        let ids = Vec::from_iter(arrivals.iter().flat_map(|own| &own.0).map(|event| event.message.envelope.id));
+        source::progress::take_turn(&mut work.db, arrivals.first().map(|own| own.0), None).await?;
+        let ids = Vec::from_iter(arrivals.iter().flat_map(|own| own.1.iter()).map(|event| event.message.envelope.id));
         let mut known = HashSet::<_>::from_iter(message::store::known(&mut work.db, &ids).await?);
         let (mut new, mut counts) = (ByOrder::new(), Vec::new());
-        for Self(events) in arrivals {
+        for Self(_, events) in arrivals {
             let fresh = events.iter().filter(|event| known.insert(event.message.envelope.id));
             counts.push(Ok(fresh.inspect(|event| new.entry(&event.order_id).or_default().push(event)).count()));
         }
@@ -98,10 +116,7 @@ async fn take_in(desk: &Desk, work: &mut Work<'_>, new: &ByOrder<'_>) -> Result<
     let all = events().map(|event| &event.reported).chain(earlier.values().flatten());
     let references = Vec::from_iter(all.filter_map(|reported| reported.moved.as_ref()?.reference.clone()));
     let mut books = Books::open(work, &desk.config.load_full().events.provider, &orders, &references).await?;
-    let first_times =
-        new.iter().filter_map(|(order, own)| Some((*order, own.iter().map(|own| own.reported.at).min()?)));
-    order::mirrored::mention(&mut work.db, event::ORIGIN, &first_times.collect()).await?;
-    order::store::place(&mut work.db, &Vec::from_iter(new.values().filter_map(|own| Heard::order_in(own))), work.now)
+    order::mirrored::hear_of(&mut work.db, &Vec::from_iter(new.values().filter_map(|own| Heard::order_in(own))))
         .await?;
     let clues = Vec::from_iter(events().flat_map(|Heard { message, order_id, .. }| {
         let ids = [

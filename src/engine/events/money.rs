@@ -7,6 +7,7 @@ use crate::engine::mirror::books::Books;
 use crate::engine::mirror::placing::{MISFIT, NO_CHARGE};
 use crate::engine::work::Work;
 use crate::event::{self, Heard};
+use crate::money::Totals;
 use crate::order::OrderId;
 use crate::payment::Particulars;
 use crate::saga::rules::Listed;
@@ -33,6 +34,15 @@ pub async fn record(
     );
     payments.sort_by_key(|tellings| (tellings[0].1.is_refund, tellings[0].0.at));
     let has_new_charge = moves.iter().any(|(_, moved, is_new)| *is_new && !moved.is_refund);
+    let charges = Vec::from_iter(payments.iter().map(|tellings| tellings[0].1).filter(|moved| !moved.is_refund));
+    let told_total = events.iter().find_map(|event| event.total);
+    let total = told_total
+        .or_else(|| books.of_order(work, order).iter().filter(|saga| saga.run().is_some()).find_map(|saga| saga.total));
+    if let Some(total) = total.filter(|_| charges.len() > 1 && (has_new_charge || told_total.is_some()))
+        && Totals::from_iter(charges.iter().map(|charge| charge.money)).of(total.currency) > total.amount
+    {
+        open_case(work, order, &format!("The order's charges come to more than its total of {total}")).await?;
+    }
     for tellings in payments {
         let ((reported, moved, _), is_new) = (tellings[0], tellings.iter().any(|(.., is_new)| *is_new));
         if !(is_new || moved.is_refund && has_new_charge) {

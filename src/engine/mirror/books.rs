@@ -40,14 +40,11 @@ impl Books {
         ids.filter_map(|id| work.loaded.sagas.get(id)).map(|stored| &stored.saga).collect()
     }
 
-    /// When the last of the order's money went back, if it was charged and all has.
     pub fn refunded_at(&self, work: &Work<'_>, order: &OrderId) -> Option<DateTime> {
         let sagas = self.of_order(work, order);
         // One that is not stored yet has no refund.
-        let are_all_stored = sagas.len() == self.by_order.get(order)?.len();
-        let is_all_back = sagas.iter().all(|saga| saga.paid_charges().all(|charge| saga.room(charge) <= 0));
-        let returns = sagas.iter().flat_map(|saga| &saga.payments).filter(|payment| payment.kind.returns_money());
-        returns.map(|payment| payment.created_at).max().filter(|_| are_all_stored && is_all_back)
+        crate::saga::refunded_at(&sagas)
+            .filter(|_| self.by_order.get(order).is_some_and(|all| all.len() == sagas.len()))
     }
 
     pub fn owner(&self, reference: &str, is_refund: bool) -> Option<SagaId> {

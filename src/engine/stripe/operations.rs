@@ -93,7 +93,7 @@ impl Task<'_> {
             let parameters = form([("amount_to_capture", &amount), ("expand[]", &"latest_charge")]);
             let path = ["payment_intents", &id, "capture"];
             match self.account.post::<Intent>(&path, &parameters, Some(self.envelope.id)).await {
-                Ok(reply) => intent = Some(reply.object).filter(|_| !reply.is_replay),
+                Ok(reply) => intent = (!reply.is_replay).then_some(reply.object),
                 Err(fault) if fault.has_status(402) && !fault.is_passing() => return Ok(self.refusal_for(&fault)),
                 Err(fault) if !is_about_state(&fault) => return Err(fault),
                 Err(_) => {}

@@ -158,7 +158,7 @@ impl Judge<'_> {
                 _ if refunded < least => Verdict::Differs(RefundOnlyOurs),
                 _ => Verdict::InFlight,
             };
-            let side = |amount| Some(charge.money.with_amount(amount)).filter(|_| refunded > 0 || paid > 0);
+            let side = |amount| (refunded > 0 || paid > 0).then(|| charge.money.with_amount(amount));
             self.conclude(pair, PaymentKind::Refund, verdict, side(refunded), side(paid));
             is_explained = refunded > paid;
         }

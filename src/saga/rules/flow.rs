@@ -14,6 +14,7 @@ impl Decision {
         else {
             return Err(Refusal::NotRunHere);
         };
+        let resolves = matches!(input, Input::Resolve { .. });
         let (is_tick, awaited) = (input == Input::Tick, Vec::from_iter(flow.waits(run).iter().map(|wait| wait.event)));
         match input {
             Input::Heard(events) => {
@@ -29,12 +30,18 @@ impl Decision {
             _ if before.has_ended() => return Err(Refusal::Ended),
             Input::Compensate => run.cancelled_at = Some(now),
             Input::Retry(_) => run.retried_at = Some(now),
-            Input::Resolve { .. } => *is_resolved = true,
+            Input::Resolve { fulfilled } => match (fulfilled, flow.failure(run)) {
+                (Some(true), Some(_)) => return Err(Refusal::CancelledNotFulfilled),
+                (None, None) if flow.refunds().next().is_some() => return Err(Refusal::SayWhetherFulfilled),
+                (Some(false), None) => run.cancelled_at = Some(now),
+                _ => {}
+            },
             _ => return Err(Refusal::NotRunHere),
         }
         let mut waits = flow.waits(run);
         let was = std::mem::replace(stated, flow.stated(run, waits.first()));
         *is_resolved &= was.state == stated.state && waits.iter().all(|wait| awaited.contains(&wait.event));
+        *is_resolved |= resolves;
         // Closing the run does not take money that is owed out of sight.
         waits.retain(|wait| !*is_resolved || flow.refunds().any(|event| event == wait.event));
         let (late, pending): (Vec<&Wait>, Vec<_>) = waits.iter().partition(|wait| wait.due_at <= now);

@@ -117,7 +117,7 @@ impl Row for Sum {
 
     fn cells(self) -> AnyView {
         let currency = self.currency;
-        let figure = move |amount| money_or_dash(Some(Money { amount, currency }).filter(|_| amount != 0));
+        let figure = move |amount| money_or_dash((amount != 0).then_some(Money { amount, currency }));
         let cell = move |name: &'static str, Sides { theirs, ours }| {
             view! {
                 <td class="number" data-label=name>

@@ -62,7 +62,7 @@ fn after(events: &[(&str, i64, i64)], now: i64) -> (Saga, BTreeSet<usize>) {
 #[test]
 fn a_run_stands_as_its_events_say() {
     use SagaState::*;
-    let rows: [(&str, i64, SagaState, Option<&str>, &[usize]); 12] = [
+    let rows: [(_, _, _, _, &[usize]); _] = [
         ("", 9, Running, Some("Reserved"), &[]),
         ("Reserved", 11, NeedsAttention, Some("Paid"), &[]),
         ("Reserved Paid", 600, Running, Some("Shipped"), &[]),
