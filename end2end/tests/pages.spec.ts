@@ -74,17 +74,17 @@ test("an order with an awkward id can be opened, acted on and reloaded", async (
 });
 
 test("filters and the cursor live in the address, and Back returns to them", async ({ page, demo }) => {
-  await demo.signIn(page, "auditor", "/sagas?limit=5");
+  await demo.signIn(page, "auditor", "/sagas?limit=7");
   await live(page);
   await page.getByRole("link", { name: "Needs attention" }).click();
-  await expect(page.locator("tbody .tag")).toHaveText(Array(5).fill("Needs attention"));
+  await expect(page.locator("tbody .tag")).toHaveText(Array(7).fill("Needs attention"));
   const first = await page.locator("tbody a").allInnerTexts();
   await page.getByRole("link", { name: "Next page" }).click();
-  await expect(page).toHaveURL(/limit=5&state=needs_attention&after=/);
+  await expect(page).toHaveURL(/limit=7&state=needs_attention&after=/);
   await expect(page.locator("tbody tr")).toHaveCount(4);
   await page.goBack();
   await expect(page.locator("tbody a")).toHaveText(first);
-  await page.getByLabel("Order").fill(demo.order);
+  await page.getByRole("textbox", { name: "Order", exact: true }).fill(demo.order);
   await page.getByRole("button", { name: "Filter" }).click();
   await expect(page.locator("tbody a")).toHaveText([demo.order]);
 });
