@@ -51,10 +51,10 @@ pub(super) static PERSONAL_TEXT: LazyLock<Regex> = LazyLock::new(|| {
         r"(?-u:\b)[A-Za-z]{2}[0-9]{2}(?: ?[A-Za-z0-9]{4})(?: ?[0-9]{4}){2,6}(?: ?[0-9]{1,3})?(?-u:\b)",
         r"(?i-u:bearer|authorization: basic) [A-Za-z0-9._~+/=-]{8,}|(?-u:\b)eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9._-]{8,}",
         r"(?-u:\b)(?:[sr]k_live|[sr]k_test|whsec|sgd)_[A-Za-z0-9+/=_-]{8,}",
-        r#"(?<label>(?i-u:passw(?:or)?d|pwd|api[_ -]?key) ?[=:] ?)[^\s"'\\,;&]+"#,
-        // "invalid token: expired" holds no secret.
-        r#"(?<kind>(?i-u:secret|token) ?[=:] ?)(?:[^\s"'\\,;&]*[0-9][^\s"'\\,;&]*|[^\s"'\\,;&]{16,})"#,
-        r#"(?<code>(?i-u:cv[cv]2?|p\.? ?o\.? box|postfach)[ :]+)[0-9]+|(?<header>(?i-u:cookie): )[^"'\\\n]+"#,
+        // "invalid token: expired" holds no secret. Any other word may be one.
+        r#"(?<harmless>(?i-u:(?:secret|token): (?:expired|invalid|missing|revoked|not found|[]{}<>]))\.?(?:[\s"\\,;]|$))"#,
+        r#"(?<label>(?i-u:passw(?:or)?d|pwd|secret|token|api[_ -]?key) ?[=:] ?)[^\s"'\\,;&]+(?:'+[^\s"'\\,;&)\]}]+)*"#,
+        r#"(?<code>(?i-u:cv[cv]2?|p\.? ?o\.? box|postfach)[ :=]+)[0-9]+|(?<header>(?i-u:cookie): )[^"'\\\n]+"#,
         r#"(?<place>(?i-u:address|street|phone|mobile) ?[=:] ?)[^"\\;\n]*[0-9][^"\\;\n]*"#,
         // Street addresses, with the number before the name or after it, and a town that follows.
         concat!(

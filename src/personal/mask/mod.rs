@@ -134,8 +134,9 @@ impl MaskingRules {
             match (part("email"), part("card")) {
                 (Some(address), _) => email(address),
                 (_, Some(digits)) if !starts_with_a_card(digits) => digits.to_owned(),
+                _ if part("harmless").is_some() => found[0].to_owned(),
                 _ => {
-                    let label = ["label", "kind", "code", "header", "place", "login"].into_iter().find_map(part);
+                    let label = ["label", "code", "header", "place", "login"].into_iter().find_map(part);
                     format!("{}{HIDDEN}{}", label.unwrap_or_default(), part("host").unwrap_or_default())
                 }
             }

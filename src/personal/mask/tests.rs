@@ -112,6 +112,8 @@ fn fields_are_hidden_however_a_language_prints_them() {
         ("to 12 HIGH ST or 742 evergreen terrace or PO Box 1234", "to ••• or ••• or PO Box •••"),
         (r#"User { name: "First Last", id: "7" }"#, r#"User { name: "•••", id: "7" }"#),
         ("token: 9f8e7d", "token: •••"),
+        ("secret: swordfish, token = abcdef, token: expired-abc", "secret: •••, token = •••, token: •••"),
+        ("password: it's-me and cvv = 123", "password: ••• and cvv = •••"),
     ];
     for (text, expected) in cases {
         assert_eq!(document(text), expected);
