@@ -83,8 +83,7 @@ async fn redact_reasons(db: &mut Connection, orders: &[OrderId], names: &Names) 
 }
 
 /// Erases what came from outside for those of these orders that are erased, but for what is still to be relayed.
-/// An order that a source lists only
-/// now is one of them if it has an erased email, and was placed before the erasure.
+/// An order that a source lists only now is one of them if it has an erased email, and was placed before the erasure.
 pub async fn repeat(db: &mut Connection, orders: &[OrderId]) -> Result<()> {
     let is_any_erased = sqlx::query!("select from sagadesk.erasures limit 1");
     if orders.is_empty() || is_any_erased.fetch_optional(&mut *db).await?.is_none() {

@@ -8,7 +8,7 @@ use crate::words::{self, capitalised};
 
 pub fn explanation(own: &Attached, flow: &Flow, run: &Run, now: DateTime) -> Vec<String> {
     let (mut sentences, mut waits) = (Vec::new(), flow.waits(run));
-    waits.retain(|wait| !own.is_resolved || flow.refunds().any(|event| event == wait.event));
+    waits.retain(|wait| !own.is_resolved || flow.is_refund(wait.event));
     match flow.failure(run) {
         _ if own.is_resolved => sentences.push("A person has closed it.".to_owned()),
         Some((_, Some(failure))) if flow.is_chain => sentences.push(format!("It was turned back: {failure}.")),
@@ -41,7 +41,7 @@ fn about(wait: &Wait, flow: &Flow, now: DateTime) -> String {
             format!("Nothing has been heard of “{}”, which began {ago}. Its process may have died.", wait.event)
         }
         (true, false) => format!("“{}” is under way.", wait.event),
-        (false, true) if flow.refunds().any(|event| event == wait.event) => {
+        (false, true) if flow.is_refund(wait.event) => {
             format!("{} {ago}, and not all of the money has gone back.", came(wait.after))
         }
         (false, true) => format!("{} {ago} and {} has not followed.", came(wait.after), wait.event),

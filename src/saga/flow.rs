@@ -96,6 +96,10 @@ impl Flow {
         self.steps.iter().flat_map(|step| &step.undo).filter(|undo| undo.is_refund).map(|undo| &undo.event)
     }
 
+    pub fn is_refund(&self, event: &str) -> bool {
+        self.refunds().any(|refund| refund == event)
+    }
+
     /// When each step happened. One whose own event was lost has happened if a step after it has.
     pub fn times(&self, run: &Run) -> Vec<Option<DateTime>> {
         let mut times = vec![None; self.steps.len()];

@@ -18,9 +18,7 @@ impl Decision {
         let (is_tick, awaited) = (input == Input::Tick, Vec::from_iter(flow.waits(run).iter().map(|wait| wait.event)));
         match input {
             Input::Heard(events) => {
-                for (event, at) in
-                    events.into_iter().filter(|(event, _)| flow.knows(event) && flow.refunds().all(|own| own != event))
-                {
+                for (event, at) in events.into_iter().filter(|(event, _)| flow.knows(event) && !flow.is_refund(event)) {
                     run.heard.entry(event).and_modify(|first| *first = at.min(*first)).or_insert(at);
                 }
             }
@@ -43,7 +41,7 @@ impl Decision {
         *is_resolved &= was.state == stated.state && waits.iter().all(|wait| awaited.contains(&wait.event));
         *is_resolved |= resolves;
         // Closing the run does not take money that is owed out of sight.
-        waits.retain(|wait| !*is_resolved || flow.refunds().any(|event| event == wait.event));
+        waits.retain(|wait| !*is_resolved || flow.is_refund(wait.event));
         let (late, pending): (Vec<&Wait>, Vec<_>) = waits.iter().partition(|wait| wait.due_at <= now);
         (*is_overdue, run.next_due) = (!late.is_empty(), pending.first().map(|wait| wait.due_at));
 
@@ -83,9 +81,7 @@ fn title(name: &str, flow: &Flow, wait: &Wait) -> String {
     match wait {
         Wait { is_undo: false, .. } => format!("“{name}” stopped reporting at “{step}”, and may be half done"),
         Wait { has_failed: true, .. } => format!("“{step}” could not be undone"),
-        _ if flow.refunds().any(|event| event == wait.event) => {
-            "The order was cancelled, and not all of its money has gone back".to_owned()
-        }
+        _ if flow.is_refund(wait.event) => "The order was cancelled, and not all of its money has gone back".to_owned(),
         _ if flow.is_chain => format!("“{name}” stopped reporting before “{step}” was undone"),
         Wait { event, after, .. } => format!("{event} has not followed {}", after.unwrap_or("the cancelling")),
     }
