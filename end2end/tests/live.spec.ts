@@ -35,9 +35,12 @@ test("a slow page shows that it is loading", async ({ page, demo }) => {
   const answered = new Promise<void>((resolve) => (answer = resolve));
   await page.route("**/fn/sagas", (route) => answered.then(() => route.continue()));
   await page.getByRole("link", { name: "Sagas", exact: true }).click();
-  await expect(page.getByRole("status", { name: "Loading" })).toBeVisible();
+  // The diagram above the list has a placeholder of its own, until it has loaded.
+  const loading = page.getByRole("status", { name: "Loading" });
+  await expect(loading.last()).toBeVisible();
   answer();
   await expect(page.getByRole("table")).toBeVisible();
+  await expect(loading).toHaveCount(0);
 });
 
 test("a lost connection is announced, and the page recovers by itself", async ({ page, demo, expectedInConsole }) => {
