@@ -70,7 +70,8 @@ create table sagadesk.sagas (
     results         bytea  -- personal
 ) with (fillfactor = 80);
 create unique index sagas_by_order on sagadesk.sagas (order_id, name, idempotency_key) nulls not distinct;
-create unique index sagas_by_key on sagadesk.sagas (idempotency_key) where idempotency_key is not null;
+-- A saga that did not start here has a key that begins with a control character, and is never looked up by it.
+create unique index sagas_by_key on sagadesk.sagas (idempotency_key) where idempotency_key >= ' ';
 create unique index sagas_by_adopted_payment on sagadesk.sagas (adopts) where adopts is not null;
 -- Most sagas complete, so those are found by walking the primary key.
 create index sagas_by_state on sagadesk.sagas (state, id) where state <> 'completed';

@@ -11,7 +11,9 @@ create table sagadesk.messages (
     traceparent text not null,
     -- For one that was made elsewhere: its MessageId there or, failing that, its row's key.
     their_id    text,
-    body        bytea -- personal
+    body        bytea, -- personal
+    -- For one that was taken from a broker: its key and headers.
+    wrapping    bytea  -- personal
 );
 create index lone_messages_by_order on sagadesk.messages (order_id) where saga_id is null and their_id is null;
 
@@ -65,6 +67,11 @@ create index dead_letters_by_state on sagadesk.dead_letters (state, died_at, mes
 create index dead_letters_by_time on sagadesk.dead_letters (died_at, message_id);
 create index dead_letters_by_order on sagadesk.dead_letters (order_id);
 create index dead_letters_by_group on sagadesk.dead_letters (group_id, died_at, message_id) where state = 'open';
+
+-- A digest of each dead letter as a broker handed it over, since a broker may hand one over twice.
+create table sagadesk.broker_receipts (
+    digest uuid primary key
+);
 
 -- A group has a row once somebody has claimed it.
 create table sagadesk.group_owners (

@@ -22,7 +22,9 @@ install_debian() {
 
 # Cargo itself refuses a Rust older than `rust-version`.
 need_rust() {
-    has cc || install_debian build-essential
+    # The Kafka client is C, and links to the system's OpenSSL.
+    has c++ && has make && pkg-config --exists openssl zlib 2>/dev/null ||
+        install_debian build-essential pkg-config libssl-dev zlib1g-dev
     has rustc && [ -d "$(rustc --print sysroot)/lib/rustlib/wasm32-unknown-unknown" ] && return
     has rustup || fail "This needs Rust 1.100 with its wasm target. Install rustup (https://rustup.rs) and run this again."
     say "Adding the wasm target with rustup"
@@ -100,4 +102,21 @@ need_prometheus() {
     )
     # Debian's build looks for its templates only here.
     as_root install -D -m 644 -t /usr/share/prometheus/alertmanager "$unpacked"/usr/share/prometheus/alertmanager/*.tmpl
+}
+
+# Debian's RabbitMQ, unpacked for the same reason, and kcat. pika comes with `need_python`.
+need_brokers() {
+    local unpacked="$cache/rabbitmq" erlang=(base crypto eldap inets mnesia os-mon parsetools public-key runtime-tools ssl syntax-tools tools xmerl)
+    has kcat && has openssl || install_debian kcat openssl
+    [ -z "${RABBITMQ_SERVER:-}" ] || return 0
+    has apt-get || fail "Set RABBITMQ_SERVER to the program rabbitmq-server and run this again."
+    dpkg --status "${erlang[@]/#/erlang-}" >/dev/null 2>&1 || install_debian "${erlang[@]/#/erlang-}"
+    if [ ! -d "$unpacked/usr" ]; then
+        say "Unpacking Debian's RabbitMQ into $unpacked"
+        as_root apt-get update -qq
+        mkdir -p "$unpacked"
+        (cd "$unpacked" && apt-get download -qq rabbitmq-server && dpkg --extract ./*.deb . && rm ./*.deb)
+    fi
+    RABBITMQ_SERVER="$(echo "$unpacked"/usr/lib/rabbitmq/lib/*/sbin/rabbitmq-server)"
+    export RABBITMQ_SERVER
 }

@@ -62,7 +62,7 @@ impl Db {
                 })
                 .connect_lazy_with(options.clone())
         };
-        Ok(Self { readers: pool(6), writers: pool(6), bulk: pool(1) })
+        Ok(Self { readers: pool(6), writers: pool(8), bulk: pool(1) })
     }
 
     /// One snapshot for a whole page. Plans are made afresh, since a list's filters come and go.

@@ -37,6 +37,8 @@ pub mod view;
 pub mod words;
 
 #[cfg(feature = "db")]
+pub mod broker;
+#[cfg(feature = "db")]
 pub mod clock;
 #[cfg(feature = "db")]
 pub mod config;

@@ -1,13 +1,15 @@
 // A demo of its own for each test, and a browser in which any console error or warning fails the test.
 
-import { test as base, expect, type Page } from "@playwright/test";
+import { test as base, expect, type BrowserContext, type Page } from "@playwright/test";
 import { execFileSync, spawn, type ChildProcess } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 
 type Role = "support" | "oncall" | "approver" | "auditor" | "admin";
+
+export const binary = resolve(process.env.SAGADESK ?? "../target/debug/sagadesk");
 
 export class Demo {
   url = "";
@@ -18,7 +20,6 @@ export class Demo {
   /** An order that is stuck in the attached service. */
   attachedOrder = "";
   private readonly folder = mkdtempSync(join(tmpdir(), "sagadesk-"));
-  private readonly binary = process.env.SAGADESK ?? "../target/debug/sagadesk";
   private readonly env = { ...process.env, DATABASE_URL: "", SAGADESK_DATA_DIR: this.folder };
   private process?: ChildProcess;
   private token?: string;
@@ -26,7 +27,7 @@ export class Demo {
   /** After a stop, it starts again on the same address and data. */
   async start(): Promise<void> {
     const listen = this.url ? new URL(this.url).host : "127.0.0.1:0";
-    const demo = spawn(this.binary, ["demo", "--orders", "80", "--listen", listen], {
+    const demo = spawn(binary, ["demo", "--orders", "80", "--listen", listen], {
       env: this.env,
       stdio: ["ignore", "pipe", "inherit"],
     });
@@ -73,11 +74,21 @@ export class Demo {
   /** Acts as someone else would, through the API. */
   async post(path: string, body: object): Promise<void> {
     const create = ["token", "create", "someone else", "--role", "admin"];
-    this.token ??= execFileSync(this.binary, create, { env: this.env, encoding: "utf8", stdio: "pipe" }).trim();
+    this.token ??= execFileSync(binary, create, { env: this.env, encoding: "utf8", stdio: "pipe" }).trim();
     const headers = { authorization: `Bearer ${this.token}` };
     const response = await fetch(`${this.url}/api/v1${path}`, { method: "POST", headers, body: JSON.stringify(body) });
     expect(response.ok, await response.text()).toBe(true);
   }
+}
+
+/** Gives a list that grows with each error and warning. */
+export function watchConsole(context: BrowserContext): string[] {
+  const heard: string[] = [];
+  context.on("console", (message) => {
+    if (["error", "warning"].includes(message.type())) heard.push(message.text());
+  });
+  context.on("weberror", (error) => heard.push(error.error().message));
+  return heard;
 }
 
 export const test = base.extend<{ demo: Demo; expectedInConsole: RegExp[] }>({
@@ -90,11 +101,7 @@ export const test = base.extend<{ demo: Demo; expectedInConsole: RegExp[] }>({
   expectedInConsole: [
     // It names the demo so that it ends first, and does not hear the demo stop.
     async ({ context, demo, javaScriptEnabled }, use) => {
-      const [expected, heard]: [RegExp[], string[]] = [javaScriptEnabled ? [] : [/was preloaded .* but not used/], []];
-      context.on("console", (message) => {
-        if (["error", "warning"].includes(message.type())) heard.push(message.text());
-      });
-      context.on("weberror", (error) => heard.push(error.error().message));
+      const [expected, heard] = [javaScriptEnabled ? [] : [/was preloaded .* but not used/], watchConsole(context)];
       await use(expected);
       const unexpected = heard.filter((text) => !expected.some((pattern) => pattern.test(text)));
       expect(unexpected, `the console at ${demo.url}`).toEqual([]);

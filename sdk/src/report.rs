@@ -17,7 +17,7 @@
 //! again for four minutes. If the last report is lost, the desk opens a case for a chain that had in fact ended.
 
 use crate::chain::running::{self, Witness};
-use crate::chain::{Chain, Failed, StepError};
+use crate::chain::{Chain, Failed, Failure, StepError};
 use serde_json::{Value, json};
 use std::time::{Duration, SystemTime};
 use tokio::sync::{oneshot, watch};
@@ -42,6 +42,17 @@ pub struct Reporter {
 pub struct Order {
     id: String,
     data: Value,
+}
+
+/// The body of the event `sagadesk.chain.undo`, which the desk sends when a person retries or compensates a chain.
+#[derive(Debug, serde::Deserialize)]
+pub struct UndoRequest {
+    /// Make the undos' context from this.
+    pub order_id: String,
+    /// The chain's name.
+    pub chain: String,
+    run: String,
+    steps: Vec<String>,
 }
 
 impl Order {
@@ -87,17 +98,38 @@ impl Reporter {
 
     /// As [`Chain::run`], with reports.
     pub async fn run<C: Send + 'static>(&self, chain: &Chain<C>, order: Order, context: C) -> Result<C, Failed<C>> {
-        let Order { id: order_id, mut data } = order;
-        let run = uuid::Uuid::new_v4().to_string();
+        running::run(chain.clone(), context, self.reporting(chain, order, uuid::Uuid::new_v4().to_string())).await
+    }
+
+    /// Runs the undos that a person has asked for at the desk, and reports on them. Gives those that failed, which the
+    /// desk shows, so answer the desk's call with a 200 all the same. The error is for a request that is not for this
+    /// chain as it is today, and then nothing is undone.
+    pub async fn undo<C: Send + 'static>(
+        &self,
+        chain: &Chain<C>,
+        request: &UndoRequest,
+        mut context: C,
+    ) -> Result<Vec<Failure>, StepError> {
+        let place =
+            |name: &String| chain.step_names().position(|own| own == name).filter(|_| request.chain == chain.name);
+        let unknown =
+            |name| StepError::refused(format!("“{}” has no step “{name}” of “{}”", chain.name, request.chain));
+        let places =
+            request.steps.iter().map(|name| place(name).ok_or_else(|| unknown(name))).collect::<Result<Vec<_>, _>>()?;
+        let mut reporting = self.reporting(chain, Order::new(&request.order_id), request.run.clone());
+        Ok(chain.undo_all(places.into_iter(), &mut context, &mut reporting).await)
+    }
+
+    fn reporting<C: Send + 'static>(
+        &self,
+        chain: &Chain<C>,
+        Order { id: order_id, mut data }: Order,
+        run: String,
+    ) -> Reporting {
         (data["chain"], data["run"], data["within_ms"]) =
             (chain.name.into(), json!(run), json!(self.within.as_millis()));
         data["steps"] = chain.step_names().map(|name| json!({ "name": name })).collect();
-        running::run(
-            chain.clone(),
-            context,
-            Reporting { reporter: self.clone(), order_id, run, data, sent: 0, unsent: self.unsent.subscribe() },
-        )
-        .await
+        Reporting { reporter: self.clone(), order_id, data, unsent: self.unsent.subscribe() }
     }
 
     /// Waits until every run has ended, and every report has been delivered or given up on.
@@ -128,20 +160,17 @@ impl Reporter {
 struct Reporting {
     reporter: Reporter,
     order_id: String,
-    run: String,
     /// All that has happened so far, so that reports may be lost or overtake each other.
     data: Value,
-    sent: u32,
     /// A run that was dropped is still undoing, and `flush` must wait for that too.
     unsent: watch::Receiver<()>,
 }
 
 impl Reporting {
-    fn send(&mut self) -> oneshot::Receiver<()> {
-        self.sent += 1;
+    fn send(&self) -> oneshot::Receiver<()> {
         let event = json!({
             "specversion": "1.0", "type": "sagadesk.chain", "source": self.reporter.service, "subject": self.order_id,
-            "id": format!("{}/{}", self.run, self.sent), "data": self.data,
+            "id": uuid::Uuid::new_v4().to_string(), "data": self.data,
             "time": humantime::format_rfc3339_micros(SystemTime::now()).to_string(),
         });
         let (tried, first_attempt) = oneshot::channel();

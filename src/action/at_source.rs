@@ -131,8 +131,7 @@ fn way(config: &Config, name: &str, query: &str, verb: Verb) -> Result<Way> {
     }
 }
 
-/// For a list, where the config alone is asked.
-pub fn why_no_retry(config: &Config, envelope: &Envelope) -> Option<String> {
+pub(super) fn why_no_retry(config: &Config, envelope: &Envelope) -> Option<String> {
     let (_, query) = envelope.route.rsplit_once('/').filter(|_| envelope.is_received())?;
     way(config, &envelope.service, query, Verb::RetryDeadLetter).err().map(|refusal| refusal.detail)
 }

@@ -72,13 +72,16 @@ fn is_refunded(payment: &Payment) -> bool {
 
 impl Fate {
     fn misfit(&self, retried: &Retried) -> Option<String> {
+        // A broker's message may be much older than it says, so whatever has become of its order counts.
+        let made_at =
+            |message: &Envelope| if message.is_from_a_broker() { DateTime::UNIX_EPOCH } else { message.created_at };
         match retried {
             Retried::SourceMessage(message) if has_any(&message.message_type, &["refund"]) => {
-                self.refunded(1, |refund| refund.origin != Origin::Observed || refund.created_at >= message.created_at)
+                self.refunded(1, |refund| refund.origin != Origin::Observed || refund.created_at >= made_at(message))
             }
             Retried::SourceMessage(message) if has_any(&message.message_type, &UNDOING) => self.refunded_by_the_desk(),
             Retried::SourceMessage(message) => {
-                self.refunded_by_the_desk().or_else(|| self.cancelled(None, message.created_at))
+                self.refunded_by_the_desk().or_else(|| self.cancelled(None, made_at(message)))
             }
             // Undoing it is what a cancelled order needs.
             Retried::Saga(StoredSaga { saga, .. }, _) if saga.attached().is_some() && saga.is_being_undone() => {

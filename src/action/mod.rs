@@ -10,6 +10,8 @@ pub(crate) mod archive;
 #[cfg(feature = "db")]
 mod ask;
 #[cfg(feature = "db")]
+pub(crate) mod at_broker;
+#[cfg(feature = "db")]
 pub(crate) mod at_source;
 #[cfg(feature = "db")]
 pub(crate) mod bulk;
@@ -22,7 +24,7 @@ pub(crate) mod discard;
 #[cfg(feature = "db")]
 pub(crate) mod erase;
 #[cfg(feature = "db")]
-mod fit;
+pub(crate) mod fit;
 #[cfg(feature = "db")]
 pub(crate) mod note;
 #[cfg(feature = "db")]

@@ -8,8 +8,13 @@ use crate::destination::store;
 use crate::engine::Desk;
 
 pub fn offer(verb: Verb, target: &Target, is_paused: bool) -> Offer {
-    let address = &target.address;
+    let (address, is_read) = (&target.address, target.at_broker.as_ref().is_some_and(|own| own.outlet.is_none()));
     let effects = match (verb, is_paused) {
+        (Verb::PauseDestination, false) if is_read => Ok(vec![
+            format!("No instance reads {address} any more. Its events, replies and dead letters wait there."),
+            "Sending to it goes on. Each of its addresses can be paused apart.".to_owned(),
+        ]),
+        (Verb::ResumeDestination, true) if is_read => Ok(vec![format!("Reads what has been waiting at {address}.")]),
         (Verb::PauseDestination, false) => Ok(vec![
             format!("Within a second, no instance calls {address} any more. Calls under way finish."),
             "Its messages wait in the outbox, and use up no attempts.".to_owned(),

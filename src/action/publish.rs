@@ -1,62 +1,108 @@
-//! Retries or compensates a flow's run, by publishing the event that the config names for it.
+//! Retries or compensates a flow's run or a chain, by publishing an event to the services whose code does the rest.
 
 use super::act::{Act, Acted, Place};
 use super::fit::{self, Retried};
 use super::{Offer, Verb, at_source};
 use crate::config::{Config, FlowConfig, RouteName};
-use crate::db::Connection;
+use crate::money::Totals;
 use crate::personal::Personal;
-use crate::saga::Saga;
 use crate::saga::rules::Input;
 use crate::saga::store::StoredSaga;
+use crate::saga::{Saga, SagaState};
 use crate::{Problem, Result, payment, words};
 use serde_json::{Value, json};
+use std::collections::BTreeSet;
 
-pub async fn offer(db: &mut Connection, config: &Config, verb: Verb, stored: &StoredSaga) -> Result<Offer> {
-    let refunded = fit::desk_refunds(&payment::store::of_orders(db, &[&stored.saga.order_id]).await?);
-    let effects =
-        at_source::allows(verb, stored, &refunded).and(event(config, verb, &stored.saga)).map(|(flow, event)| {
-            let then = match verb {
-                Verb::Compensate => {
-                    "The order then counts as cancelled, and the desk waits for each undo that is owed."
-                }
-                _ => "The wait for what is missing then starts again.",
-            };
-            vec![
-                format!("Publishes {event} to {}, whose own code does the rest.", words::listed(&flow.publish_to)),
-                then.to_owned(),
-            ]
-        });
-    let label = if verb == Verb::Compensate { "Compensate" } else { "Retry" };
-    Ok(Offer::new(verb, stored.saga.id, label, effects).at(stored.version))
+pub const UNDO_CHAIN: &str = "sagadesk.chain.undo";
+
+/// What is published, and to which destinations.
+struct Way<'a> {
+    event: &'a str,
+    destinations: &'a [String],
+    /// `None` for a chain.
+    flow: Option<&'a FlowConfig>,
 }
 
-fn event<'a>(config: &'a Config, verb: Verb, saga: &Saga) -> Result<(&'a FlowConfig, &'a str)> {
-    if saga.run().is_some_and(|(flow, _)| flow.is_chain) {
-        return Err(Problem::wrong_state("It ran inside a request, so nothing is left to ask. Mend it by hand."));
-    }
-    let (name, key) = (&saga.definition.name, if verb == Verb::Compensate { "compensate" } else { "retry" });
-    let named = config.flows.get(name).and_then(|flow| {
-        Some((flow, if verb == Verb::Compensate { &flow.compensate } else { &flow.retry }.as_deref()?))
+/// `refunded` is by the desk, for its order.
+pub fn offer(config: &Config, verb: Verb, stored: &StoredSaga, refunded: &Totals) -> Offer {
+    let effects = at_source::allows(verb, stored, refunded).and(way(config, verb, stored)).map(|way| {
+        let (event, to) = (way.event, words::listed(way.destinations));
+        let publishes = format!("Publishes {event} to {to}, whose own code does the rest.");
+        match (way.flow, verb) {
+            (Some(_), Verb::Compensate) => {
+                vec![
+                    publishes,
+                    "The order then counts as cancelled, and the desk waits for each undo that is owed.".to_owned(),
+                ]
+            }
+            (Some(_), _) => vec![publishes, "The wait for what is missing then starts again.".to_owned()],
+            (None, Verb::Compensate) => vec![
+                format!("Asks {to} to undo every step, since any may have run. The order then counts as cancelled."),
+                "Be sure that its process is gone. One that is only slow could do a step after its undo.".to_owned(),
+            ],
+            (None, _) => {
+                let steps = owed_undos(&stored.saga).into_iter().map(|step| format!("“{step}”"));
+                vec![format!("Asks {to} to undo {} again.", words::listed(steps))]
+            }
+        }
     });
-    named.ok_or_else(|| Problem::wrong_state(format!("The flow “{name}” names no `{key}` event to publish.")))
+    let label = if verb == Verb::Compensate { "Compensate" } else { "Retry" };
+    Offer::new(verb, stored.saga.id, label, effects).at(stored.version)
+}
+
+fn way<'a>(config: &'a Config, verb: Verb, StoredSaga { saga, state, .. }: &StoredSaga) -> Result<Way<'a>> {
+    let (name, compensates) = (&saga.definition.name, verb == Verb::Compensate);
+    let way = match (saga.run().is_some_and(|(flow, _)| flow.is_chain), config.chains.get(name)) {
+        (true, _) if *state != SagaState::NeedsAttention => Err("It is still running inside its request.".to_owned()),
+        (true, _) if !compensates && !saga.is_being_undone() => {
+            Err("It ran inside a request, which is over, so it cannot go on. It can only be undone.".to_owned())
+        }
+        (true, Some(destinations)) => Ok(Way { event: UNDO_CHAIN, destinations, flow: None }),
+        (true, None) => Err(format!("The config has no `[chains.{name}]` to say who undoes it. Mend it by hand.")),
+        (false, _) => {
+            let named = config.flows.get(name).and_then(|flow| {
+                let event = if compensates { &flow.compensate } else { &flow.retry }.as_deref()?;
+                Some(Way { event, destinations: &flow.publish_to, flow: Some(flow) })
+            });
+            let key = if compensates { "compensate" } else { "retry" };
+            named.ok_or_else(|| format!("The flow “{name}” names no `{key}` event to publish."))
+        }
+    };
+    way.map_err(Problem::wrong_state)
 }
 
 pub(super) async fn run(act: &mut Act<'_>, stored: &StoredSaga) -> Acted {
     let (config, verb, saga) = (act.desk.config.load_full(), act.request.verb, &stored.saga);
-    let offer = offer(&mut act.work.db, &config, verb, stored).await?;
+    let refunded = fit::desk_refunds(&payment::store::of_orders(&mut act.work.db, &[&saga.order_id]).await?);
+    let offer = offer(&config, verb, stored, &refunded);
     match verb {
         Verb::Compensate => act.confirm(offer)?,
         _ => act.confirm_retry(offer, Retried::Saga(stored, None)).await?,
     }
-    let (flow, event) = event(&config, verb, saga)?;
-    let done = act.note(Place::of_saga(stored, None), format!("Published {event}"));
-    let body = Personal::new(data(flow, saga, &act.caller.name).to_string());
-    for destination in &flow.publish_to {
+    let Way { event, destinations, flow } = way(&config, verb, stored)?;
+    let summary = flow
+        .map_or_else(|| format!("Asked {} to undo it", words::listed(destinations)), |_| format!("Published {event}"));
+    let done = act.note(Place::of_saga(stored, None), summary);
+    act.apply(saga.id, if verb == Verb::Compensate { Input::Compensate } else { Input::Retry(None) }).await?;
+    let data = match flow {
+        Some(flow) => data(flow, saga, &act.caller.name),
+        None => json!({
+            "order_id": saga.order_id, "chain": saga.definition.name, "run": saga.attached().map(|own| &own.their_id),
+            "steps": owed_undos(&act.work.loaded.saga(saga.id)?.saga), "actor": act.caller.name,
+        }),
+    };
+    let body = Personal::new(data.to_string());
+    for destination in destinations {
         act.work.post(Some(&saga.order_id), event, RouteName::of_destination(destination), destination, body.clone());
     }
-    act.apply(saga.id, if verb == Verb::Compensate { Input::Compensate } else { Input::Retry(None) }).await?;
     Ok(done)
+}
+
+/// Their steps' names, last first.
+fn owed_undos(saga: &Saga) -> Vec<&str> {
+    let Some((flow, run)) = saga.run() else { return Vec::new() };
+    let owed = BTreeSet::from_iter(flow.waits(run).iter().filter(|wait| wait.is_undo).map(|wait| wait.step));
+    owed.into_iter().rev().map(|step| flow.steps[step].event.as_str()).collect()
 }
 
 /// The run's key goes where the flow's own events have it, so that services, and the desk, take it for this run alone.

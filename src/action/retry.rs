@@ -2,8 +2,9 @@
 
 use super::act::{Act, Acted, Place};
 use super::fit::Retried;
-use super::{Offer, Verb, at_source, consequences};
+use super::{Offer, Verb, at_broker, at_source, consequences};
 use crate::approval::{self, Measure, RequestState};
+use crate::config::Config;
 use crate::dead_letter::DeadLetterState;
 use crate::dead_letter::store::{self as dead_letters, StoredDeadLetter};
 use crate::engine::load::Loaded;
@@ -24,12 +25,24 @@ pub fn offer_for_saga(stored: &StoredSaga, now: DateTime) -> Offer {
     Offer::new(Verb::RetrySaga, saga.id, label, consequences::of(saga, Input::Retry(None), now)).at(*version)
 }
 
-pub fn offer_for_dead_letter(letter: &StoredDeadLetter, stored: Option<&StoredSaga>, now: DateTime) -> Offer {
+pub fn offer_for_dead_letter(
+    config: &Config,
+    (letter, envelope): (&StoredDeadLetter, &Envelope),
+    stored: Option<&StoredSaga>,
+    now: DateTime,
+) -> Offer {
     let effects = require_open(letter).and_then(|()| match stored {
         Some(stored) => consequences::of(&stored.saga, Input::Retry(Some(letter.id)), now),
-        None => super::offer::effects(["Puts it back in the outbox, with the same id."]),
+        None => at_broker::effects(config, envelope)
+            .unwrap_or_else(|| super::offer::effects(["Puts it back in the outbox, with the same id."])),
     });
     Offer::new(Verb::RetryDeadLetter, letter.id, "Retry", effects).at(letter.version)
+}
+
+/// For a list, where the config alone is asked.
+pub fn why_none(config: &Config, envelope: &Envelope) -> Option<String> {
+    let at_broker = at_broker::effects(config, envelope).and_then(Result::err);
+    at_broker.map(|refusal| refusal.detail).or_else(|| at_source::why_no_retry(config, envelope))
 }
 
 pub(super) fn require_open(letter: &StoredDeadLetter) -> Result<()> {
@@ -67,11 +80,13 @@ pub(super) async fn dead_letter(act: &mut Act<'_>) -> Acted {
     if envelope.is_received() {
         return at_source::dead_letter(act).await;
     }
-    let offer = offer_for_dead_letter(&letter, stored.as_ref(), act.work.now);
+    let offer = offer_for_dead_letter(&act.desk.config.load(), (&letter, &envelope), stored.as_ref(), act.work.now);
     let offer = act.unless_paid_by_hand(offer, stored.as_ref()).await?;
     match &stored {
         Some(stored) => act.confirm_retry(offer, Retried::Saga(stored, Some(letter.id))).await?,
-        None if envelope.is_for_destination() => act.confirm_retry(offer, Retried::SourceMessage(&envelope)).await?,
+        None if envelope.is_for_destination() || at_broker::is_sent_back(&envelope) => {
+            act.confirm_retry(offer, Retried::SourceMessage(&envelope)).await?
+        }
         None => act.confirm(offer)?,
     }
     let done = act.note(Place::of_message(&envelope), format!("Sent a retry of “{}”", envelope.message_type));

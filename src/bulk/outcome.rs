@@ -2,12 +2,13 @@
 
 use super::store::{Item, Plan};
 use super::{BulkVerb, ItemState, Items};
+use crate::action::at_broker::is_sent_back;
 use crate::db::{Connection, digest};
 use crate::dead_letter::DeadLetterState;
 use crate::dead_letter::store::{self as dead_letters, StoredDeadLetter};
 use crate::engine::Desk;
 use crate::engine::load::Loaded;
-use crate::message::MessageId;
+use crate::message::{self, MessageId};
 use crate::outbox::{self, OutboxState, Queued};
 use crate::read::explanation::Outlook;
 use crate::saga::store::StoredSaga;
@@ -23,6 +24,9 @@ const FAILURES: i32 = 3;
 const PATIENCE: TimeDelta = TimeDelta::seconds(15);
 /// A destination that was down gets a probe within this time.
 const PROBE_WAIT: TimeDelta = TimeDelta::seconds(2);
+/// A broker's consumer tells only of failure. In a trial it gets this long to do so, and afterwards the shorter time.
+const QUIET_IN_A_TRIAL: TimeDelta = TimeDelta::seconds(15);
+const QUIET: TimeDelta = TimeDelta::seconds(2);
 const PATIENCE_WITH_A_SOURCE: TimeDelta = TimeDelta::minutes(5);
 
 pub type Outcome = (ItemState, Option<String>);
@@ -42,6 +46,7 @@ pub struct Standing<'a> {
     /// Those that belong to no saga.
     letters: HashMap<MessageId, StoredDeadLetter>,
     failed_at_source: HashSet<Uuid>,
+    sent_to_brokers: HashSet<MessageId>,
     outlook: Outlook,
 }
 
@@ -53,7 +58,9 @@ impl<'a> Standing<'a> {
         loaded.queue.extend(outbox::store::find(db, &lone).await?.into_iter().map(|row| (row.message_id, row)));
         let attached = loaded.sagas.values().filter(|stored| stored.saga.attached().is_some());
         let theirs = Vec::from_iter(attached.map(|stored| stored.saga.id.0).chain(lone.iter().map(|id| id.0)));
+        let messages = message::store::find(db, &lone, false).await?.into_values();
         Ok(Self {
+            sent_to_brokers: messages.filter(|own| is_sent_back(&own.envelope)).map(|own| own.envelope.id).collect(),
             letters: dead_letters::find(db, &lone).await?.into_iter().map(|letter| (letter.id, letter)).collect(),
             failed_at_source: writes::failed(db, &theirs).await?.into_iter().collect(),
             outlook: Outlook::read(desk, db).await?,
@@ -63,12 +70,12 @@ impl<'a> Standing<'a> {
     }
 
     /// `None` while it is not known.
-    pub fn of(&self, item: &Item) -> Option<Outcome> {
+    pub fn of(&self, item: &Item, is_of_the_trial: bool) -> Option<Outcome> {
         if self.failed_at_source.contains(&item.target) {
             return failed("It failed in its source, or could not be changed there.");
         }
         match (self.letters.get(&MessageId(item.target)), self.loaded.sagas.get(&SagaId::within(item.target))) {
-            (Some(letter), _) => self.of_lone(item, letter),
+            (Some(letter), _) => self.of_lone(item, letter, if is_of_the_trial { QUIET_IN_A_TRIAL } else { QUIET }),
             (_, Some(stored)) if stored.saga.attached().is_some() => self.of_attached(item, stored),
             (_, Some(stored)) => self.of_own(item, stored),
             (None, None) => Some((ItemState::Skipped, Some("It is gone.".to_owned()))),
@@ -109,8 +116,12 @@ impl<'a> Standing<'a> {
         }
     }
 
-    fn of_lone(&self, item: &Item, letter: &StoredDeadLetter) -> Option<Outcome> {
+    fn of_lone(&self, item: &Item, letter: &StoredDeadLetter, quiet: TimeDelta) -> Option<Outcome> {
         match (letter.state, self.undelivered(letter.id)) {
+            (DeadLetterState::Settled, _) if self.sent_to_brokers.contains(&letter.id) => {
+                let why = format!("It was sent back, and had not failed again after {}.", words::span(quiet));
+                (self.outlook.now - item.sent_at? > quiet).then_some((ItemState::Succeeded, Some(why)))
+            }
             (DeadLetterState::Settled, _) => Some((ItemState::Succeeded, None)),
             (DeadLetterState::Gone, _) => {
                 Some((ItemState::Succeeded, Some("It has left its source, and no new failure was seen.".to_owned())))

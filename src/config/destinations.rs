@@ -16,7 +16,7 @@ pub fn read(
     let mut destinations = BTreeMap::new();
     for (key, given) in all {
         let name = reader.key(key)?;
-        let target = Arc::new(services.target(reader, Some(&name), "url", &given.url)?);
+        let target = Arc::new(services.target_or_outlet(reader, Some(&name), "url", &given.url)?);
         let pacing = reader.pacing((&given.timeout, &given.attempts, &given.backoff), Pacing::default())?;
         destinations.insert(name, Route { target, check: None, pacing, stripe: None });
     }

@@ -21,9 +21,11 @@ pub struct File {
     pub payments: Named<Provider>,
     pub subscribers: Named<Subscriber>,
     pub sources: Named<Source>,
+    pub brokers: Named<Broker>,
     pub destinations: Named<Destination>,
     pub events: Events,
     pub flows: Named<Flow>,
+    pub chains: Named<Chain>,
     pub alerts: Alerts,
     pub receivers: Named<Receiver>,
     pub customer_text: Named<Text>,
@@ -243,4 +245,32 @@ pub struct FlowStep {
     pub undo: Option<Text>,
     pub undo_within: Option<DurationText>,
     pub undo_fails: Option<Text>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Chain {
+    pub publish_to: Several,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Broker {
+    pub kind: Text,
+    pub url: Text,
+    pub ca_file: Option<Text>,
+    pub cert_file: Option<Text>,
+    pub key_file: Option<Text>,
+    pub username: Option<Text>,
+    pub password: Option<Text>,
+    pub mechanism: Option<Text>,
+    pub group: Option<Text>,
+    pub listen: Option<Several>,
+    pub ignore: Option<Several>,
+    pub replies: Option<Text>,
+    pub dead_letters: Option<Several>,
+    #[serde(default)]
+    pub retry_to: Named<Text>,
+    pub order_id: Option<Several>,
+    pub key_is_order_id: Option<Spanned<bool>>,
 }

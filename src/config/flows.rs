@@ -61,16 +61,28 @@ fn event(reader: &Reader, text: &Text) -> Result<String, ConfigError> {
     checked.map(|()| text.get_ref().clone()).map_err(|problem| reader.error(text.span(), problem.detail))
 }
 
-fn publish_to(reader: &Reader, file: &file::File, key: &Text, given: &file::Flow) -> Result<Vec<String>, ConfigError> {
-    let names = reader.names("publish_to", &given.publish_to)?;
+/// `[chains.*]`: who is asked to undo each.
+pub fn chains(reader: &Reader, file: &file::File) -> Result<BTreeMap<String, Vec<String>>, ConfigError> {
+    let chains = file.chains.iter();
+    chains.map(|(name, own)| Ok((name.get_ref().clone(), destinations(reader, file, &own.publish_to)?))).collect()
+}
+
+fn destinations(reader: &Reader, file: &file::File, written: &file::Several) -> Result<Vec<String>, ConfigError> {
+    let names = reader.names("publish_to", &Some(written.clone()))?;
     let message = match names.iter().find(|name| !file.destinations.contains_key(name.as_str())) {
         Some(unknown) => format!("`publish_to` names “{unknown}”. Add `[destinations.{unknown}]`."),
-        None if names.is_empty() && (given.compensate.is_some() || given.retry.is_some()) => {
-            "this flow publishes events. Name their destinations in `publish_to`.".to_owned()
-        }
+        None if names.is_empty() => "`publish_to` is empty. Name a destination in it.".to_owned(),
         None => return Ok(names),
     };
-    Err(reader.error(given.publish_to.as_ref().map_or(key.span(), toml::Spanned::span), message))
+    Err(reader.error(written.span(), message))
+}
+
+fn publish_to(reader: &Reader, file: &file::File, key: &Text, given: &file::Flow) -> Result<Vec<String>, ConfigError> {
+    match &given.publish_to {
+        Some(written) => destinations(reader, file, written),
+        None if given.compensate.is_none() && given.retry.is_none() => Ok(Vec::new()),
+        None => Err(reader.error(key.span(), "this flow publishes events. Name their destinations in `publish_to`.")),
+    }
 }
 
 fn flow(reader: &mut Reader, key: &Text, given: &file::Flow) -> Result<Flow, ConfigError> {

@@ -1,11 +1,13 @@
 //! `sagadesk.toml`: the sagas, and the addresses, secrets and pacing of their calls.
 
 mod alerts;
+mod brokers;
 mod destinations;
 mod document;
 mod events;
 mod file;
 mod flows;
+mod outlets;
 mod payments;
 mod queries;
 mod sagas;
@@ -20,6 +22,7 @@ mod tests;
 pub(crate) use alerts::{Alerts, Receiver, Rule};
 pub use document::{ConfigError, Document};
 pub(crate) use flows::FlowConfig;
+pub(crate) use outlets::AtBroker;
 pub(crate) use payments::Provider;
 pub(crate) use subscribers::EventType;
 
@@ -43,9 +46,13 @@ pub struct Config {
     pub(crate) sagas: BTreeMap<String, SagaConfig>,
     pub(crate) providers: BTreeMap<String, Provider>,
     pub sources: BTreeMap<String, Arc<Source>>,
+    /// Each as the target that stands for the desk's reading of it.
+    pub(crate) brokers: BTreeMap<String, Arc<Target>>,
     destinations: BTreeMap<String, Route>,
     pub(crate) events: events::Events,
     pub(crate) flows: BTreeMap<String, FlowConfig>,
+    /// The destinations that are asked to undo each chain.
+    pub(crate) chains: BTreeMap<String, Vec<String>>,
     subscribers: BTreeMap<String, subscribers::Subscriber>,
     pub(crate) alerts: Alerts,
     pub(crate) support: support::Support,
@@ -66,6 +73,7 @@ struct StepConfig {
 /// By config key: `action`, `undo`, `check`, `charge`, `refund` and so on.
 pub(crate) type Addresses = BTreeMap<&'static str, Arc<Target>>;
 
+#[derive(Clone)]
 pub(crate) struct Target {
     pub url: Url,
     /// The address without anything secret in it.
@@ -75,6 +83,8 @@ pub(crate) struct Target {
     pub service: Arc<Service>,
     /// PagerDuty wants this secret in the body. It is added as a message is sent, so that it is never stored.
     pub routing_key: Option<String>,
+    /// With this, `url` goes unused.
+    pub at_broker: Option<AtBroker>,
 }
 
 #[derive(Clone)]
@@ -189,6 +199,7 @@ impl Config {
 
     fn lone_route(&self, name: &str) -> Option<Route> {
         let (target, stripe) = match name.split_once('/')? {
+            ("brokers", _) => return self.way_back(&crate::broker::Whence::of(name)?),
             ("subscribers", name) => (self.subscribers.get(name)?.target.clone(), None),
             ("destinations", name) => return self.destinations.get(name).cloned(),
             ("receivers", name) => (self.alerts.receivers.get(name)?.target.clone(), None),
@@ -232,13 +243,18 @@ impl Config {
         let others = self.providers.values().map(|provider| &provider.addresses);
         let addresses = steps.chain(others).chain(self.sources.values().map(|source| &source.addresses)).flatten();
         let called = addresses.filter(|(key, _)| **key != "check").map(|(_, target)| target);
-        let others = self.destinations.values().map(|route| &route.target).chain(&self.events.refund);
+        let others = self
+            .destinations
+            .values()
+            .map(|route| &route.target)
+            .chain(&self.events.refund)
+            .chain(self.brokers.values());
         called.chain(self.subscribers.values().map(|subscriber| &subscriber.target)).chain(others)
     }
 
     fn read(reader: &mut document::Reader) -> Result<Self, ConfigError> {
         let file: file::File = reader.parse()?;
-        let services = services::Services::read(reader, &file.services)?;
+        let services = services::Services::read(reader, &file)?;
         let providers = payments::read(reader, &services, &file.payments)?;
         let sagas = sagas::read(reader, &services, &providers, &file.sagas)?;
         let sources = sources::read(reader, &services, &providers, &file.sources)?;
@@ -246,10 +262,12 @@ impl Config {
             destinations: destinations::read(reader, &services, &file.destinations)?,
             events: events::read(reader, &services, &providers, &file)?,
             flows: flows::read(reader, &file)?,
+            chains: flows::chains(reader, &file)?,
             subscribers: subscribers::read(reader, &services, &file.subscribers)?,
             alerts: alerts::read(reader, &services, &file)?,
             support: support::read(reader, &file)?,
             telemetry: telemetry::read(reader, &services, &file.telemetry)?,
+            brokers: services.brokers,
             sagas,
             providers,
             sources,

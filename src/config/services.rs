@@ -2,9 +2,10 @@
 
 use super::document::Reader;
 use super::file::{self, Named, Text};
-use super::{Addresses, ConfigError, Service, Target};
+use super::{Addresses, ConfigError, Service, Target, brokers, outlets};
 use base64::prelude::*;
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use url::{Position, Url};
 
@@ -22,13 +23,14 @@ const OUR_HEADERS: [&str; 7] = [
 pub struct Services {
     named: Vec<(String, Url, Arc<Service>)>,
     unnamed: Arc<Service>,
+    pub brokers: BTreeMap<String, Arc<Target>>,
 }
 
 impl Services {
-    pub fn read(reader: &mut Reader, services: &Named<file::Service>) -> Result<Self, ConfigError> {
+    pub fn read(reader: &mut Reader, file: &file::File) -> Result<Self, ConfigError> {
         let client = client(Vec::new()).map_err(|error| reader.error(0..0, format!("cannot set up TLS: {error}")))?;
         let mut named = Vec::new();
-        for (name, service) in services {
+        for (name, service) in &file.services {
             let concurrency = reader.number("concurrency", &service.concurrency, 1..=10_000)?;
             let settings = Service {
                 client: service.ca_file.as_ref().map_or(Ok(client.clone()), |file| client_trusting(reader, file))?,
@@ -39,10 +41,13 @@ impl Services {
             named.push((reader.key(name)?, url(reader, "url", &service.url)?, Arc::new(settings)));
         }
         let concurrency = DEFAULT_CONCURRENCY as usize;
-        Ok(Self {
-            named,
-            unnamed: Arc::new(Service { client, headers: HeaderMap::new(), signing_key: None, concurrency }),
-        })
+        let unnamed = Arc::new(Service { client, headers: HeaderMap::new(), signing_key: None, concurrency });
+        let mut brokers = BTreeMap::new();
+        for (name, broker) in brokers::read(reader, &file.brokers)? {
+            let row = Target::of_broker(broker, &unnamed).map_err(|error| reader.error(0..0, error.to_string()))?;
+            brokers.insert(name, Arc::new(row));
+        }
+        Ok(Self { named, unnamed, brokers })
     }
 
     /// A provider's addresses go by its name in the timeline, whichever service they lie under.
@@ -54,9 +59,27 @@ impl Services {
     ) -> Result<Addresses, ConfigError> {
         let mut addresses = Addresses::new();
         for (key, text) in keys.iter().filter_map(|(key, text)| Some((*key, text.as_ref()?))) {
-            addresses.insert(key, Arc::new(self.target(reader, provider, key, text)?));
+            let target = match key {
+                "action" | "undo" => self.target_or_outlet(reader, None, key, text)?,
+                _ => self.target(reader, provider, key, text)?,
+            };
+            addresses.insert(key, Arc::new(target));
         }
         Ok(addresses)
+    }
+
+    /// For what can go through a broker as well as over HTTP.
+    pub fn target_or_outlet(
+        &self,
+        reader: &mut Reader,
+        name: Option<&str>,
+        key: &str,
+        text: &Text,
+    ) -> Result<Target, ConfigError> {
+        match reader.text(text)?.strip_prefix(outlets::SCHEME) {
+            Some(address) => outlets::read(reader, &self.brokers, name, (address, text)),
+            None => self.target(reader, name, key, text),
+        }
     }
 
     pub fn target(
@@ -80,6 +103,7 @@ impl Services {
             service: owner.map_or(&self.unnamed, |(.., service)| service).clone(),
             url,
             routing_key: None,
+            at_broker: None,
         })
     }
 }

@@ -5,6 +5,8 @@ const ACTION: &str = "action = \"http://127.0.0.1:1/stock/reserve\"\n";
 const FLOW: &str = "[flows.a]\nstarts = \"A\"\n";
 const CARDS: &str =
     "[payments.cards]\nkind = \"service\"\ncharge = \"http://127.0.0.1:1/c\"\nrefund = \"http://127.0.0.1:1/r\"\n";
+const RABBITMQ: &str = "[brokers.main]\nkind = \"rabbitmq\"\nurl = \"amqp://127.0.0.1:1\"\n";
+const KAFKA: &str = "[brokers.main]\nkind = \"kafka\"\nurl = \"127.0.0.1:1\"\n";
 
 fn load(parts: &[&str]) -> Result<Config, ConfigError> {
     Document::new("desk.toml", parts.concat()).load()
@@ -14,6 +16,15 @@ fn load(parts: &[&str]) -> Result<Config, ConfigError> {
 fn an_error_names_the_file_the_line_and_the_remedy() {
     let cases: &[(&[&str], usize, &str)] = &[
         (&[STEP, ACTION, "retries = 3"], 4, "unknown field `retries`, expected one of"),
+        (&[STEP, "action = \"broker://main/queue/a\""], 3, "Add `[brokers.main]`"),
+        (&[STEP, "action = \"broker://main/queue/a\"\n", KAFKA], 3, "like \"broker://main/topic/NAME\""),
+        (&[STEP, ACTION, "check = \"broker://main/queue/a\"\n", RABBITMQ], 4, "is not an HTTP address"),
+        (&[KAFKA, "dead_letters = \"^.*\""], 4, "only letters, digits"),
+        (&[KAFKA, "username = \"desk\""], 4, "both `username` and `password`"),
+        (&[RABBITMQ, "password = \"a\""], 4, "go in `url`"),
+        (&[RABBITMQ, "retry_to = { a = \"b\" }"], 4, "not among `dead_letters`"),
+        (&[RABBITMQ, "dead_letters = \"a\"\nretry_to = { a = \"a\" }"], 5, "would come straight back"),
+        (&["[chains.till]\npublish_to = \"kiosk\""], 2, "Add `[destinations.kiosk]`"),
         (&[STEP, ACTION, "timeout = 5"], 4, "Write it like \"250ms\""),
         (&[STEP, ACTION, "backoff = \"soon\""], 4, "`backoff` is not a duration"),
         (&[STEP, ACTION, "attempts = 0"], 4, "Give a number from 1"),

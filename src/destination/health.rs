@@ -15,6 +15,8 @@ pub enum Sign {
     Alive,
     /// A 5xx, a timeout or a lost connection, for the order with this hint.
     Silent(u32),
+    /// Its broker cannot be reached, which no message is to blame for.
+    Unreachable,
 }
 
 #[derive(Debug, Default)]
@@ -39,16 +41,20 @@ impl Health {
     pub fn observe(&mut self, sign: Sign, now: DateTime) {
         match sign {
             Sign::Alive => *self = Self::default(),
-            Sign::Silent(order) if self.outage.is_none() => {
+            _ if self.outage.is_some() => {}
+            Sign::Unreachable => self.go_down(now),
+            Sign::Silent(order) => {
                 self.failures += 1;
                 self.failed_orders.insert(order);
                 if self.failures >= FAILURES_UNTIL_DOWN && self.failed_orders.len() >= ORDERS_UNTIL_DOWN {
-                    self.outage =
-                        Some(Outage { since: now, probe_at: now + FIRST_PROBE_GAP, probe_gap: FIRST_PROBE_GAP });
+                    self.go_down(now);
                 }
             }
-            Sign::Silent(_) => {}
         }
+    }
+
+    fn go_down(&mut self, now: DateTime) {
+        self.outage = Some(Outage { since: now, probe_at: now + FIRST_PROBE_GAP, probe_gap: FIRST_PROBE_GAP });
     }
 
     /// Whether a probe may go now. Saying yes uses up the turn.

@@ -28,15 +28,17 @@ pub fn describe_loss(error: &reqwest::Error, timeout: Duration) -> String {
     let innermost = std::iter::successors(error.source(), |cause| (*cause).source()).last();
     match innermost.map(ToString::to_string) {
         _ if error.is_timeout() => describe_timeout(timeout),
-        Some(cause) if cause.contains("UnknownIssuer") => {
-            "its certificate's issuer is not trusted; give it as `ca_file`".to_owned()
-        }
-        Some(cause) if cause.contains("CaUsedAsEndEntity") => {
-            "its certificate is marked as an authority's; make one with CA:FALSE".to_owned()
-        }
-        Some(cause) if error.is_connect() => {
-            format!("could not connect: {}", cause.split(" (os error").next().unwrap_or_default())
-        }
+        Some(cause) if error.is_connect() => describe_connecting(&cause),
         _ => "the connection was lost".to_owned(),
+    }
+}
+
+pub fn describe_connecting(cause: &str) -> String {
+    if cause.contains("UnknownIssuer") || cause.contains("certificate verify failed") {
+        "its certificate's issuer is not trusted; give it as `ca_file`".to_owned()
+    } else if cause.contains("CaUsedAsEndEntity") {
+        "its certificate is marked as an authority's; make one with CA:FALSE".to_owned()
+    } else {
+        format!("could not connect: {}", cause.split(" (os error").next().unwrap_or_default())
     }
 }

@@ -15,6 +15,7 @@ use hmac::{KeyInit, Mac};
 use reqwest::StatusCode;
 use serde::Deserialize;
 use serde_json::value::RawValue;
+use std::borrow::Cow;
 use std::time::Duration;
 
 /// Of a longer reply this much is kept, and it gives the step no result.
@@ -29,6 +30,8 @@ pub struct Response {
     pub retry_after: Option<Duration>,
     /// It counts towards the destination being down.
     pub is_silence: bool,
+    /// It shows that the destination is down.
+    pub is_outage: bool,
     /// What else a provider has told of the saga's payments.
     pub observations: Vec<Observation>,
 }
@@ -36,7 +39,7 @@ pub struct Response {
 impl Response {
     pub fn new(outcome: Outcome, via: Via) -> Self {
         let (attempt, observations) = (Attempt::new(outcome, via), Vec::new());
-        Self { attempt, body: None, result: None, retry_after: None, is_silence: false, observations }
+        Self { attempt, body: None, result: None, retry_after: None, is_silence: false, is_outage: false, observations }
     }
 
     pub fn failure(outcome: Outcome, via: Via, cause: impl Into<String>) -> Self {
@@ -44,6 +47,10 @@ impl Response {
         response.attempt.cause =
             Some(if via == Via::Check { format!("check: {}", cause.into()) } else { cause.into() });
         response
+    }
+
+    pub fn erased() -> Self {
+        Self::failure(Outcome::Mistake, Via::Call, "its payload was erased")
     }
 
     pub fn no_address() -> Self {
@@ -57,13 +64,16 @@ pub fn key_of(envelope: &Envelope) -> String {
 }
 
 /// The headers that are the same on every attempt, apart from those in the config.
-pub fn own_headers(envelope: &Envelope, key: String) -> impl Iterator<Item = (&'static str, String)> {
+pub fn own_headers(envelope: &Envelope, key: String) -> impl Iterator<Item = (Cow<'static, str>, String)> {
     let usual = [
         ("content-type", "application/json".to_owned()),
         ("idempotency-key", key),
         ("traceparent", envelope.traceparent.clone()),
     ];
-    usual.into_iter().chain(envelope.is_for_destination().then(|| event::http::headers(envelope)).into_iter().flatten())
+    usual
+        .map(|(name, value)| (name.into(), value))
+        .into_iter()
+        .chain(envelope.is_for_destination().then(|| event::http::headers(envelope)).into_iter().flatten())
 }
 
 /// `None` where the errand needs no call.
@@ -71,7 +81,7 @@ pub async fn make(route: &Route, errand: Errand, message: &Message, now: DateTim
     let envelope = &message.envelope;
     let (via, target, key, body) = match (errand, &message.body) {
         (Errand::Return, _) => return None,
-        (Errand::Send, None) => return Some(Response::failure(Outcome::Mistake, Via::Call, "its payload was erased")),
+        (Errand::Send, None) => return Some(Response::erased()),
         (Errand::Send, Some(body)) => (Via::Call, &route.target, key_of(envelope), as_sent(&route.target, body)),
         (Errand::Ask, _) => {
             let question = serde_json::json!({
@@ -103,7 +113,7 @@ fn as_sent(target: &Target, body: &Personal) -> Bytes {
 
 fn request(target: &Target, envelope: &Envelope, key: String, body: Bytes, now: DateTime) -> reqwest::RequestBuilder {
     let request = signed_post(target, &key, body, now);
-    own_headers(envelope, key).fold(request, |request, (name, value)| request.header(name, value))
+    own_headers(envelope, key).fold(request, |request, (name, value)| request.header(&*name, value))
 }
 
 pub fn signed_post(target: &Target, key: &str, body: Bytes, now: DateTime) -> reqwest::RequestBuilder {

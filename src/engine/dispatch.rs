@@ -119,16 +119,23 @@ async fn deliver(desk: Desk, delivery: Delivery) {
     let (response, is_spared) = match &mut way {
         Some((route, slot)) => {
             let began = Instant::now();
-            let mut response = match &route.stripe {
-                // Boxed, so that its large state is not part of every other delivery.
-                Some(account) => Box::pin(super::stripe::make(&desk, account, route, errand, &message, &row)).await,
-                None => call::make(route, errand, &message, desk.clock.now()).await,
+            // Boxed, so that their large state is not part of every other delivery.
+            let mut response = match (&route.stripe, &route.target.at_broker) {
+                (Some(account), _) => {
+                    Box::pin(super::stripe::make(&desk, account, route, errand, &message, &row)).await
+                }
+                (_, Some(at)) if errand == Errand::Send => {
+                    Some(Box::pin(super::brokers::send(&desk, at, &message, route.pacing.timeout)).await)
+                }
+                _ => call::make(route, errand, &message, desk.clock.now()).await,
             };
             response.iter_mut().for_each(|made| made.attempt.took_ms = Some(began.elapsed().as_millis() as i64));
             response.iter().for_each(|made| {
                 desk.metrics.count_call(&route.target.service_name, made.attempt.outcome, began.elapsed())
             });
-            let is_down = response.as_ref().is_some_and(|response| watch_health(&desk, slot, &message, response));
+            // Reading a message again says nothing of its broker.
+            let was_called = route.target.at_broker.as_ref().is_none_or(|at| at.outlet.is_some());
+            let is_down = was_called && response.as_ref().is_some_and(|own| watch_health(&desk, slot, &message, own));
             slot.release();
             (response, is_down)
         }
@@ -169,8 +176,13 @@ fn watch_health(desk: &Desk, slot: &CallSlot, message: &Message, response: &Resp
         return false;
     }
     let order = message.envelope.order_id.as_ref().map_or(0, |order| order.hint());
-    let sign = if response.is_silence { Sign::Silent(order) } else { Sign::Alive };
+    let sign = match response {
+        Response { is_outage: true, .. } => Sign::Unreachable,
+        Response { is_silence: true, .. } => Sign::Silent(order),
+        _ => Sign::Alive,
+    };
     let took = Duration::from_millis(response.attempt.took_ms.unwrap_or_default().unsigned_abs());
     let failure = response.attempt.cause.as_deref().filter(|_| response.is_silence || response.attempt.has_failed());
-    slot.lane.observe(sign, failure, took, now)
+    slot.lane.count(1, failure.is_some().into(), took);
+    slot.lane.observe(sign, failure, now)
 }

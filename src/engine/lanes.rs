@@ -30,7 +30,7 @@ pub struct Lane {
 struct Watch {
     health: Health,
     condition: Condition,
-    unpublished: Traffic,
+    unpublished: Option<Traffic>,
 }
 
 /// The right to make one call.
@@ -47,7 +47,8 @@ pub enum Room {
 impl Lanes {
     pub fn of(&self, target: &Target) -> Arc<Lane> {
         let mut lanes = locked(&self.by_url);
-        if let Some(lane) = lanes.get(target.url.as_str()) {
+        let url = if target.at_broker.is_some() { &target.address } else { target.url.as_str() };
+        if let Some(lane) = lanes.get(url) {
             return lane.clone();
         }
         let condition = Condition { address: target.address.clone(), ..Condition::default() };
@@ -55,10 +56,10 @@ impl Lanes {
             slots: Arc::new(Semaphore::new(target.service.concurrency)),
             has_queue: AtomicBool::new(false),
             is_paused: AtomicBool::new(locked(&self.paused).contains(&target.address)),
-            watch: Mutex::new(Watch { health: Health::default(), condition, unpublished: Traffic::default() }),
+            watch: Mutex::new(Watch { health: Health::default(), condition, unpublished: None }),
             work_to_do: self.work_to_do.clone(),
         };
-        lanes.entry(target.url.to_string()).or_insert(Arc::new(lane)).clone()
+        lanes.entry(url.to_owned()).or_insert(Arc::new(lane)).clone()
     }
 
     pub fn wake_dispatcher(&self) {
@@ -89,8 +90,7 @@ impl Lanes {
         let lanes = locked(&self.by_url);
         let changed = lanes.values().filter_map(|lane| {
             let mut watch = locked(&lane.watch);
-            let traffic = std::mem::take(&mut watch.unpublished);
-            (traffic.calls > 0).then(|| (watch.condition.clone(), traffic))
+            watch.unpublished.take().map(|traffic| (watch.condition.clone(), traffic))
         });
         changed.collect()
     }
@@ -122,8 +122,28 @@ impl Lane {
         locked(&self.watch).health.probe_soon(now);
     }
 
+    /// It has been heard from, and is not down.
+    pub fn is_up(&self) -> bool {
+        matches!(locked(&self.watch).condition, Condition { seen_at: Some(_), down_since: None, .. })
+    }
+
+    pub fn is_paused(&self) -> bool {
+        self.is_paused.load(Relaxed)
+    }
+
+    /// For calls that took `took` each.
+    pub fn count(&self, calls: usize, failures: usize, took: Duration) {
+        let Watch { condition, unpublished, .. } = &mut *locked(&self.watch);
+        let (calls, failures, took_ms) = (calls as i64, failures as i64, took.as_millis().min(1 << 24) as i32);
+        let traffic = Traffic { calls, failures, total_ms: calls * i64::from(took_ms), slowest_ms: took_ms.into() };
+        *unpublished = Some(unpublished.unwrap_or_default().plus(traffic));
+        if failures == 0 {
+            condition.latency_ms = Some(condition.latency_ms.map_or(took_ms, |usual| (usual * 3 + took_ms) / 4));
+        }
+    }
+
     /// Says whether the destination is down.
-    pub fn observe(&self, sign: Sign, failure: Option<&str>, took: Duration, now: DateTime) -> bool {
+    pub fn observe(&self, sign: Sign, failure: Option<&str>, now: DateTime) -> bool {
         let Watch { health, condition, unpublished } = &mut *locked(&self.watch);
         health.observe(sign, now);
         match (condition.down_since, health.down_since()) {
@@ -131,12 +151,7 @@ impl Lane {
             (Some(_), None) => tracing::info!(destination = condition.address, "destination is back"),
             _ => {}
         }
-        let took_ms = took.as_millis().min(1 << 24) as i32;
-        let (failures, total_ms) = (failure.is_some().into(), took_ms.into());
-        *unpublished = unpublished.plus(Traffic { calls: 1, failures, total_ms, slowest_ms: total_ms });
-        if failure.is_none() {
-            condition.latency_ms = Some(condition.latency_ms.map_or(took_ms, |usual| (usual * 3 + took_ms) / 4));
-        }
+        unpublished.get_or_insert_default();
         condition.failing = failure.map(str::to_owned);
         (condition.down_since, condition.seen_at) = (health.down_since(), Some(now));
         condition.down_since.is_some()

@@ -2,6 +2,7 @@
 
 mod alerts;
 mod batch;
+mod brokers;
 mod bulk;
 mod call;
 mod dispatch;
@@ -25,6 +26,7 @@ mod upkeep;
 mod waiters;
 pub(crate) mod work;
 
+pub(crate) use brokers::parcel_of;
 pub use call::MOST_REPLY_BYTES;
 pub(crate) use call::{key_of, own_headers};
 pub use events::{Receipt, Refused};
@@ -67,6 +69,7 @@ pub struct Parts {
     starts: Batcher<start::CheckedStart>,
     inputs: Batcher<settle::Job>,
     events: [Batcher<events::Arrival>; crate::source::progress::LANES as usize],
+    letters: Batcher<brokers::Letter>,
     lookups: Batcher<identify::Lookup>,
     reconciling: tokio::sync::Mutex<()>,
     tasks: TaskTracker,
@@ -99,6 +102,7 @@ impl Desk {
             starts: Batcher::default(),
             inputs: Batcher::default(),
             events: Default::default(),
+            letters: Batcher::default(),
             lookups: Batcher::default(),
             reconciling: Default::default(),
             tasks: TaskTracker::new(),
@@ -114,6 +118,7 @@ impl Desk {
         self.spawn_until_stopped(upkeep::run(self.clone(), document));
         self.spawn_until_stopped(reconcile::run_schedule(self.clone()));
         mirror::start(self);
+        self.tasks.spawn(brokers::run(self.clone()));
         self.spawn_until_stopped(bulk::run(self.clone()));
         let desk = self.clone();
         self.spawn_until_stopped(async move { desk.traces.keep_sending(&desk.config, &desk.metrics).await });

@@ -37,13 +37,18 @@ impl Desk {
             let detail = "Only a service's own token may reply. A person records the outcome instead, with evidence.";
             return Err(Problem::new(crate::problem::Code::Forbidden, detail));
         }
+        self.take_reply(&caller.name, message, reply).await
+    }
+
+    /// `from` is a token's name or a broker's.
+    pub(super) async fn take_reply(&self, from: &str, message: MessageId, reply: Reply) -> Result<()> {
         let body = crate::db::to_json(&reply)?;
         if body.len() > MOST_REPLY_BYTES {
             return Err(Problem::invalid("result", format!("A reply may be up to {MOST_REPLY_BYTES} bytes.")));
         }
         let outcome = if reply.outcome == ReplyOutcome::Done { Outcome::Done } else { Outcome::Refused };
         let response = Response {
-            attempt: Attempt { from: Some(caller.name.clone()), ..Attempt::new(outcome, Via::Reply) },
+            attempt: Attempt { from: Some(from.to_owned()), ..Attempt::new(outcome, Via::Reply) },
             body: Some(Personal::new(body)),
             result: reply.result.map(|result| Personal::new(result.get().to_owned())),
             ..Response::new(outcome, Via::Reply)

@@ -188,7 +188,7 @@ impl batch::Job for CheckedStart {
                 rows.push(start.row(stored));
             }
         }
-        let inserted: HashSet<_> = sagas::insert(&mut work.db, &rows).await?.into_iter().collect();
+        let inserted: HashSet<_> = sagas::insert(&mut work.db, &rows, false).await?.into_iter().collect();
 
         let (mut results, mut placed) = (Vec::new(), Vec::new());
         for (start, (stored, effects)) in starts.iter().zip(begun) {

@@ -11,6 +11,7 @@ use percent_encoding::{AsciiSet, CONTROLS, percent_decode, utf8_percent_encode};
 use reqwest::header::HeaderMap;
 use serde::Deserialize;
 use serde_json::value::RawValue;
+use std::borrow::Cow;
 
 const NOT_IN_A_HEADER: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'%');
 const VERSION: &str = "1.0";
@@ -24,16 +25,20 @@ pub fn encoded(value: &str) -> String {
     utf8_percent_encode(value, NOT_IN_A_HEADER).to_string()
 }
 
-/// They make a message a CloudEvent in binary form.
-pub(crate) fn headers(envelope: &Envelope) -> impl Iterator<Item = (&'static str, String)> {
+/// With a transport's prefix, they make a message a CloudEvent in binary form.
+pub(crate) fn attributes(envelope: &Envelope) -> impl Iterator<Item = (&'static str, String)> {
     let required = [
-        ("ce-specversion", VERSION.to_owned()),
-        ("ce-id", encoded(&envelope.message_id())),
-        ("ce-source", "sagadesk".to_owned()),
-        ("ce-type", encoded(&envelope.message_type)),
-        ("ce-time", envelope.created_at.to_rfc3339_opts(chrono::SecondsFormat::Micros, true)),
+        ("specversion", VERSION.to_owned()),
+        ("id", envelope.message_id()),
+        ("source", "sagadesk".to_owned()),
+        ("type", envelope.message_type.clone()),
+        ("time", envelope.created_at.to_rfc3339_opts(chrono::SecondsFormat::Micros, true)),
     ];
-    required.into_iter().chain(envelope.order_id.as_ref().map(|order| ("ce-subject", encoded(order.as_ref()))))
+    required.into_iter().chain(envelope.order_id.as_ref().map(|order| ("subject", order.to_string())))
+}
+
+pub(crate) fn headers(envelope: &Envelope) -> impl Iterator<Item = (Cow<'static, str>, String)> {
+    attributes(envelope).map(|(name, value)| (format!("ce-{name}").into(), encoded(&value)))
 }
 
 pub(crate) fn read(headers: &HeaderMap, body: Bytes, mapping: &Mapping) -> Result<Posted> {
@@ -58,7 +63,7 @@ pub(crate) fn read(headers: &HeaderMap, body: Bytes, mapping: &Mapping) -> Resul
     }
 }
 
-fn json(body: &[u8]) -> Result<&RawValue> {
+pub(super) fn json(body: &[u8]) -> Result<&RawValue> {
     serde_json::from_slice(body.strip_prefix(b"\xef\xbb\xbf").unwrap_or(body))
         .map_err(|error| Problem::new(Code::Malformed, format!("The body is not JSON: {error}.")))
 }
@@ -86,6 +91,7 @@ fn binary(headers: &HeaderMap, data: Bytes) -> Result<Incoming> {
         time: read("ce-time")?,
         traceparent: read("ce-traceparent")?.or(read("traceparent")?),
         data,
+        ..Incoming::default()
     })
 }
 
@@ -112,7 +118,7 @@ fn object<'a>(json: &'a RawValue) -> Result<Structured<'a>> {
     }
 }
 
-fn structured(json: &RawValue) -> Result<Incoming> {
+pub(super) fn structured(json: &RawValue) -> Result<Incoming> {
     let event = object(json)?;
     // An id that is a number keeps its digits.
     let text = |name: &str, value: Option<&RawValue>| {
@@ -135,6 +141,7 @@ fn structured(json: &RawValue) -> Result<Incoming> {
         time: text("time", event.time)?,
         traceparent: text("traceparent", event.traceparent)?,
         data: data.into(),
+        ..Incoming::default()
     })
 }
 

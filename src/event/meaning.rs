@@ -61,7 +61,7 @@ pub fn understand(event: Incoming, config: &Config, now: DateTime) -> Result<Hea
     let chain = (name == chain::TYPE).then(|| chain::read(&event.data)).transpose()?;
     let usual = Mapping::default();
     let mapping = if chain.is_some() { &usual } else { &config.events.mapping };
-    let order_id = order_id(event.subject, mapping, &data)?;
+    let order_id = order_id(event.order_id, event.subject, mapping, &data)?;
     // With no source to tell them apart, two services may both count from 1.
     let scope = if source == super::ORIGIN { format!("{name}\0{order_id}") } else { source.clone() };
     let digest = Sha256::new().chain_update(scope).chain_update([0]).chain_update(&their_id).finalize();
@@ -100,22 +100,27 @@ pub fn understand(event: Incoming, config: &Config, now: DateTime) -> Result<Hea
         saga_id: None,
         message_type,
         route: ROUTE.to_owned(),
-        service: service(&source),
+        service: service(event.service.as_deref().unwrap_or(&source)),
         caused_by: None,
         created_at: at,
         traceparent: event.traceparent.filter(|header| is_traceparent(header)).unwrap_or_default(),
         their_id: Some(their_id),
     };
-    let message = Message { envelope, body: (!event.data.is_empty()).then(|| Personal::new(event.data.clone())) };
+    let message = Message::new(envelope, (!event.data.is_empty()).then(|| Personal::new(event.data.clone())));
     let reported = Reported { name, at, keys, moved: moved.map(Box::new) };
     Ok(Heard { order_id, message, reported, begins, chain_facts, detail, total, customer })
 }
 
 /// A pointer in the config outranks the subject, which some teams use for other things.
-fn order_id(subject: Option<String>, mapping: &Mapping, data: &Fields) -> Result<OrderId> {
+pub(super) fn order_id(
+    known: Option<String>,
+    subject: Option<String>,
+    mapping: &Mapping,
+    data: &Fields,
+) -> Result<OrderId> {
     let (subject, in_data) = (subject.filter(|own| !own.trim().is_empty()), || mapping.read(data, Field::OrderId));
-    let id =
-        if mapping.pointers.contains_key(&Field::OrderId) { in_data().or(subject) } else { subject.or_else(in_data) };
+    let is_mapped = mapping.pointers.contains_key(&Field::OrderId);
+    let id = known.or_else(|| if is_mapped { in_data().or(subject) } else { subject.or_else(in_data) });
     let missing =
         || format!("The event names no order, as a CloudEvent's `subject` or at {}.", mapping.place(Field::OrderId));
     OrderId::from_source(&id.ok_or_else(|| Problem::invalid("subject", missing()))?)

@@ -1,5 +1,6 @@
 //! An event: what a service tells the desk has happened to an order.
 
+pub(crate) mod broker;
 mod chain;
 pub mod http;
 mod meaning;
@@ -24,6 +25,10 @@ pub struct Incoming {
     subject: Option<String>,
     time: Option<String>,
     traceparent: Option<String>,
+    /// Where a broker's own config says how to find it. It outranks the subject and the mapping.
+    order_id: Option<String>,
+    /// Its lane in the timeline, where that is not its source.
+    service: Option<String>,
     data: Bytes,
 }
 

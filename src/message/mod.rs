@@ -13,6 +13,8 @@ pub struct MessageId(pub(crate) Uuid);
 
 /// The last digit of the id of a message that belongs to no saga.
 const LONE: u128 = 0xf;
+/// How the route begins of a dead letter that was taken from a broker.
+pub const FROM_A_BROKER: &str = "brokers/";
 
 impl MessageId {
     /// For a message that belongs to no saga, such as an event or a webhook.
@@ -80,9 +82,14 @@ impl Envelope {
         self.saga_id.is_none() && self.route.starts_with("destinations/")
     }
 
+    /// It is a dead letter that was taken from a broker, and the desk can send it back.
+    pub fn is_from_a_broker(&self) -> bool {
+        self.saga_id.is_none() && self.route.starts_with(FROM_A_BROKER)
+    }
+
     /// It is a source's or an event, and never the desk's to send.
     pub fn is_received(&self) -> bool {
-        self.their_id.is_some() && !self.is_for_destination()
+        self.their_id.is_some() && !self.is_for_destination() && !self.is_from_a_broker()
     }
 
     /// The id that its services know it by.

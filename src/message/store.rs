@@ -9,6 +9,14 @@ pub struct Message {
     pub envelope: Envelope,
     /// `None` once erased, or where it was not asked for.
     pub body: Option<Personal>,
+    /// The key and headers of one that was taken from a broker. They come and go with its body.
+    pub wrapping: Option<Personal>,
+}
+
+impl Message {
+    pub fn new(envelope: Envelope, body: Option<Personal>) -> Self {
+        Self { envelope, body, wrapping: None }
+    }
 }
 
 pub async fn insert(db: &mut Connection, messages: &[Message]) -> Result<()> {
@@ -17,9 +25,9 @@ pub async fn insert(db: &mut Connection, messages: &[Message]) -> Result<()> {
     }
     sqlx::query!(
         "insert into sagadesk.messages
-             (id, order_id, saga_id, type, route, service, caused_by, created_at, traceparent, body, their_id)
+             (id, order_id, saga_id, type, route, service, caused_by, created_at, traceparent, body, their_id, wrapping)
          select * from unnest($1::uuid[], $2::text[], $3::uuid[], $4::text[], $5::text[], $6::text[], $7::uuid[],
-                              $8::timestamptz[], $9::text[], $10::bytea[], $11::text[])",
+                              $8::timestamptz[], $9::text[], $10::bytea[], $11::text[], $12::bytea[])",
         column(messages, |message| message.envelope.id) as _,
         column(messages, |message| &message.envelope.order_id) as _,
         column(messages, |message| message.envelope.saga_id) as _,
@@ -31,6 +39,7 @@ pub async fn insert(db: &mut Connection, messages: &[Message]) -> Result<()> {
         column(messages, |message| &message.envelope.traceparent) as _,
         column(messages, |message| &message.body) as _,
         column(messages, |message| &message.envelope.their_id) as _,
+        column(messages, |message| &message.wrapping) as _,
     )
     .execute(db)
     .await?;
@@ -42,7 +51,7 @@ pub async fn find(db: &mut Connection, ids: &[MessageId], with_bodies: bool) -> 
         r#"select id as "id: MessageId", order_id as "order_id: crate::order::OrderId",
                   saga_id as "saga_id: crate::saga::SagaId", type as message_type, route, service,
                   caused_by as "caused_by: MessageId", created_at, traceparent, their_id,
-                  case when $2 then body end as "body: Personal"
+                  case when $2 then body end as "body: Personal", case when $2 then wrapping end as "wrapping: Personal"
            from sagadesk.messages where id = any($1)"#,
         ids as _,
         with_bodies,
@@ -62,7 +71,7 @@ pub async fn find(db: &mut Connection, ids: &[MessageId], with_bodies: bool) -> 
             traceparent: row.traceparent,
             their_id: row.their_id,
         };
-        (row.id, Message { envelope, body: row.body })
+        (row.id, Message { envelope, body: row.body, wrapping: row.wrapping })
     });
     Ok(messages.collect())
 }

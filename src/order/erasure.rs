@@ -108,7 +108,7 @@ pub async fn repeat(db: &mut Connection, orders: &[OrderId]) -> Result<()> {
          details as (
              delete from sagadesk.timeline_details own using entries where (own.order_id, entry_id) = (entries.order_id, id)),
          bodies as (
-             update sagadesk.messages set body = null
+             update sagadesk.messages set body = null, wrapping = null
              where id in (select message_id from entries) and their_id is not null and body is not null
                and not exists (select from sagadesk.lines where message_id = id)),
          letters as (

@@ -27,11 +27,12 @@ pub async fn mention(db: &mut Connection, source: &str, orders: &BTreeMap<&Order
     let orders = Vec::from_iter(orders);
     sqlx::query!(
         "with named as (select * from unnest($1::text[], $2::text[], $3::timestamptz[]) as named (id, folded_id, at)),
-         earlier as (
-             update sagadesk.orders set placed_at = named.at from named
-             where orders.id = named.id and named.at < placed_at and source is not null and not is_listed
-         )
-         insert into sagadesk.orders (id, folded_id, placed_at, source) select *, $4 from named on conflict do nothing",
+         added as (
+             insert into sagadesk.orders (id, folded_id, placed_at, source) select *, $4 from named
+             on conflict do nothing returning id)
+         update sagadesk.orders set placed_at = known.at
+         from (select * from named where id not in (select id from added)) known
+         where orders.id = known.id and known.at < placed_at and source is not null and not is_listed",
         column(&orders, |(id, _)| **id) as _,
         column(&orders, |(id, _)| fold(id.as_ref())) as _,
         column(&orders, |(_, at)| **at) as _,

@@ -33,6 +33,14 @@ impl Personal {
         crate::source::payload::readable(&self.0).map_or_else(|| self.clone(), Self::new).show(sight)
     }
 
+    /// For a value that stands alone, and whose name may say that it is personal or secret.
+    pub fn show_field(&self, name: &str, sight: Sight) -> Shown {
+        let Shown(text) = self.show(Sight::Revealed);
+        let field = Self::new(serde_json::json!({ name: text }).to_string()).show(sight);
+        let value = serde_json::from_str::<std::collections::HashMap<String, String>>(&field.0).ok();
+        value.and_then(|own| own.into_values().next()).map_or(field, Shown)
+    }
+
     /// One line for each, where they are a JSON list. An item's `name` is no person's.
     pub fn show_items(&self, sight: Sight) -> Shown {
         let plain = |value: &serde_json::Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);

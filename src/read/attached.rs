@@ -25,7 +25,8 @@ pub struct Attachments {
 impl Attachments {
     pub async fn read(desk: &Desk, db: &mut Connection, orders: &[OrderId]) -> Result<Self> {
         let sources = sources::all(desk, db).await?;
-        let rows = if sources.is_empty() { Vec::new() } else { rows::unfinished(db, orders).await? };
+        let has_none = sources.is_empty() && desk.config.load().brokers.is_empty();
+        let rows = if has_none { Vec::new() } else { rows::unfinished(db, orders).await? };
         Ok(Self { rows, sources })
     }
 

@@ -27,8 +27,9 @@ pub async fn case(desk: &Desk, caller: &Caller, id: &str) -> Result<CaseDetail> 
     let about_it = history.entries.iter().filter(|entry| narration::case_of(&entry.event) == Some(case.id));
     let folds: Vec<_> = about_it.map(Fold::of).collect();
 
+    let mending = if case.kind == crate::case::CaseKind::Stranded { Verb::Compensate } else { Verb::RetrySaga };
     let retry = match stored.filter(|_| case.resolution.is_none()) {
-        Some(stored) => at.saga_offers(stored).await?.into_iter().find(|offer| offer.action == Verb::RetrySaga),
+        Some(stored) => at.saga_offers(stored).await?.into_iter().find(|offer| offer.action == mending),
         None => None,
     };
     let owning = if case.owner.as_ref() == Some(&caller.name) { Verb::ReleaseCase } else { Verb::ClaimCase };

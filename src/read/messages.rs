@@ -2,15 +2,16 @@
 
 use super::attached::Attachments;
 use super::timeline::Fold;
-use super::{Snapshot, sightings, steps};
+use super::{Snapshot, headers, sightings, steps};
 use crate::access::{Caller, Permission};
-use crate::action::at_source::{self, Subject};
+use crate::action::at_source::Subject;
 use crate::action::{self, Offer, Verb};
-use crate::config::{Route, RouteName};
+use crate::broker::Parcel;
+use crate::config::RouteName;
 use crate::dead_letter::DeadLetterState;
 use crate::dead_letter::store::{self as dead_letters, StoredDeadLetter};
+use crate::engine::Desk;
 use crate::engine::load::Loaded;
-use crate::engine::{Desk, key_of, own_headers};
 use crate::listing::{Filter, Page};
 use crate::message::store::{self as messages, Message};
 use crate::message::{Envelope, MessageId};
@@ -21,7 +22,7 @@ use crate::personal::Sight;
 use crate::saga::store::StoredSaga;
 use crate::source::Kind;
 use crate::source::states::Delivery;
-use crate::view::{DeadLetter, Header, MessageDetail, OutboxItem, Tone};
+use crate::view::{DeadLetter, MessageDetail, OutboxItem, Tone};
 use crate::{Problem, Result, order, words};
 
 const MOST_ATTEMPTS_SHOWN: usize = 50;
@@ -29,7 +30,8 @@ const MOST_ATTEMPTS_SHOWN: usize = 50;
 pub async fn message(desk: &Desk, caller: &Caller, id: &str) -> Result<MessageDetail> {
     let mut at = Snapshot::take(desk, caller, Permission::Read).await?;
     let id = at.message_called(id).await?;
-    let Message { envelope, body } = messages::get(&mut at.db, id).await?;
+    let message = messages::get(&mut at.db, id).await?;
+    let (parcel, Message { envelope, body, .. }) = (Parcel::of(&message), message);
     let history = match &envelope.order_id {
         Some(order) => Some(at.history(order).await?),
         None if envelope.their_id.is_some() => Some(at.history(&OrderId::standing_in_for_message(id)).await?),
@@ -71,7 +73,7 @@ pub async fn message(desk: &Desk, caller: &Caller, id: &str) -> Result<MessageDe
         status: words::capitalised(&status),
         tone,
         outlook: row.map(|row| outlook.of(&row)),
-        headers: if is_received { Vec::new() } else { headers(&envelope, route.as_ref()) },
+        headers: if is_received { Vec::new() } else { headers::of(&envelope, route.as_ref(), parcel, sight) },
         address: route.map(|route| route.target.address.clone()),
         payload: body.map(|body| body.show_payload(sight)),
         is_revealed: sight == Sight::Revealed,
@@ -98,23 +100,11 @@ fn status(
         None if is_queued => ("in the outbox", Tone::Waiting),
         None if letter.is_some_and(|letter| letter.state != DeadLetterState::Settled) => ("given up on", Tone::Bad),
         None if RouteName::is_of_webhooks(&envelope.route) => ("received", Tone::Good),
+        None if action::at_broker::is_sent_back(envelope) => ("sent back, and has not failed again", Tone::Good),
+        None if envelope.is_from_a_broker() => ("read", Tone::Good),
         None => ("delivered", Tone::Good),
     };
     (status.to_owned(), tone)
-}
-
-/// Those from the config go by name alone, since their values are secrets.
-fn headers(envelope: &Envelope, route: Option<&Route>) -> Vec<Header> {
-    let header = |name: &str, value: &str| Header { name: name.to_owned(), value: value.to_owned() };
-    let mut headers: Vec<_> =
-        own_headers(envelope, key_of(envelope)).map(|(name, value)| header(name, &value)).collect();
-    // Stripe gets the payload's fields as a form of its own.
-    headers.retain(|own| own.name == "idempotency-key" || route.is_none_or(|route| route.stripe.is_none()));
-    if let Some(service) = route.map(|route| &route.target.service) {
-        headers.extend(service.headers.keys().map(|name| header(name.as_str(), "(from the config)")));
-        headers.extend(service.signing_key.as_ref().map(|_| header("webhook-signature", "(made for each attempt)")));
-    }
-    headers
 }
 
 pub async fn outbox(desk: &Desk, caller: &Caller, filter: &Filter) -> Result<Page<OutboxItem>> {
@@ -170,8 +160,9 @@ impl Snapshot<'_> {
         let [letter] = open.items.as_slice() else { return Ok(None) };
         let subject = Subject::find(self.desk, &mut self.db, letter.id.0).await?;
         let offer = subject.map(|subject| subject.offer_for_dead_letter(Verb::RetryDeadLetter, letter));
-        let has_saga = !letter.id.is_lone();
-        let offer = offer.or_else(|| (!has_saga).then(|| action::retry::offer_for_dead_letter(letter, None, self.now)));
+        let (envelope, config) = (messages::get(&mut self.db, letter.id).await?.envelope, self.desk.config.load_full());
+        let own = || action::retry::offer_for_dead_letter(&config, (letter, &envelope), None, self.now);
+        let offer = offer.or_else(|| letter.id.is_lone().then(own));
         Ok(offer.map(|offer| Offer { label: "Retry message".to_owned(), ..offer }))
     }
 
@@ -186,10 +177,9 @@ impl Snapshot<'_> {
         if let Some(letter) = letter {
             let shelving = if letter.state == DeadLetterState::Archived { Verb::Restore } else { Verb::Archive };
             let at_source = |verb| subject.map(|subject| subject.offer_for_dead_letter(verb, letter));
-            offers.push(
-                at_source(Verb::RetryDeadLetter)
-                    .unwrap_or_else(|| action::retry::offer_for_dead_letter(letter, stored, self.now)),
-            );
+            offers.push(at_source(Verb::RetryDeadLetter).unwrap_or_else(|| {
+                action::retry::offer_for_dead_letter(&self.desk.config.load(), (letter, envelope), stored, self.now)
+            }));
             offers.push(action::archive::offer(shelving, letter));
             offers.extend(at_source(Verb::Discard));
             offers.extend(envelope.is_for_destination().then(|| action::discard::offer(letter)));
@@ -226,7 +216,7 @@ impl Snapshot<'_> {
         let (sight, config) = (sight.unwrap_or(Sight::Masked), self.desk.config.load_full());
         let views = letters.into_iter().filter_map(
             |StoredDeadLetter { id, state, cause, attempts, version, died_at, detail }| {
-                let Message { envelope, body } = messages.remove(&id)?;
+                let Message { envelope, body, .. } = messages.remove(&id)?;
                 let order = orders.iter().find(|order| Some(&order.id) == envelope.order_id.as_ref());
                 let order_total = order.and_then(|order| Money::from_columns(order.amount, order.currency));
                 let (detail, payload) = (
@@ -235,7 +225,7 @@ impl Snapshot<'_> {
                 );
                 Some(DeadLetter {
                     message_id: envelope.message_id(),
-                    no_retry: at_source::why_no_retry(&config, &envelope),
+                    no_retry: action::retry::why_none(&config, &envelope),
                     envelope,
                     state,
                     version,

@@ -10,6 +10,7 @@ mod destinations;
 pub(crate) mod evidence;
 pub(crate) mod explanation;
 mod groups;
+mod headers;
 mod links;
 mod messages;
 mod metrics;

@@ -27,8 +27,14 @@ pub fn entry(fold: &Fold, envelope: Option<&Envelope>, payment: Option<&Payment>
         Event::Attempt(Attempt { outcome: Outcome::Done, .. }) if fold.first.saga_id.is_none() => {
             match envelope.filter(|own| !own.route.starts_with("subscribers/")) {
                 Some(own) if own.is_for_destination() => {
+                    let subject =
+                        if subject == crate::action::publish::UNDO_CHAIN { "The call to undo it" } else { &subject };
                     (format!("{subject} delivered to {}", own.service), Tone::Good)
                 }
+                Some(own) if crate::action::at_broker::is_sent_back(own) => {
+                    (format!("{subject} sent back to {}", own.service), Tone::Plain)
+                }
+                Some(own) if own.is_from_a_broker() => (format!("{subject} was read this time"), Tone::Plain),
                 Some(own) => (format!("{} took the call to {subject}", capitalised(&own.service)), Tone::Plain),
                 None => (format!("Event {subject} delivered"), Tone::Plain),
             }
@@ -36,8 +42,9 @@ pub fn entry(fold: &Fold, envelope: Option<&Envelope>, payment: Option<&Payment>
         Event::Mirrored(seen) if let Some((payment, state)) = payment.zip(seen.state.parse().ok()) => {
             observed_text(payment, state, &subject)
         }
-        Event::Attempt(Attempt { outcome: Outcome::Mistake, cause: Some(cause), .. })
-            if envelope.is_some_and(Envelope::is_for_destination) =>
+        Event::Attempt(Attempt { outcome, cause: Some(cause), .. })
+            if envelope.is_some_and(|own| own.is_for_destination() || own.is_from_a_broker())
+                && (*outcome == Outcome::Mistake || cause.starts_with("unroutable")) =>
         {
             (format!("{subject} was not delivered: {cause}"), Tone::Waiting)
         }

@@ -62,10 +62,11 @@ impl Snapshot<'_> {
     pub(super) async fn saga_offers(&mut self, stored: &StoredSaga) -> Result<Vec<Offer>> {
         let (saga, now) = (&stored.saga, self.now);
         if saga.run().is_some() {
-            let (config, mut offers) = (self.desk.config.load_full(), Vec::new());
-            for verb in [Verb::RetrySaga, Verb::Compensate] {
-                offers.push(action::publish::offer(&mut self.db, &config, verb, stored).await?);
-            }
+            let refunded =
+                action::fit::desk_refunds(&crate::payment::store::of_orders(&mut self.db, &[&saga.order_id]).await?);
+            let config = self.desk.config.load();
+            let offers = [Verb::RetrySaga, Verb::Compensate]
+                .map(|verb| action::publish::offer(&config, verb, stored, &refunded));
             return Ok(self.as_offered(offers.into_iter().chain([action::resolve_saga::offer(stored, now)])));
         }
         if saga.attached().is_some()

@@ -43,7 +43,7 @@ pub struct FlowUndo {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Run {
-    /// The earliest time of each type of event.
+    /// The earliest time of each type of event, but the latest of an undo's failures.
     pub heard: BTreeMap<String, DateTime>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cancelled_at: Option<DateTime>,
@@ -100,6 +100,11 @@ impl Flow {
         self.refunds().any(|refund| refund == event)
     }
 
+    /// An undo can fail again after each retry, so the latest of these counts.
+    pub fn is_failed_undo(&self, event: &str) -> bool {
+        self.steps.iter().flat_map(|step| &step.undo).any(|undo| undo.fails.as_deref() == Some(event))
+    }
+
     /// When each step happened. One whose own event was lost has happened if a step after it has.
     pub fn times(&self, run: &Run) -> Vec<Option<DateTime>> {
         let mut times = vec![None; self.steps.len()];
@@ -141,6 +146,8 @@ impl Flow {
             Some((since, after)) => Vec::from_iter(steps.rev().filter_map(|(step, own)| {
                 let undo = own.undo.as_ref().filter(|undo| run.time_of(&undo.event).is_none())?;
                 let [doubted_at, failed_at] = [&undo.also_after, &undo.fails].map(|own| run.time_of(own.as_ref()?));
+                // A chain's last reports may have been lost with its process, so any step may have run.
+                let doubted_at = doubted_at.or(run.cancelled_at.filter(|_| self.is_chain));
                 let owed_since = times[step].or(doubted_at).or(failed_at)?.max(since);
                 let failed_at = failed_at.filter(|at| Some(*at) > run.retried_at);
                 let due_at = failed_at.unwrap_or_else(|| due(owed_since, undo.within));

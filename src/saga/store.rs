@@ -144,24 +144,23 @@ pub struct NewSaga<'a> {
 }
 
 /// Gives the ids of those whose key was not taken.
-pub async fn insert(db: &mut Connection, sagas: &[NewSaga<'_>]) -> Result<Vec<SagaId>> {
+/// Where they `cannot_clash`, it looks for none, which saves a third of the work, and gives nothing.
+pub async fn insert(db: &mut Connection, sagas: &[NewSaga<'_>], cannot_clash: bool) -> Result<Vec<SagaId>> {
     let progress = sagas.iter().map(|new| to_json(&new.stored.saga.progress)).collect::<Result<Vec<_>>>()?;
     Ok(sqlx::query_scalar!(
-        r#"insert into sagadesk.sagas (
-               id, order_id, name, definition_id, state, progress, version, amount, currency, started_at, state_since,
-               wake_at, idempotency_key, fingerprint, traceparent, payment_method, input, adopts, is_ledger,
-               at_step, at_route)
-           select id, order_id, name, definition_id, state, progress::json, 1, amount, currency, started_at, since,
-                  wake_at, key, fingerprint, traceparent, convert_from(payment_method, 'utf8'), input, adopts, is_ledger,
-                  at_step, at_route
-           from unnest($1::uuid[], $2::text[], $3::text[], $4::bigint[], $5::text[], $6::text[], $7::bigint[],
-                       $8::text[], $9::timestamptz[], $10::text[], $11::bigint[], $12::text[], $13::bytea[],
-                       $14::bytea[], $16::text[],
-                       $15::timestamptz[], $17::timestamptz[], $18::boolean[], $19::text[], $20::text[])
-                as new (id, order_id, name, definition_id, state, progress, amount,
-                        currency, wake_at, key, fingerprint, traceparent, payment_method, input, adopts,
-                        started_at, since, is_ledger, at_step, at_route)
-           order by order_id
+        r#"with new as not materialized (
+               select id, order_id, name, definition_id, state, progress::json, 1, amount, currency, started_at, since,
+                      at_step, at_route, wake_at, key, fingerprint, traceparent, adopts, is_ledger,
+                      convert_from(payment_method, 'utf8'), input
+               from unnest($1::uuid[], $2::text[], $3::text[], $4::bigint[], $5::text[], $6::text[], $7::bigint[],
+                           $8::text[], $9::timestamptz[], $10::text[], $11::bigint[], $12::text[], $13::bytea[],
+                           $14::bytea[], $16::text[],
+                           $15::timestamptz[], $17::timestamptz[], $18::boolean[], $19::text[], $20::text[])
+                    as new (id, order_id, name, definition_id, state, progress, amount,
+                            currency, wake_at, key, fingerprint, traceparent, payment_method, input, adopts,
+                            started_at, since, is_ledger, at_step, at_route)
+           ), added as (insert into sagadesk.sagas select * from new where $21)
+           insert into sagadesk.sagas select * from new where not $21 order by order_id
            on conflict do nothing
            returning id as "id: SagaId""#,
         column(sagas, |new| new.stored.saga.id) as _,
@@ -184,6 +183,7 @@ pub async fn insert(db: &mut Connection, sagas: &[NewSaga<'_>]) -> Result<Vec<Sa
         column(sagas, |new| new.stored.saga.ledger().is_some()) as _,
         column(sagas, |new| new.stored.saga.at_step()) as _,
         column(sagas, |new| new.stored.saga.at_route()) as _,
+        cannot_clash,
     )
     .fetch_all(db)
     .await?)
@@ -201,7 +201,8 @@ pub async fn with_key(db: &mut Connection, new: &NewSaga<'_>) -> Result<Option<O
     Ok(sqlx::query_as!(
         Original,
         r#"select id as "id: _", state as "state: _", fingerprint, input as "input: _" from sagadesk.sagas
-           where idempotency_key = $1 or ($1 is null and order_id = $2 and name = $3 and idempotency_key is null)"#,
+           where idempotency_key = $1 and idempotency_key >= ' '
+              or ($1 is null and order_id = $2 and name = $3 and idempotency_key is null)"#,
         new.idempotency_key,
         new.stored.saga.order_id as _,
         new.stored.saga.definition.name,

@@ -28,7 +28,7 @@ pub struct Progress {
 }
 
 /// Orders fall into this many lanes, which can be mirrored side by side.
-pub const LANES: u32 = 2;
+pub const LANES: u32 = 3;
 
 /// Mirroring takes turns in each lane. A row with no order takes every lane, so that it and the row that tells of it
 /// cannot both miss the other. Says whether the lease is still `holder`'s: whoever has lost it may hold rows older

@@ -156,7 +156,7 @@ pub struct Unfinished {
 }
 
 /// A dead letter that is being retried counts even when its row has gone, and so does what is still to be relayed.
-/// There an archived one counts as open, since it holds back the rest all the same.
+/// There an archived one counts as open, since it holds back the rest all the same. A broker's dead letters count too.
 pub async fn unfinished(db: &mut Connection, orders: &[OrderId]) -> Result<Vec<Unfinished>> {
     Ok(sqlx::query_as!(
         Unfinished,
@@ -178,6 +178,11 @@ pub async fn unfinished(db: &mut Connection, orders: &[OrderId]) -> Result<Vec<U
                   replace(letter.state, 'archived', 'open'), false, count(*)
            from sagadesk.lines left join sagadesk.dead_letters letter using (message_id)
            where lines.order_id = any($1) group by 1, 2, 4, 5
+           union all
+           select letter.order_id, service, 'dead_letters', 'dead', state, false, count(*)
+           from sagadesk.dead_letters letter, lateral (select * from sagadesk.messages where id = message_id offset 0) own
+           where letter.order_id = any($1) and state in ('open', 'retrying') and saga_id is null and route like 'brokers/%'
+           group by 1, 2, 5
            order by 1, 2, 3, 4, 5"#,
         orders as _,
     )

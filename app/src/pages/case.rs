@@ -108,7 +108,7 @@ fn advice(kind: CaseKind) -> &'static str {
             "Compare the order's timeline with the service's own record, and put right whichever is wrong."
         }
         CaseKind::Stranded => {
-            "Its process may have died. Ask each step's service what was done, and finish or undo it."
+            "Its process may have died. Compensate it, or see what each step did, mend that by hand and resolve the case."
         }
         CaseKind::Question => "Claim it, which ends its alert. Answer in a note, or in your reason as you resolve it.",
         CaseKind::Reported => "Resolve it once it has been dealt with.",

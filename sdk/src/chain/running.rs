@@ -64,9 +64,20 @@ impl<C: Send + 'static> Chain<C> {
             }
         };
         let cause = Failure { step: self.steps.get(done).map_or(self.name, |(name, _)| name), attempts: 1, error };
+        let failed_undos = self.undo_all((0..to_undo).rev(), &mut context, &mut witness).await;
+        Err(Failed { context, cause, failed_undos })
+    }
+
+    /// Gives those that failed.
+    pub(crate) async fn undo_all(
+        &self,
+        places: impl Iterator<Item = usize>,
+        context: &mut C,
+        witness: &mut impl Witness,
+    ) -> Vec<Failure> {
         let mut failed_undos = Vec::new();
-        for place in (0..to_undo).rev() {
-            let (outcome, attempts) = self.undo(place, &mut context).await;
+        for place in places {
+            let (outcome, attempts) = self.undo(place, context).await;
             witness.called(place, true, &outcome);
             if let Err(error) = outcome {
                 // Nobody may be left to receive the result.
@@ -74,7 +85,7 @@ impl<C: Send + 'static> Chain<C> {
                 failed_undos.push(Failure { step: self.steps[place].0, attempts, error });
             }
         }
-        Err(Failed { context, cause, failed_undos })
+        failed_undos
     }
 
     async fn undo(&self, place: usize, context: &mut C) -> (Result<(), StepError>, u32) {

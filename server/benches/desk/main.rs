@@ -3,6 +3,7 @@
 
 #![allow(clippy::unwrap_used, reason = "a benchmark fails by panicking")]
 
+mod brokers;
 #[path = "../../tests/desk/harness/mod.rs"]
 #[expect(dead_code, unused_imports, reason = "the harness serves the tests too")]
 mod harness;
@@ -30,6 +31,9 @@ async fn main() {
     }
     if is_wanted("ways-in") {
         ways_in::time_all().await;
+    }
+    if is_wanted("brokers") {
+        brokers::time_all().await;
     }
     if is_wanted("reconcile") {
         reconcile::time_all().await;

@@ -2,7 +2,7 @@ use anyhow::{Result, ensure};
 use sagadesk_core::config::Document;
 use sagadesk_core::source::Source;
 use sagadesk_core::source::sample::{self, Sample};
-use sagadesk_core::words::count;
+use sagadesk_core::words::{count, listed};
 use std::path::Path;
 
 pub const USUAL_FILE: &str = "sagadesk.toml";
@@ -11,9 +11,11 @@ pub async fn run(file: Option<&Path>) -> Result<()> {
     let file = file.unwrap_or(Path::new(USUAL_FILE));
     let config = Document::read(file)?.load()?;
     let sagas = count(config.definitions().count() as i64, "saga");
-    match config.sources.len() {
-        0 => println!("{} is valid, with {sagas}.", file.display()),
-        sources => println!("{} has {sagas} and {}.", file.display(), count(sources as i64, "source")),
+    let others = [(config.sources.len(), "source"), (config.brokers().count(), "broker")];
+    let others = Vec::from_iter(others.iter().filter(|(own, _)| *own > 0).map(|(own, noun)| count(*own as i64, noun)));
+    match others.is_empty() {
+        true => println!("{} is valid, with {sagas}.", file.display()),
+        false => println!("{} has {}.", file.display(), listed([sagas].into_iter().chain(others))),
     }
     for saga in config.definitions() {
         let events = saga
@@ -24,6 +26,16 @@ pub async fn run(file: Option<&Path>) -> Result<()> {
         println!("  {}: {}", saga.name, steps.join(" → "));
     }
     let mut faults = Vec::new();
+    for broker in config.brokers() {
+        let name = &broker.name;
+        match config.try_broker(broker).await {
+            Ok(missing) => {
+                println!("\nBroker {name} ({}) answers", broker.kind());
+                faults.extend(missing.into_iter().map(|why| format!("brokers.{name}: {why}")));
+            }
+            Err(why) => faults.push(format!("brokers.{name}: {why}")),
+        }
+    }
     for source in config.sources.values() {
         faults.extend(show(source).await);
     }

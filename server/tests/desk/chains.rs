@@ -2,10 +2,12 @@
 
 use crate::harness::*;
 use sagadesk_sdk::chain::{Chain, Step, StepError};
-use sagadesk_sdk::report::{Order, Reporter};
+use sagadesk_sdk::report::{Order, Reporter, UndoRequest};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 use tokio::sync::Notify;
+
+const UNDONE_AT: &str = "[destinations.kiosk]\nurl = \"SERVICE/undo\"\n[chains.till]\npublish_to = \"kiosk\"";
 
 #[derive(Clone, Debug, Default)]
 struct Journal(Arc<(Mutex<Vec<String>>, Notify)>);
@@ -140,4 +142,48 @@ async fn a_process_that_dies_midway_becomes_a_case() {
     assert!(desk.explanation("A").await.contains("Its process may have died."));
     desk.act(&format!("/cases/{}/resolve", desk.only("/cases").await)).await.ok();
     assert_eq!(desk.get("/orders/A").await["state"], "resolved");
+}
+
+/// Does as its service would when the desk calls for the `nth` time, and gives the calls that the chain makes.
+async fn undo_on_request(world: &World, desk: &Client, nth: usize, chain: &Chain<Journal>) -> String {
+    let request: UndoRequest = serde_json::from_slice(&world.service.call("/undo", nth).await.bytes).unwrap();
+    let (reporter, journal) = (Reporter::new(&desk.url, &desk.token, "kiosk").unwrap(), Journal::default());
+    assert!(
+        reporter.undo(&Chain::new("other").step("b", Scripted("b", "", "")), &request, journal.clone()).await.is_err()
+    );
+    reporter.undo(chain, &request, journal.clone()).await.unwrap();
+    reporter.flush().await;
+    journal.read()
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_retry_has_its_service_run_the_undo_that_failed_and_its_success_closes_the_case() {
+    let (world, desk) = World::with_steps(&[UNDONE_AT.to_owned()]).await;
+    let reporter = Reporter::new(&desk.url, &desk.token, "kiosk").unwrap();
+    reporter.run(&chain("fail", "refuse"), Order::new("A"), Journal::default()).await.unwrap_err();
+    reporter.flush().await;
+    let (saga, case) = (desk.only("/sagas").await, format!("/cases/{}", desk.only("/cases").await));
+    for (nth, undo, state, case_state) in [(1, "fail", "needs_attention", "open"), (2, "", "compensated", "resolved")] {
+        desk.act(&format!("/sagas/{saga}/retry")).await.ok();
+        assert_eq!(undo_on_request(&world, &desk, nth, &chain(undo, "")).await, "-b");
+        assert_eq!([desk.state(&saga).await, desk.get(&case).await["state"].clone()], [state, case_state]);
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn compensating_one_whose_process_died_undoes_every_step() {
+    let (world, desk) = World::with_steps(&[UNDONE_AT.to_owned()]).await;
+    let report = |order: &str, within_ms: u64| {
+        let steps = json!([{"name": "a", "run": "done"}, {"name": "b"}, {"name": "c"}]);
+        let mut report = event(order, "sagadesk.chain");
+        report["data"] = json!({"chain": "till", "run": "1", "within_ms": within_ms, "steps": steps});
+        report
+    };
+    desk.post_batch([report("A", 1), report("B", 600_000)]).await;
+    let (dead, live) = (desk.only("/sagas?state=needs_attention").await, desk.only("/sagas?state=running").await);
+    assert_eq!(desk.act(&format!("/sagas/{live}/compensate")).await.status, 409);
+    assert_eq!(desk.act(&format!("/sagas/{dead}/retry")).await.status, 409);
+    desk.act(&format!("/sagas/{dead}/compensate")).await.ok();
+    assert_eq!(undo_on_request(&world, &desk, 1, &chain("", "")).await, "-c -b -a");
+    assert_eq!((desk.state(&dead).await, desk.list("/cases").await.len()), (json!("compensated"), 0));
 }

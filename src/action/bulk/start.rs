@@ -1,16 +1,16 @@
 //! Freezes a set and starts its run.
 
 use crate::action::act::{Act, Acted, Place};
-use crate::action::{Done, Offer, at_source};
+use crate::action::{Done, Offer, at_broker, retry};
 use crate::bulk::course::{Course, TRIAL_SIZE};
 use crate::bulk::selection::{MOST_ITEMS, Member};
 use crate::bulk::store::{self, Plan};
 use crate::bulk::{BulkVerb, Items, Selection};
-use crate::message::{self, MessageId};
+use crate::message::{self, Envelope, MessageId};
 use crate::money::Totals;
 use crate::personal::Personal;
 use crate::{DateTime, Problem, Result, words};
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 const FASTEST_PACE: i64 = 10_000;
 
@@ -26,13 +26,14 @@ pub(in crate::action) async fn run(act: &mut Act<'_>, action: BulkVerb) -> Acted
     let matching = members.len();
     members.retain(|member| !member.is_taken);
     let title = format!("{} {}", words::capitalised(action.as_ref()), words::count(members.len() as i64, items.noun()));
-    let no_way = if items == Items::DeadLetters && action == BulkVerb::Retry {
-        why_none_can_go(act, &members).await?
-    } else {
-        None
-    };
+    let retries_letters = items == Items::DeadLetters && action == BulkVerb::Retry;
+    let samples = if retries_letters { one_of_each_cause(act, &members).await? } else { Vec::new() };
+    let config = act.desk.config.load_full();
+    // As for a source that is read-only.
+    let no_way = samples.iter().map(|own| retry::why_none(&config, own)).collect::<Option<Vec<_>>>();
+    let ways = BTreeSet::from_iter(samples.iter().filter_map(|own| at_broker::effects(&config, own)?.ok()));
     let effects = match members.len() {
-        _ if let Some(why) = no_way => Err(why),
+        _ if let Some(why) = no_way.and_then(|reasons| reasons.into_iter().min()) => Err(why),
         _ if action == BulkVerb::Archive && items == Items::Sagas => {
             Err("Only dead letters can be archived.".to_owned())
         }
@@ -43,7 +44,7 @@ pub(in crate::action) async fn run(act: &mut Act<'_>, action: BulkVerb) -> Acted
         0 if matching > 0 => Err("Another bulk action has all of these. Let it end, or cancel it.".to_owned()),
         0 if items == Items::Sagas => Err("No saga here needs attention.".to_owned()),
         0 => Err("No open dead letter matches.".to_owned()),
-        _ => Ok(effects(action, &members, matching)),
+        _ => Ok(effects(action, &members, matching).into_iter().chain(ways.into_iter().flatten()).collect()),
     };
     let mut offer = Offer::new(action.verb(), &act.request.target, &title, effects.map_err(Problem::wrong_state));
     if action != BulkVerb::Archive {
@@ -59,14 +60,10 @@ pub(in crate::action) async fn run(act: &mut Act<'_>, action: BulkVerb) -> Acted
     Ok(Done { id: id.to_string(), ..act.note(Place::default(), summary) })
 }
 
-/// As for a source that is read-only.
-async fn why_none_can_go(act: &mut Act<'_>, members: &[Member]) -> Result<Option<String>> {
+async fn one_of_each_cause(act: &mut Act<'_>, members: &[Member]) -> Result<Vec<Envelope>> {
     let samples = HashMap::<_, _>::from_iter(members.iter().map(|member| (&member.likeness, MessageId(member.target))));
     let messages = message::store::find(&mut act.work.db, &Vec::from_iter(samples.into_values()), false).await?;
-    let config = act.desk.config.load();
-    let reasons: Option<Vec<_>> =
-        messages.values().map(|own| at_source::why_no_retry(&config, &own.envelope)).collect();
-    Ok(reasons.and_then(|reasons| reasons.into_iter().min()))
+    Ok(messages.into_values().map(|message| message.envelope).collect())
 }
 
 fn effects(action: BulkVerb, members: &[Member], matching: usize) -> Vec<String> {

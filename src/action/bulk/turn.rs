@@ -76,9 +76,10 @@ async fn settle(desk: &Desk, work: &mut Work<'_>, run: &StoredBulk, course: &mut
     let (standing, mut settled) = (Standing::read(desk, &mut work.db, &run.plan, &sent).await?, Vec::new());
     for item in sent {
         // A service that accepts a message has not shown that it can handle it.
-        let must_wait = course.is_of_the_trial(item.place) || item.sent_at > Some(work.now - WAIT_FOR_A_PROMISE);
+        let is_of_the_trial = course.is_of_the_trial(item.place);
+        let must_wait = is_of_the_trial || item.sent_at > Some(work.now - WAIT_FOR_A_PROMISE);
         let is_promise = |(state, why): &outcome::Outcome| *state == ItemState::Accepted && why.is_none();
-        if let Some((state, why)) = standing.of(&item).filter(|own| !(is_promise(own) && must_wait)) {
+        if let Some((state, why)) = standing.of(&item, is_of_the_trial).filter(|own| !(is_promise(own) && must_wait)) {
             course.settle(item.place, state, why.as_deref());
             settled.push(Item { state, why, ..item });
         }

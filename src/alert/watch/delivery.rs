@@ -74,6 +74,7 @@ impl Watch<'_> {
             return Ok(Vec::new());
         }
         let mut waiting = queues(db, self.now).await?;
+        let brokers = self.brokers_down(&outlook, &mut waiting);
         // One that is paused is not probed, so nobody knows whether it is still down.
         waiting.retain(|queue| {
             matches!(condition(&outlook, queue), Condition { down_since: Some(_), paused_by: None, .. })
@@ -90,7 +91,32 @@ impl Watch<'_> {
         });
         // A restart makes an outage look young, and must not end its alert.
         let weigh = |outage: Finding| Finding { is_explained: outage.since > before, ..outage };
-        Ok(outages.map(weigh).collect())
+        Ok(outages.chain(brokers).map(weigh).collect())
+    }
+
+    /// A broker is one cause, however many of its addresses have messages waiting, so it takes their queues.
+    fn brokers_down(&mut self, outlook: &Outlook, waiting: &mut Vec<Queue>) -> Vec<Finding> {
+        let findings = outlook.config.brokers.iter().filter_map(|(name, row)| {
+            let Condition { down_since, failing, .. } = outlook.condition(row);
+            let (since, why) = (down_since?, failing.unwrap_or_default());
+            let goes_there = |queue: &mut Queue| {
+                outlook
+                    .config
+                    .route(&queue.route)
+                    .is_some_and(|route| route.target.broker().is_some_and(|own| own.name == *name))
+            };
+            let own = Vec::from_iter(waiting.extract_if(.., goes_there));
+            self.explained.extend(own.iter().map(|queue| queue.route.clone()));
+            Some(Finding {
+                subject: row.address.clone(),
+                headline: format!("The broker {name} has not answered ({why})"),
+                since,
+                count: i64::MAX,
+                path: "/services".to_owned(),
+                ..if own.is_empty() { Finding::default() } else { finding_of(&own) }
+            })
+        });
+        findings.collect()
     }
 
     pub(super) async fn backlogs(&mut self, db: &mut Connection, before: DateTime) -> Result<Vec<Finding>> {

@@ -65,13 +65,18 @@ impl Desk {
             }
         }
         let understood = heard.len();
+        let accepted = self.take_heard(heard).await?;
+        Ok(Receipt { accepted, duplicates: understood - accepted, refused })
+    }
+
+    /// Gives how many were new.
+    pub(super) async fn take_heard(&self, heard: Vec<Heard>) -> Result<usize> {
         let (mut lanes, mut ids) = (BTreeMap::<_, Vec<_>>::new(), HashSet::new());
         for event in heard.into_iter().filter(|event| ids.insert(event.message.envelope.id)) {
             lanes.entry(event.order_id.hint() % LANES).or_default().push(event);
         }
         let arrivals = lanes.into_iter().map(|(lane, events)| self.take_arrival(Arrival(lane, Arc::new(events))));
-        let accepted = futures::future::try_join_all(arrivals).await?.into_iter().sum();
-        Ok(Receipt { accepted, duplicates: understood - accepted, refused })
+        Ok(futures::future::try_join_all(arrivals).await?.into_iter().sum())
     }
 
     async fn take_arrival(&self, arrival: Arrival) -> Result<usize> {
@@ -100,14 +105,14 @@ impl batch::Job for Arrival {
             counts.push(Ok(fresh.inspect(|event| new.entry(&event.order_id).or_default().push(event)).count()));
         }
         if !new.is_empty() {
-            take_in(desk, &mut work, &new).await?;
+            take_in(&mut work, &new).await?;
         }
         work.commit().await?;
         Ok(counts)
     }
 }
 
-async fn take_in(desk: &Desk, work: &mut Work<'_>, new: &ByOrder<'_>) -> Result<()> {
+async fn take_in(work: &mut Work<'_>, new: &ByOrder<'_>) -> Result<()> {
     let (orders, events) = (Vec::from_iter(new.keys().map(|order| (*order).clone())), || new.values().flatten());
     // A start or a charge may have been overtaken by what follows from it.
     let looks_back = events().filter(|own| !own.begins.is_empty() || own.reported.moved.is_some());
@@ -115,7 +120,7 @@ async fn take_in(desk: &Desk, work: &mut Work<'_>, new: &ByOrder<'_>) -> Result<
         timeline::store::reported(&mut work.db, &Vec::from_iter(looks_back.map(|event| &event.order_id))).await?;
     let all = events().map(|event| &event.reported).chain(earlier.values().flatten());
     let references = Vec::from_iter(all.filter_map(|reported| reported.moved.as_ref()?.reference.clone()));
-    let mut books = Books::open(work, &desk.config.load_full().events.provider, &orders, &references).await?;
+    let mut books = Books::open(work, &work.desk.config.load_full().events.provider, &orders, &references).await?;
     order::mirrored::hear_of(&mut work.db, &Vec::from_iter(new.values().filter_map(|own| Heard::order_in(own))))
         .await?;
     let clues = Vec::from_iter(events().flat_map(|Heard { message, order_id, .. }| {

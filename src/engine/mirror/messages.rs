@@ -127,7 +127,7 @@ impl Update<'_> {
             traceparent: seen.trace_id.as_ref().map(|trace| id.traceparent(trace, "01")).unwrap_or_default(),
             their_id: Some(seen.message_id.clone().unwrap_or_else(|| seen.key.id().to_owned())),
         };
-        Message { envelope, body: seen.personal(Column::Payload) }
+        Message::new(envelope, seen.personal(Column::Payload))
     }
 
     pub fn enter(&mut self, row: &Tracked, event: Event, detail: Option<Personal>) {

@@ -135,7 +135,7 @@ impl Work<'_> {
                 like.map_or_else(|| Definitions::id_of(&stored.saga.definition), |last| Ok(last.definition_id))?;
             rows.push(NewSaga { stored, definition_id, idempotency_key: Some(key), fingerprint: 0 });
         }
-        store::insert(&mut self.db, &rows).await?;
+        store::insert(&mut self.db, &rows, true).await?;
         for (stored, effects) in sagas {
             self.absorb_start(stored, effects).await?;
         }

@@ -79,7 +79,7 @@ impl Work<'_> {
             created_at: self.now,
             traceparent: id.traceparent(&id.0.simple().to_string(), "01"),
         };
-        self.unwritten.messages.push(Message { envelope, body: Some(body) });
+        self.unwritten.messages.push(Message::new(envelope, Some(body)));
         id
     }
 }

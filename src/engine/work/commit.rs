@@ -23,7 +23,7 @@ impl Work<'_> {
         approval::store::follow(&mut db, &unwritten.requests).await?;
         dead_letter::store::open(
             &mut db,
-            &Vec::from_iter(unwritten.deaths.into_iter().map(|(id, death)| (id, death, now))),
+            &Vec::from_iter(unwritten.deaths.into_iter().map(|(id, (death, at))| (id, death, at))),
             now,
         )
         .await?;

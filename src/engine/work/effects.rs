@@ -99,7 +99,7 @@ impl Work<'_> {
             created_at: self.now,
             traceparent: contents.traceparent_of(id),
         };
-        Ok(Message { envelope, body: Some(contents.body(saga, slot)?) })
+        Ok(Message::new(envelope, Some(contents.body(saga, slot)?)))
     }
 }
 

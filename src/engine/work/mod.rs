@@ -43,7 +43,7 @@ struct Unwritten {
     queue: BTreeSet<MessageId>,
     payments: BTreeMap<MessageId, Payment>,
     requests: Vec<(RequestId, RequestState)>,
-    deaths: BTreeMap<MessageId, Death>,
+    deaths: BTreeMap<MessageId, (Death, DateTime)>,
     dead_letters: BTreeMap<MessageId, DeadLetterState>,
     entries: Vec<NewEntry>,
     out_of_line: Vec<MessageId>,
@@ -171,8 +171,13 @@ impl<'a> Work<'a> {
                 detail: None,
             });
         }
+        self.note_death(message, death, self.now);
+    }
+
+    /// With nothing on the timeline.
+    pub fn note_death(&mut self, message: MessageId, death: Death, at: DateTime) {
         self.unwritten.dead_letters.remove(&message);
-        self.unwritten.deaths.insert(message, death);
+        self.unwritten.deaths.insert(message, (death, at));
     }
 
     pub fn set_queued(&mut self, message: MessageId, row: Option<Queued>) {

@@ -19,7 +19,8 @@ impl Decision {
         match input {
             Input::Heard(events) => {
                 for (event, at) in events.into_iter().filter(|(event, _)| flow.knows(event) && !flow.is_refund(event)) {
-                    run.heard.entry(event).and_modify(|first| *first = at.min(*first)).or_insert(at);
+                    let pick = if flow.is_failed_undo(&event) { Ord::max } else { Ord::min };
+                    run.heard.entry(event).and_modify(|known| *known = pick(at, *known)).or_insert(at);
                 }
             }
             Input::Refunded(Some(at)) => run.heard.extend(flow.refunds().map(|event| (event.clone(), at))),

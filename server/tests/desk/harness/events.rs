@@ -51,3 +51,17 @@ impl Client {
             .join(" ")
     }
 }
+
+/// Fails unless all of these numbered messages came, and each order's in turn. One may repeat before the next.
+pub fn assert_all_in_turn(bodies: impl Iterator<Item = impl AsRef<[u8]>>, messages: usize, orders: usize) {
+    let mut by_order = vec![Vec::new(); orders];
+    for number in
+        bodies.map(|body| serde_json::from_slice::<Value>(body.as_ref()).unwrap()["n"].as_u64().unwrap() as usize)
+    {
+        by_order[number % orders].push(number);
+    }
+    for (order, mut numbers) in by_order.into_iter().enumerate() {
+        numbers.dedup();
+        assert_eq!(numbers, Vec::from_iter((order..messages).step_by(orders)));
+    }
+}

@@ -1,16 +1,20 @@
 mod client;
 mod events;
 pub mod framework;
+mod kafka;
 mod money;
 pub mod office;
 pub mod process;
+mod rabbitmq;
 mod service;
 mod stripe;
 mod team;
 
 pub use client::{Client, Reply};
-pub use events::{FLOW, event};
-pub use process::{Instance, sagadesk};
+pub use events::{FLOW, assert_all_in_turn, event};
+pub use kafka::Kafka;
+pub use process::{Instance, Program, sagadesk};
+pub use rabbitmq::RabbitMq;
 pub use serde_json::{Value, json};
 pub use service::{Answer, Service};
 pub use stripe::{Till, stripe_step};
@@ -92,6 +96,13 @@ impl World {
         let output = self.command().args(arguments).output().unwrap();
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
         String::from_utf8(output.stdout).unwrap().trim_end().to_owned()
+    }
+
+    /// What `sagadesk check` prints of a config, on both streams, and whether it passes.
+    pub fn check(&self, config: &str) -> (bool, String) {
+        std::fs::write(self.folder.path().join("check.toml"), config).unwrap();
+        let output = self.command().args(["check", "--config", "check.toml"]).output().unwrap();
+        (output.status.success(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
     }
 
     pub fn as_role(&self, desk: &Client, name: &str, role: &str) -> Client {

@@ -84,3 +84,40 @@ impl Drop for Instance {
         }
     }
 }
+
+/// Some other program, which prints lines of JSON. It is killed when dropped.
+pub struct Program {
+    process: Child,
+    output: tempfile::NamedTempFile,
+}
+
+impl Program {
+    pub fn start(command: &mut Command) -> Self {
+        let output = tempfile::NamedTempFile::new().unwrap();
+        let started = command.stdout(output.reopen().unwrap()).spawn();
+        Self { process: started.unwrap_or_else(|error| panic!("cannot run {command:?}: {error}")), output }
+    }
+
+    pub fn lines(&self) -> Vec<super::Value> {
+        let printed = std::fs::read_to_string(self.output.path()).unwrap();
+        printed
+            .split_inclusive('\n')
+            .filter(|line| line.ends_with('\n'))
+            .map(|line| serde_json::from_str(line).unwrap())
+            .collect()
+    }
+
+    pub async fn until_lines(&self, count: usize) -> Vec<super::Value> {
+        super::eventually(&format!("it has printed {count} lines"), async || {
+            Some(self.lines()).filter(|own| own.len() >= count)
+        })
+        .await
+    }
+}
+
+impl Drop for Program {
+    fn drop(&mut self) {
+        let _ = self.process.kill();
+        let _ = self.process.wait();
+    }
+}

@@ -139,3 +139,24 @@ impl Client {
         .await;
     }
 }
+
+impl Team {
+    /// With the SDK's outbox table, and a desk that relays it to the destination `out`.
+    pub async fn relaying(url: &str, more: &str) -> (Self, Instance) {
+        let team = Self::with_tables(sagadesk_sdk::outbox::SCHEMA).await;
+        let desk = team
+            .serve(&format!("preset = \"sagadesk\"\nwrites = true\n[destinations.out]\nurl = \"{url}\"\n{more}"))
+            .await;
+        (team, desk)
+    }
+
+    /// Each has its number as `n`, and its order is `A-` and that number's remainder by `orders`.
+    pub async fn relay(&mut self, kind: &str, numbers: std::ops::Range<usize>, orders: usize) {
+        self.run(&format!(
+            "insert into sagadesk_outbox (order_id, destination, type, payload)
+             select 'A-' || n % {orders}, 'out', {kind}, json_build_object('n', n) from generate_series({}, {} - 1) n",
+            numbers.start, numbers.end,
+        ))
+        .await;
+    }
+}

@@ -1,0 +1,116 @@
+//! Dead letters from a real RabbitMQ, and their way back.
+
+use crate::harness::*;
+use lapin::options::BasicRejectOptions;
+
+const OPEN: &str = "select count(*) from sagadesk.dead_letters where state = 'open'";
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_rejected_message_shows_on_its_order_and_a_retry_reaches_its_own_consumer_once() {
+    let broker = RabbitMq::new().await;
+    std::fs::write(broker.folder.path().join("broken"), "").unwrap();
+    let consumers = broker.run("server/tests/brokers/shipping.py");
+    let (world, desk) = World::with_steps(&[broker.config("dead_letters = [\"shipping.dead\"]")]).await;
+    let letter = desk.dead_letter_of("A-1").await;
+    let seen = desk.get(&letter).await;
+    assert_eq!(
+        ["message_id", "service", "cause"].map(|field| &seen[field]),
+        ["m-1", "shipping", "rejected by its consumer"]
+    );
+    assert_eq!(desk.timeline("A-1").await, ["OrderPlaced became a dead letter (shipping)"]);
+    assert!(desk.summary("A-1").await.starts_with("A message for it has failed in shipping."));
+    let message = desk.get("/messages/m-1").await.to_string();
+    assert!(message.contains("tenant") && !message.contains("hunter2"), "{message}");
+
+    desk.act(&format!("{letter}/retry")).await.ok();
+    desk.until_at(&letter, "/attempts", 2).await;
+    assert_eq!((desk.get(&letter).await["state"].clone(), world.count(OPEN).await), (json!("open"), 1));
+    std::fs::remove_file(broker.folder.path().join("broken")).unwrap();
+    desk.act(&format!("{letter}/retry")).await.ok();
+    desk.until_state(&letter, "settled").await;
+    let mut deliveries = consumers.until_lines(4).await;
+    let mut turns =
+        Vec::from_iter(deliveries.iter_mut().map(|own| format!("{} {}", own["by"].take(), own["is_rejected"].take())));
+    turns.retain(|turn| turn != "\"mail\" false");
+    assert_eq!(turns, ["\"shipping\" true", "\"shipping\" true", "\"shipping\" false"]);
+    assert!(deliveries.iter().all(|own| *own == deliveries[0]), "{deliveries:?}");
+
+    desk.act("/orders/A-1/erase").await.ok();
+    assert_eq!(
+        world.count("select count(*) from sagadesk.messages where coalesce(body, wrapping) is not null").await,
+        0
+    );
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_frameworks_headers_or_the_config_say_where_a_retry_goes() {
+    let broker = RabbitMq::new().await;
+    for queue in ["shipping", "shipping_error", "errors", "unnamed"] {
+        broker.queue(queue, json!({})).await;
+    }
+    let faulted = json!({"MT-Reason": "fault", "MT-Fault-InputAddress": "rabbitmq://mq/shipping", "MT-Fault-ExceptionType": "Shop.NoLabelException", "MT-Fault-Message": "No label for ann@example.com", "MT-Fault-RetryCount": 4});
+    let envelope = json!({"messageId": "m-1", "correlationId": "c-9", "messageType": ["urn:message:Shop:ShipOrder"], "message": {"orderId": "A"}});
+    let spring = json!({"x-exception-message": "no label", "x-original-exchange": "orders", "x-original-routingKey": "order.placed", "correlation_id": "c-9"});
+    broker.publish("", "shipping_error", faulted, envelope.to_string()).await;
+    broker.publish("", "unnamed", json!({}), "left alone").await;
+    let config = broker.config("dead_letters = [\"shipping_error\", \"errors\"]");
+    let (world, desk) = World::with_steps(std::slice::from_ref(&config)).await;
+    let of_masstransit = desk.dead_letter_of("A").await;
+    let seen = desk.get(&of_masstransit).await;
+    assert_eq!(
+        json!([seen["message_type"], seen["cause"], seen["attempts"]]),
+        json!(["ShipOrder", "NoLabelException", 5])
+    );
+    assert!(seen["detail"].as_str().unwrap().starts_with("No label for a") && !seen.to_string().contains("ann@"));
+    desk.act(&format!("{of_masstransit}/retry")).await.ok();
+    let retried = broker.next("shipping").await;
+    assert_eq!(
+        (retried.data.clone(), retried.properties.headers().clone().unwrap().inner().len()),
+        (envelope.to_string().into(), 0)
+    );
+    desk.until_state(&of_masstransit, "settled").await;
+
+    // It names no order, and shares an id with one that does.
+    broker.publish("", "errors", spring, b"\xac\xed\0\x05").await;
+    let of_spring = desk.dead_letter_of("A").await;
+    let refusal = desk.act(&format!("{of_spring}/retry")).await;
+    assert!(refusal.status == 409 && refusal.text.contains("`retry_to`"), "{refusal:?}");
+    drop(desk);
+    let desk = world.serve(&format!("{config}retry_to = {{ errors = \"shipping\" }}"));
+    desk.act(&format!("{of_spring}/retry")).await.ok();
+    let retried = broker.next("shipping").await;
+    assert_eq!((retried.routing_key.as_str(), &retried.data[..]), ("order.placed", &b"\xac\xed\0\x05"[..]));
+    assert_eq!(broker.load("unnamed").await, Some((1, 0)));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn like_messages_are_each_kept_and_a_bulk_retry_ends_when_its_trial_comes_back() {
+    let broker = RabbitMq::new().await;
+    broker.queue("dead", json!({"x-queue-type": "quorum"})).await;
+    broker.queue("shipping", json!({"x-dead-letter-exchange": "", "x-dead-letter-routing-key": "dead"})).await;
+    let reject_all = async || {
+        while let Some(got) = broker.channel().basic_get("shipping".into(), Default::default()).await.unwrap() {
+            got.reject(BasicRejectOptions { requeue: false }).await.unwrap();
+        }
+    };
+    for order in (0..30).chain([0, 0]) {
+        broker.publish("", "shipping", json!({"type": "ShipOrder"}), format!(r#"{{"orderId": "A-{order}"}}"#)).await;
+    }
+    reject_all().await;
+    let (world, desk) = World::with_steps(&[broker.config("dead_letters = \"dead\""), step("first", "")]).await;
+    world.until_rows(OPEN, 32).await;
+    assert_eq!(desk.list("/dead-letter-groups").await[0]["dead_letters"], 32);
+    world.service.on("/first", [Answer::refused()]);
+    desk.until(&desk.start("A-7").await, "compensated").await;
+
+    let trial = desk.bulk(json!({"action": "retry", "filter": {}})).await;
+    eventually("the trial has failed", async || {
+        reject_all().await;
+        (desk.get(&trial).await["state"] == "failed" && world.count(OPEN).await == 32).then_some(())
+    })
+    .await;
+    world.until_rows("select count(*) from sagadesk.bulk_items where state in ('sent', 'waiting')", 0).await;
+    desk.until_state(&desk.bulk(json!({"action": "retry", "filter": {}})).await, "done").await;
+    assert_eq!(broker.drain("shipping").await.len(), 31);
+    desk.until_orders("/dead-letters", &["A-7"]).await;
+}
