@@ -43,9 +43,9 @@ test("on-call retries a broker's dead letter from its order, and its consumer ge
     await page.context().setExtraHTTPHeaders({ authorization: `Bearer ${token}` });
     const heard = watchConsole(page.context());
 
-    await expect.poll(() => readFileSync(join(cwd, "output"), "utf8"), { timeout: 60_000 }).toContain("startup complete");
+    const log = (): string => readFileSync(join(cwd, "output"), "utf8");
+    await expect.poll(log, { timeout: 60_000 }).toContain("startup complete");
     const deliveries = start("python3", join(programs, "shipping.py"), url);
-    await page.goto(`${desk}/orders`);
     await expect.poll(async () => (await page.request.get(`${desk}/api/v1/orders/A-1`)).status()).toBe(200);
     await page.goto(`${desk}/orders/A-1`);
     await live(page);
@@ -57,7 +57,8 @@ test("on-call retries a broker's dead letter from its order, and its consumer ge
     await act(page, "Retry message", "Shipping is mended.");
     await expect(page.getByRole("table")).toContainText("OrderPlaced sent back to shipping");
     await expect(verdict).not.toContainText("has failed");
-    const turns = (): string[] => Array.from(deliveries().matchAll(/"by": "(\w+)", "is_rejected": (\w+)/g), ([, by, how]) => `${by} ${how}`);
+    const turn = /"by": "(\w+)", "is_rejected": (\w+)/g;
+    const turns = (): string[] => Array.from(deliveries().matchAll(turn), ([, by, how]) => `${by} ${how}`);
     await expect.poll(() => turns().sort()).toEqual(["mail false", "shipping false", "shipping true"]);
     expect(heard).toEqual([]);
   } finally {

@@ -17,18 +17,14 @@ test("on-call nudges a choreographed order, and its own services release the sto
   await expect(verdict).toContainText("The customer was charged €28.50. The order is complete.");
 });
 
-test("on-call cleans up after a chain whose undo has failed", async ({ page, demo }) => {
+test("on-call retries a chain's failed undo, and its own service closes the case", async ({ page, demo }) => {
   await demo.signIn(page, "oncall", "/orders/K-4001");
   await expect(page.getByRole("region", { name: "Verdict" })).toContainText("“reserve stock” could not be undone");
   await expect(page.getByRole("table")).toContainText("stock answered 503");
   await page.getByRole("link", { name: /^Case \d+$/ }).first().click();
   await live(page);
-  await page.getByRole("link", { name: "Resolve case…" }).click();
-  const dialog = page.getByRole("dialog");
-  await dialog.getByLabel("It has been dealt with").check();
-  await dialog.locator("textarea").fill("It is back on the shelf.");
-  await dialog.getByRole("button").click();
-  await expect(dialog).toBeHidden();
+  await act(page, "Retry", "Stock is back.");
+  await expect(page.getByText(/Case \d+ closed/)).toBeVisible();
   await page.goto(`${demo.url}/orders/K-4001`);
   await expect(page.getByRole("region", { name: "Verdict" })).toContainText("Nobody needs to act.");
 });

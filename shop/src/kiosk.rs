@@ -1,7 +1,11 @@
 //! The kiosk: it sells inside one request, with a chain, and tells the desk how that goes.
 
+use axum::extract::State;
+use axum::http::StatusCode;
+use axum::routing::post;
+use axum::{Json, Router};
 use sagadesk_sdk::chain::{Chain, Step, StepError};
-use sagadesk_sdk::report::Order;
+use sagadesk_sdk::report::{Order, UndoRequest};
 use serde_json::{Value, json};
 use std::time::Duration;
 
@@ -22,6 +26,15 @@ struct Sale {
 struct Call(Endpoint, Endpoint);
 
 impl Sale {
+    fn new(shop: &Shop, order_id: &str) -> reqwest::Result<Self> {
+        let body = json!({
+            "order_id": order_id, "amount": PRICE, "currency": "EUR", "payment_method": DECLINED_CARD,
+            "input": { "items": [{ "sku": catalogue::IN_STOCK[0].sku, "quantity": 1 }] },
+        });
+        let client = reqwest::Client::builder().no_proxy().timeout(Duration::from_secs(5)).build()?;
+        Ok(Self { shop: shop.clone(), client, body })
+    }
+
     fn key(&self, endpoint: Endpoint) -> String {
         format!("{} {}", self.body["order_id"].as_str().unwrap_or_default(), endpoint.name())
     }
@@ -48,19 +61,32 @@ impl Step<Sale> for Call {
     }
 }
 
-/// Says whether it has left something for a person to clean up.
-pub async fn sell_on_a_declined_card(shop: &Shop, order_id: &str) -> anyhow::Result<bool> {
-    let chain = Chain::new("kiosk")
+fn chain() -> Chain<Sale> {
+    Chain::new("kiosk")
         .step("reserve stock", Call(Endpoint::Reserve, Endpoint::Release))
         .step("charge", Call(Endpoint::Charge, Endpoint::CancelCharge))
-        .retry_undos(3, Duration::from_millis(20));
-    let body = json!({
-        "order_id": order_id, "amount": PRICE, "currency": "EUR", "payment_method": DECLINED_CARD,
-        "input": { "items": [{ "sku": catalogue::IN_STOCK[0].sku, "quantity": 1 }] },
-    });
-    let client = reqwest::Client::builder().no_proxy().timeout(Duration::from_secs(5)).build()?;
+        .retry_undos(3, Duration::from_millis(20))
+}
+
+/// Says whether it has left something for a person to clean up.
+pub async fn sell_on_a_declined_card(shop: &Shop, order_id: &str) -> anyhow::Result<bool> {
     let (reporter, order) = (shop.parts.desk.reporter("kiosk")?, Order::new(order_id).worth(PRICE, "EUR"));
-    let outcome = reporter.run(&chain, order, Sale { shop: shop.clone(), client, body }).await;
+    let outcome = reporter.run(&chain(), order, Sale::new(shop, order_id)?).await;
     reporter.flush().await;
     Ok(outcome.is_err_and(|failed| failed.needs_manual_cleanup()))
+}
+
+pub fn desk_config(url: &str) -> String {
+    format!("\n[destinations.kiosk]\nurl = \"{url}/kiosk/undo\"\n\n[chains.kiosk]\npublish_to = \"kiosk\"\n")
+}
+
+pub fn router(shop: &Shop) -> Router {
+    Router::new().route("/kiosk/undo", post(undo)).with_state(shop.clone())
+}
+
+async fn undo(State(shop): State<Shop>, Json(request): Json<UndoRequest>) -> StatusCode {
+    let (Ok(reporter), Ok(sale)) = (shop.parts.desk.reporter("kiosk"), Sale::new(&shop, &request.order_id)) else {
+        return StatusCode::SERVICE_UNAVAILABLE;
+    };
+    reporter.undo(&chain(), &request, sale).await.map_or(StatusCode::BAD_REQUEST, |_| StatusCode::NO_CONTENT)
 }

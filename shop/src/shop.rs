@@ -83,7 +83,7 @@ impl Shop {
         tasks.spawn(closing.clone().run_until_cancelled_owned(trading::run(shop.clone(), pace.subscribe())));
         tasks.spawn(wholesale_listener.serve(wholesale::router(&shop.parts.databases.wholesale), closing.clone()));
         tasks.spawn(closing.clone().run_until_cancelled_owned(wholesale::run(shop.clone())));
-        tasks.spawn(bus_listener.serve(marketplace::router(&shop), closing.clone()));
+        tasks.spawn(bus_listener.serve(marketplace::router(&shop).merge(kiosk::router(&shop)), closing.clone()));
         Ok(shop)
     }
 
@@ -111,6 +111,11 @@ impl Shop {
     /// The further config by which the desk relays and follows the marketplace's events.
     pub fn marketplace_config(&self) -> String {
         marketplace::desk_config(&self.parts.databases.marketplace, &self.parts.marketplace_url)
+    }
+
+    /// The further config by which the desk asks the kiosk to undo a sale. It listens beside the marketplace.
+    pub fn kiosk_config(&self) -> String {
+        kiosk::desk_config(&self.parts.marketplace_url)
     }
 
     /// Gives an order whose undo has not come.

@@ -102,6 +102,7 @@ fn origin<'a>(parcel: &'a Parcel, found_in: &'a str) -> Option<&'a str> {
     // Spring names only the exchange, and sending there would reach every subscriber again.
     let of_spring = || match parcel.all_called("x-original-exchange").next_back()?.text() {
         None => parcel.header(&["x-original-routingKey"]),
+        Some(exchange) if let Some((_, queue)) = exchange.split_once(super::RETRY_EXCHANGE) => Some(queue),
         Some(_) => parcel.key_text().filter(|queue| found_in.strip_suffix(".dlq") == Some(queue)),
     };
     of_kafka.or_else(of_masstransit).or_else(of_spring).or(parcel.header(&["x-death.queue"]))

@@ -23,6 +23,8 @@ use std::time::Duration;
 const MOST_IN_A_BATCH: usize = 1000;
 /// So many batches are read and not yet acknowledged.
 pub(crate) const BATCHES_AT_ONCE: usize = 3;
+/// Stands between the group and the queue in the name of a retry's exchange.
+const RETRY_EXCHANGE: &str = ".back-to.";
 const PROBE_TIMEOUT: Duration = Duration::from_secs(4);
 
 text_enum! {

@@ -48,8 +48,8 @@ pub struct Received {
     pub parcel: Parcel,
     /// Where its broker keeps it, if the broker says.
     pub place: Option<(i32, i64)>,
-    /// The desk may have had this very copy before, and not acknowledged it.
-    pub may_be_repeat: bool,
+    /// Random, and there only if the broker says that it has never handed this copy over before.
+    pub first_arrival: Option<uuid::Uuid>,
 }
 
 impl Header {

@@ -101,7 +101,7 @@ async fn claim(desk: &Desk) -> Result<Option<DateTime>> {
                 .extend(found.remove(&row.message_id).map(|message| Delivery::lease(&mut row, message, way, now)));
             rows.push(row);
         }
-        outbox::store::write(&mut db, &Vec::from_iter(&rows), &[]).await?;
+        outbox::store::note_leases(&mut db, &rows).await?;
         // A route's later rows were hidden behind the ones just taken.
         desk.lanes.wake_dispatcher();
     }

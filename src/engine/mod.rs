@@ -39,6 +39,7 @@ use crate::clock::Clock;
 use crate::config::{Config, Document};
 use crate::db::{Db, OpenError};
 use crate::saga::store::Definitions;
+use crate::source::progress::LANES;
 use crate::telemetry::{Metrics, Traces};
 use crate::{Result, destination, personal, read};
 use arc_swap::ArcSwap;
@@ -68,8 +69,9 @@ pub struct Parts {
     waiters: waiters::Waiters,
     starts: Batcher<start::CheckedStart>,
     inputs: Batcher<settle::Job>,
-    events: [Batcher<events::Arrival>; crate::source::progress::LANES as usize],
-    letters: Batcher<brokers::Letter>,
+    events: [Batcher<events::Arrival>; LANES as usize],
+    /// The last is for those that name no order.
+    letters: [Batcher<brokers::Letter>; LANES as usize + 1],
     lookups: Batcher<identify::Lookup>,
     reconciling: tokio::sync::Mutex<()>,
     tasks: TaskTracker,
@@ -102,7 +104,7 @@ impl Desk {
             starts: Batcher::default(),
             inputs: Batcher::default(),
             events: Default::default(),
-            letters: Batcher::default(),
+            letters: Default::default(),
             lookups: Batcher::default(),
             reconciling: Default::default(),
             tasks: TaskTracker::new(),

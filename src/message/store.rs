@@ -93,6 +93,13 @@ pub async fn assign(db: &mut Connection, id: MessageId, order: &crate::order::Or
     Ok(())
 }
 
+pub async fn empty(db: &mut Connection, id: MessageId) -> Result<()> {
+    sqlx::query!("update sagadesk.messages set body = null, wrapping = null where id = $1", id as _)
+        .execute(db)
+        .await?;
+    Ok(())
+}
+
 /// For a notice that has been repeated, so that repeats do not pile up.
 pub async fn forget(db: &mut Connection, id: MessageId) -> Result<()> {
     sqlx::query!("delete from sagadesk.messages where id = $1", id as _).execute(db).await?;

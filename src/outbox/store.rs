@@ -70,18 +70,19 @@ pub async fn lock_probe(db: &mut Connection, route: &str, now: DateTime) -> Resu
     lock(db, &fresh).await
 }
 
-pub async fn write(db: &mut Connection, rows: &[&Queued], removed: &[MessageId]) -> Result<()> {
+/// The first `new` of the rows are not there yet. Not looking for them saves a third of the work.
+pub async fn write(db: &mut Connection, rows: &[&Queued], new: usize, removed: &[MessageId]) -> Result<()> {
     if rows.is_empty() && removed.is_empty() {
         return Ok(());
     }
     sqlx::query!(
-        "with removed as (delete from sagadesk.outbox where message_id = any($11))
-         insert into sagadesk.outbox
-             (message_id, route, state, due_at, lease, queued_at, first_sent_at, sends, failures, send_before,
-              last_sent_at, yields)
-         select * from unnest($1::uuid[], $2::text[], $3::text[], $4::timestamptz[], $5::bigint[], $6::timestamptz[],
-                              $7::timestamptz[], $8::integer[], $9::integer[], $10::timestamptz[], $12::timestamptz[],
-                              $13::boolean[])
+        "with removed as (delete from sagadesk.outbox where message_id = any($11)),
+         given as not materialized (
+             select * from unnest($1::uuid[], $2::text[], $3::text[], $4::timestamptz[], $5::bigint[], $6::timestamptz[],
+                                  $7::timestamptz[], $12::timestamptz[], $8::integer[], $9::integer[], $10::timestamptz[],
+                                  $13::boolean[])),
+         added as (insert into sagadesk.outbox select * from given limit $14)
+         insert into sagadesk.outbox select * from given where $14 < cardinality($1) offset $14
          on conflict (message_id) do update
          set state = excluded.state, due_at = excluded.due_at, lease = excluded.lease, sends = excluded.sends,
              first_sent_at = excluded.first_sent_at, failures = excluded.failures, send_before = excluded.send_before,
@@ -99,9 +100,33 @@ pub async fn write(db: &mut Connection, rows: &[&Queued], removed: &[MessageId])
         removed as _,
         column(rows, |row| row.last_sent_at) as _,
         column(rows, |row| row.yields) as _,
+        new as i64,
     )
     .execute(db)
     .await?;
+    Ok(())
+}
+
+/// For rows that are locked, and that only a lease has changed. A plain join that was planned while the outbox was
+/// empty would read all of it.
+pub async fn note_leases(db: &mut Connection, rows: &[Queued]) -> Result<()> {
+    let query = sqlx::query!(
+        "update sagadesk.outbox
+         set state = new.state, due_at = new.due_at, lease = new.lease, sends = new.sends,
+             first_sent_at = new.first_sent_at, last_sent_at = new.last_sent_at
+         from unnest($1::uuid[], $2::text[], $3::timestamptz[], $4::bigint[], $5::integer[], $6::timestamptz[],
+                     $7::timestamptz[]) as new (id, state, due_at, lease, sends, first_sent_at, last_sent_at),
+              lateral (select ctid as place from sagadesk.outbox where message_id = new.id offset 0) found
+         where outbox.ctid = place",
+        column(rows, |row| row.message_id) as _,
+        column(rows, |row| row.state) as _,
+        column(rows, |row| row.due_at) as _,
+        column(rows, |row| row.lease) as _,
+        column(rows, |row| row.sends) as _,
+        column(rows, |row| row.first_sent_at) as _,
+        column(rows, |row| row.last_sent_at) as _,
+    );
+    query.execute(db).await?;
     Ok(())
 }
 

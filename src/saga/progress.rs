@@ -42,7 +42,10 @@ pub struct Refund {
     /// For one made at the provider: how much of it stands in for refunds that had failed.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub stands_in_for: i64,
-    /// The row by which a source lists it.
+    /// The event that tells of it too, where a source lists it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub heard_as: Option<String>,
+    /// The row by which a source lists it, or else the event that tells of it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub listed_as: Option<String>,
     /// Where only its amount ties that row to it: the row's state, in case it turns out to be another refund.

@@ -1,6 +1,6 @@
 //! Messages out to each broker, and events and dead letters in from it.
 
-use crate::harness::{Client, Instance, Kafka, RabbitMq, Team, World, eventually, json};
+use crate::harness::{Instance, Kafka, RabbitMq, Team, World, json};
 use futures::StreamExt;
 use std::time::{Duration, Instant};
 
@@ -18,7 +18,10 @@ pub async fn time_all() {
         rabbitmq.bind(queue, exchange, "#").await;
     }
     time_out("RabbitMQ", "broker://main/exchange/out", rabbitmq.config("")).await;
-    assert_eq!(rabbitmq.channel().queue_delete("mail".into(), Default::default()).await.unwrap() as usize, MESSAGES);
+    assert_eq!(
+        rabbitmq.channel().queue_delete("mail".into(), Default::default()).await.unwrap() as usize,
+        2 * MESSAGES
+    );
     for (name, key) in [("shop", "listen"), ("dead", "dead_letters")] {
         let publish = async |number| rabbitmq.publish(name, "order", json!({}), body(number)).await;
         futures::stream::iter(0..MESSAGES).for_each_concurrent(2000, publish).await;
@@ -45,43 +48,47 @@ fn body(number: usize) -> String {
         .to_string()
 }
 
+/// First from the desk's own outbox, where they gather while the destination is paused, and then from the team's table.
 async fn time_out(broker: &str, url: &str, config: String) {
     let (mut team, desk) = Team::relaying(url, &config).await;
+    let destinations = desk.list("/destinations").await;
+    let out = destinations.iter().find(|own| own["service"] == "out").unwrap();
+    let out = format!("/destinations/{}", out["id"].as_str().unwrap());
+    desk.act(&format!("{out}/pause")).await.ok();
     team.relay("'OrderPlaced'", 0..MESSAGES, MESSAGES / 3).await;
+    until_entries(&team.world, MESSAGES).await;
     let began = Instant::now();
-    while team.count("select count(*) from (select from sagadesk_outbox limit 1) any_row").await > 0
-        || team.world.count("select count(*) from (select from sagadesk.outbox limit 1) any_row").await > 0
-    {
-        wait(began).await;
-    }
-    assert_eq!(team.world.count("select count(*) from sagadesk.dead_letters").await, 0);
-    report(broker, "relayed rows out", began, &desk);
+    desk.act(&format!("{out}/resume")).await.ok();
+    report(broker, "out, from the desk's outbox", until_entries(&team.world, 2 * MESSAGES).await - began, &desk);
+
+    team.relay("'OrderPlaced'", MESSAGES..2 * MESSAGES, MESSAGES / 3).await;
+    let began = Instant::now();
+    report(broker, "out, from a team's table", until_entries(&team.world, 4 * MESSAGES).await - began, &desk);
+    assert_eq!(team.world.count("select count(*) from sagadesk.lines").await, 0);
 }
 
 /// From the desk's first commit, which leaves out the seconds that a consumer group takes to form.
 async fn time_in(broker: &str, key: &str, config: String) {
     let world = World::new().await;
-    let (desk, entries) =
-        (world.serve(&config), "select coalesce(last_value, 0) from pg_sequences where sequencename = 'timeline_ids'");
-    eventually("the first is taken in", async || has_any(&desk).await.then_some(())).await;
-    let began = Instant::now();
-    while world.count(entries).await < MESSAGES as i64 {
-        wait(began).await;
+    let desk = world.serve(&config);
+    let began = until_entries(&world, 1).await;
+    let what = if key == "listen" { "events in" } else { "dead letters in" };
+    report(broker, what, until_entries(&world, MESSAGES).await - began, &desk);
+}
+
+/// Gives the time when so many timeline entries were committed. Until the end it asks only their sequence, which is free.
+async fn until_entries(world: &World, entries: usize) -> Instant {
+    let (mut db, began) = (world.sql().await, Instant::now());
+    let numbered = "select last_value * is_called::integer from sagadesk.timeline_ids";
+    for count in [numbered, "select count(*) from sagadesk.timeline"] {
+        while sqlx::query_scalar::<_, i64>(count).fetch_one(&mut db).await.unwrap() < entries as i64 {
+            assert!(began.elapsed() < Duration::from_secs(600), "the benchmark has stalled");
+            tokio::time::sleep(Duration::from_millis(10)).await;
+        }
     }
-    world.until_rows("select count(*) from sagadesk.timeline", MESSAGES as i64).await;
-    report(broker, if key == "listen" { "events in" } else { "dead letters in" }, began, &desk);
+    Instant::now()
 }
 
-async fn has_any(desk: &Client) -> bool {
-    !desk.list("/orders?limit=1").await.is_empty()
-}
-
-async fn wait(began: Instant) {
-    assert!(began.elapsed() < Duration::from_secs(600), "the benchmark has stalled");
-    tokio::time::sleep(Duration::from_millis(200)).await;
-}
-
-fn report(broker: &str, what: &str, began: Instant, desk: &Instance) {
-    let rate = MESSAGES as f64 / began.elapsed().as_secs_f64();
-    println!("| {broker}: {what} | {rate:.0} | {} MB |", desk.megabytes("VmHWM"));
+fn report(broker: &str, what: &str, took: Duration, desk: &Instance) {
+    println!("| {broker}: {what} | {:.0} | {} MB |", MESSAGES as f64 / took.as_secs_f64(), desk.megabytes("VmHWM"));
 }

@@ -62,7 +62,7 @@ enum Command {
     /// Print the SQL of an outbox table, whose rows the desk relays
     #[command(after_help = "Example: sagadesk outbox | psql postgres://localhost/shop")]
     Outbox,
-    /// Check a config file, and run each source's queries
+    /// Check a config file, run each source's queries, and try each broker
     #[command(after_help = "Example: sagadesk check --config shop.toml")]
     Check(ConfigFile),
     /// Check a provider's CSV export against the payments on record

@@ -60,7 +60,7 @@ pub async fn run(options: &Options, orders: u32) -> Result<()> {
     let is_new = claim(&database).await?;
 
     let shop = Shop::open(database.connect_options()).await.context("cannot open the shop")?;
-    let config = [shop.desk_config(), shop.wholesale_config(), shop.marketplace_config()].concat();
+    let config = [shop.desk_config(), shop.wholesale_config(), shop.marketplace_config(), shop.kiosk_config()].concat();
     let mut document = Document::new("the shop's sagadesk.toml", config);
     let desk = Desk::open(database.connect_options(), document.load()?).await?;
     let token =

@@ -54,6 +54,18 @@ async fn the_example_services_are_right_about_duplicates_and_early_undos() {
 }
 
 #[test]
+fn the_brokers_examples_are_valid() {
+    for page in ["rabbitmq", "kafka"].map(|page| read(&format!("docs/{page}.md"))) {
+        let example = String::from_iter(page.split("```").filter_map(|block| block.strip_prefix("toml")));
+        let example = example
+            .replace("${AMQP_URL}", "amqps://desk:secret@mq.example/shop")
+            .replace("${KAFKA_PASSWORD}", "secret");
+        let config = sagadesk_core::config::Document::new("example", example).load().unwrap();
+        assert_eq!((config.brokers().count(), config.definitions().count()), (1, 1));
+    }
+}
+
+#[test]
 fn the_config_examples_are_valid_together() {
     let (folder, pages) = (
         tempfile::tempdir().unwrap(),

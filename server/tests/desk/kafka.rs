@@ -51,6 +51,8 @@ async fn a_dead_letter_shows_on_its_order_and_a_retry_goes_back_as_it_first_was(
     desk.act(&format!("{letter}/retry")).await.ok();
     assert_eq!(Kafka::nth(&kafka.follow("warehouse.retry"), 0).await["payload"], "\0\u{1}avro");
     assert_eq!(orders.lines().len(), 1);
+    kafka.produce("connect.dead", &["__connect.errors.topic=warehouse.retry"], b"A-1|\0\x01avro");
+    desk.until_at(&letter, "/attempts", 2).await;
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -76,7 +78,12 @@ async fn a_step_goes_to_a_topic_and_its_reply_comes_back_on_another() {
     }
     desk.until(&saga, "compensated").await;
     assert_eq!(world.service.call("/ship", 1).await.json["results"]["reserve"]["shelf"], 4);
-    assert_eq!(world.count(REPORTED).await, 0, "its own steps are no events");
+
+    // Its own steps are no events, but one that a service has given a step's headers is.
+    let copied = format!("correlation_id={}", Kafka::header(&stock.lines()[0], "correlation_id"));
+    kafka.produce("stock", &[&copied, "reply_to=sagadesk.replies", "type=StockReserved"], r#"A|{"orderId": "A"}"#);
+    desk.until_entry("A", "StockReserved").await;
+    assert_eq!(world.count(REPORTED).await, 1);
 }
 
 #[tokio::test(flavor = "multi_thread")]

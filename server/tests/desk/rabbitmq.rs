@@ -149,6 +149,12 @@ async fn events_in_any_form_reach_their_flow_and_one_that_cannot_be_read_is_kept
     let desk = world.serve(&broker.config("listen = \"shop\"\norder_id = \"/basket\""));
     desk.act(&format!("/dead-letters/{}/retry", wrapped["id"].as_str().unwrap())).await.ok();
     desk.until_entry("A", "GiftWrapped").await;
+    desk.until_state(&format!("/dead-letters/{}", wrapped["id"].as_str().unwrap()), "settled").await;
+    desk.act("/orders/A/erase").await.ok();
+    assert_eq!(
+        world.count("select count(*) from sagadesk.messages where type = 'GiftWrapped' and body is not null").await,
+        0
+    );
 }
 
 #[tokio::test(flavor = "multi_thread")]

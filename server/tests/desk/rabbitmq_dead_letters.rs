@@ -114,3 +114,45 @@ async fn like_messages_are_each_kept_and_a_bulk_retry_ends_when_its_trial_comes_
     assert_eq!(broker.drain("shipping").await.len(), 31);
     desk.until_orders("/dead-letters", &["A-7"]).await;
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_fault_or_a_redelivery_neither_doubles_a_dead_letter_nor_drops_a_second_failure() {
+    let broker = RabbitMq::new().await;
+    for queue in ["shipping", "errors"] {
+        broker.queue(queue, json!({})).await;
+    }
+    let (world, desk) = World::with_steps(&[broker.config("dead_letters = \"errors\"")]).await;
+    let fail = async |order: usize, exchange: &str| {
+        let spring = json!({"x-exception-message": "no label", "x-original-exchange": exchange, "x-original-routingKey": "shipping"});
+        broker.publish("", "errors", spring, format!(r#"{{"orderId": "A-{order}"}}"#)).await;
+    };
+    // The database takes some of a batch, and then refuses the rest for a while.
+    let reading = format!("/destinations/{}", desk.only("/destinations").await);
+    let pause = async || {
+        desk.act(&format!("{reading}/pause")).await.ok();
+        eventually("it has stopped reading", async || broker.load("errors").await.filter(|(_, readers)| *readers == 0))
+            .await;
+    };
+    broker.until_read("errors").await;
+    pause().await;
+    futures::future::join_all((0..1000).map(|order| fail(order, ""))).await;
+    world.run_sql("alter table sagadesk.dead_letters add constraint broken check (order_id <> 'A-999')").await;
+    desk.act(&format!("{reading}/resume")).await.ok();
+    let is_failing = async || desk.get(&reading).await["failing"].as_str().map(drop);
+    eventually("it says that it cannot store them", is_failing).await;
+    world.run_sql("alter table sagadesk.dead_letters drop constraint broken").await;
+    let letter = desk.only("/dead-letters?order_id=A-999").await;
+    assert_eq!(world.count("select sum(attempts) from sagadesk.dead_letters").await, 1000);
+
+    for attempts in 2..4 {
+        desk.act(&format!("/dead-letters/{letter}/retry")).await.ok();
+        let exchange = broker.next("shipping").await.exchange;
+        pause().await;
+        fail(999, exchange.as_str()).await;
+        let first_handing = broker.channel().basic_get("errors".into(), Default::default()).await.unwrap().unwrap();
+        first_handing.reject(BasicRejectOptions { requeue: true }).await.unwrap();
+        desk.act(&format!("{reading}/resume")).await.ok();
+        desk.until_at(&format!("/dead-letters/{letter}"), "/attempts", attempts).await;
+    }
+    assert_eq!(world.count(OPEN).await, 1000);
+}

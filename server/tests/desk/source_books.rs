@@ -119,3 +119,46 @@ async fn an_order_that_the_desk_charged_keeps_its_own_record_and_waits_for_a_ref
     )
     .await;
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_refund_that_both_the_books_and_an_event_tell_of_counts_once() {
+    let mut office = Office::open(CHARGE, &[PAYMENTS, FLOW], None).await;
+    let tell = |kind: &str, id: &str, amount: i64, reference: Option<&str>| {
+        let mut event = event("A", kind);
+        (event["id"], event["data"]["amount"], event["data"]["reference"]) =
+            (json!(id), json!(amount), json!(reference));
+        event
+    };
+    let turns = [
+        (Some(tell("PaymentCaptured", "0", 5000, Some("ch_1"))), "select", 0),
+        (None, "insert into pay (ord, cents, ref) values ('A', -1000, 're_1')", 1000),
+        (Some(tell("PaymentRefunded", "1", 1000, Some("re_1"))), "select", 1000),
+        (Some(tell("PaymentRefunded", "2", 1000, Some("re_2"))), "select", 2000),
+        (None, "insert into pay (ord, cents, ref) values ('A', -1000, 're_2')", 2000),
+        (Some(tell("PaymentRefunded", "3", 500, None)), "insert into pay (ord, cents) values ('A', -500)", 2500),
+        (Some(tell("PaymentRefunded", "4", 500, None)), "select", 3000),
+        (None, "update pay set status = 'failed' where ref = 're_2'", 2000),
+        (Some(tell("PaymentRefunded", "5", 1000, Some("re_2"))), "select", 2000),
+    ];
+    for (turn, (event, rows, refunded)) in turns.into_iter().enumerate() {
+        office.desk.post_batch(event).await;
+        office.book(rows).await;
+        assert_eq!((turn, office.desk.money("A").await), (turn, json!([0, 5000, refunded])));
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn so_does_a_charge_with_no_reference_whichever_tells_of_it_first() {
+    let rows = "insert into pay (ord, cents, status) values ('A', 5000, 'paid'), ('B', 5000, 'pending')";
+    let mut office = Office::open(rows, &[PAYMENTS, FLOW], None).await;
+    office.desk.post_batch(["A", "B", "C"].map(|order| event(order, "PaymentCaptured"))).await;
+    for (rows, refunded) in [
+        ("insert into pay (ord, cents) values ('C', 5000)", 0),
+        ("update pay set status = 'paid', back = 700 where cents = 5000", 700),
+    ] {
+        office.book(rows).await;
+        for order in ["A", "B", "C"] {
+            office.desk.until_money(order, [0, 5000, refunded]).await;
+        }
+    }
+}

@@ -5,7 +5,6 @@ use crate::broker::{Batch, Broker, Fault, Header, Inlet, MOST_IN_A_BATCH, Parcel
 use bytes::Bytes;
 use futures::{FutureExt, StreamExt};
 use rdkafka::consumer::{Consumer, StreamConsumer};
-use rdkafka::error::KafkaError;
 use rdkafka::message::{BorrowedMessage, Headers};
 use rdkafka::{Message, Offset, TopicPartitionList};
 use std::collections::BTreeMap;
@@ -55,28 +54,31 @@ impl Kafka {
         let topics = broker.names(inlet);
         consumer.subscribe(&Vec::from_iter(topics.iter().map(String::as_str))).map_err(|error| fault(&error))?;
         let member = Arc::new(Member { consumer: Some(consumer), leaving: self.leaving.clone() });
-        Ok(futures::stream::unfold(member, async |member| Some((member.batch().await?, member))).boxed())
+        let batches = futures::stream::unfold(member, async |member| Some((member.batch().await?, member)));
+        Ok(batches
+            .flat_map(|(batch, fault)| futures::stream::iter([Ok(batch)].into_iter().chain(fault.map(Err))))
+            .boxed())
     }
 }
 
 impl Member {
-    /// `None` where this consumer cannot go on.
-    async fn batch(self: &Arc<Self>) -> Option<Result<Batch, Fault>> {
+    /// What has come, and the error that followed it. `None` where this consumer cannot go on.
+    async fn batch(self: &Arc<Self>) -> Option<(Batch, Option<Fault>)> {
         let consumer = self.consumer.as_ref().filter(|own| own.client().fatal_error().is_none())?;
-        let mut stream = consumer.stream();
-        let mut messages = match stream.next().await? {
-            Ok(first) => vec![received(&first)],
-            Err(KafkaError::MessageConsumptionFatal(_)) => return None,
-            Err(error) => return Some(Err(fault(&error))),
+        let (mut stream, mut messages, mut bytes) = (consumer.stream(), Vec::new(), 0);
+        let mut next = stream.next().await;
+        let error = loop {
+            match next {
+                Some(Ok(message)) => {
+                    bytes += message.payload_len();
+                    messages.push(received(&message));
+                }
+                Some(Err(error)) => break Some(fault(&error)),
+                None => break None,
+            }
+            let has_room = messages.len() < MOST_IN_A_BATCH && bytes < MOST_BATCH_BYTES;
+            next = has_room.then(|| stream.next().now_or_never()).flatten().flatten();
         };
-        let mut bytes = 0;
-        while messages.len() < MOST_IN_A_BATCH
-            && bytes < MOST_BATCH_BYTES
-            && let Some(Some(Ok(next))) = stream.next().now_or_never()
-        {
-            bytes += next.payload_len();
-            messages.push(received(&next));
-        }
         let places = messages.iter().filter_map(|own| Some((own.parcel.from.as_str(), own.place?)));
         let mut offsets = TopicPartitionList::new();
         for ((topic, partition), last) in
@@ -87,7 +89,7 @@ impl Member {
         // This fails for a partition that has gone to another instance, which then reads these messages again.
         let member = self.clone();
         let acknowledge = async move { member.consumer.iter().for_each(|own| drop(own.store_offsets(&offsets))) };
-        Some(Ok(Batch { messages, acknowledge: acknowledge.boxed() }))
+        Some((Batch { messages, acknowledge: acknowledge.boxed() }, error))
     }
 }
 
@@ -107,5 +109,5 @@ fn received(message: &BorrowedMessage) -> Received {
         body: Bytes::copy_from_slice(message.payload().unwrap_or_default()),
         ..Parcel::default()
     };
-    Received { parcel, place: Some((message.partition(), message.offset())), may_be_repeat: true }
+    Received { parcel, place: Some((message.partition(), message.offset())), first_arrival: None }
 }

@@ -20,6 +20,10 @@ impl Line {
         Self { uri, tls, connection: Mutex::default() }
     }
 
+    pub fn another(&self) -> Self {
+        Self::new(self.uri.clone(), self.tls.clone())
+    }
+
     pub async fn channel(&self) -> Result<Channel, Fault> {
         let mut current = self.connection.lock().await;
         let connection = match current.as_ref().filter(|own| own.status().connected()) {
@@ -57,6 +61,9 @@ impl Line {
 pub fn fault(error: lapin::Error) -> Fault {
     let ErrorKind::ProtocolError(refusal) = error.kind() else {
         return match error.kind() {
+            ErrorKind::ParsingError(_) => Fault::Mistake(
+                "a message's id, key or header name is not UTF-8. Take that message off the queue".to_owned(),
+            ),
             ErrorKind::SerialisationError(_) => Fault::Mistake("its headers are too large to send".to_owned()),
             ErrorKind::InvalidChannelState(..) | ErrorKind::InvalidChannel(_) => {
                 Fault::Silent("the channel was closed".to_owned())

@@ -22,7 +22,7 @@ const HEARTBEAT_SECONDS: u16 = 10;
 pub struct RabbitMq {
     /// Apart, since a broker that is short of room stops hearing a connection that publishes.
     sending: Arc<Line>,
-    reading: Line,
+    asking: Line,
     /// One for each outlet, since a missing exchange closes the whole channel. Retries have their own.
     publishers: Mutex<HashMap<(Outlet, bool), Publisher>>,
 }
@@ -36,8 +36,8 @@ impl RabbitMq {
             uri.vhost = "/".to_owned();
         }
         uri.query.heartbeat.get_or_insert(HEARTBEAT_SECONDS);
-        let (sending, reading) = (Arc::new(Line::new(uri.clone(), tls.clone())), Line::new(uri, tls));
-        Some(Self { sending, reading, publishers: Mutex::default() })
+        let (sending, asking) = (Arc::new(Line::new(uri.clone(), tls.clone())), Line::new(uri, tls));
+        Some(Self { sending, asking, publishers: Mutex::default() })
     }
 
     pub(super) async fn publish(
@@ -54,7 +54,8 @@ impl RabbitMq {
     }
 
     pub(super) async fn read(&self, broker: &Broker, inlet: &Inlet) -> Result<Reading, Fault> {
-        let (channel, is_kept) = (self.reading.channel().await?, matches!(inlet, Inlet::DeadLetters(_)));
+        // A frame that cannot be parsed ends its connection, so each queue has one, which lasts as long as this channel.
+        let (channel, is_kept) = (self.asking.another().channel().await?, matches!(inlet, Inlet::DeadLetters(_)));
         channel.basic_qos((MOST_IN_A_BATCH * BATCHES_AT_ONCE) as u16, Default::default()).await.map_err(fault)?;
         let consumer = channel.basic_consume(
             short(&queue_of(broker, inlet))?,
@@ -84,20 +85,20 @@ impl RabbitMq {
 
     /// Bindings are made again each time, since an exchange that is deleted takes them with it.
     pub(super) async fn probe(&self, broker: &Broker, inlets: &[Inlet], sets_up: bool) -> Result<Vec<String>, Fault> {
-        self.reading.channel().await?;
+        self.asking.channel().await?;
         let mut outcomes = Vec::new();
         for inlet in inlets {
             let queue = queue_of(broker, inlet);
             match inlet {
-                Inlet::DeadLetters(_) => outcomes.push(self.reading.find_queue(&queue).await),
-                _ if sets_up => outcomes.push(self.reading.provide_queue(&queue).await),
+                Inlet::DeadLetters(_) => outcomes.push(self.asking.find_queue(&queue).await),
+                _ if sets_up => outcomes.push(self.asking.provide_queue(&queue).await),
                 _ => {}
             }
             for binding in broker.listen.iter().filter(|_| *inlet == Inlet::Events) {
                 let (exchange, key) = binding.split_once('/').unwrap_or((binding, "#"));
                 outcomes.push(match sets_up {
-                    true => self.reading.bind(&queue, exchange, key).await,
-                    false => self.reading.find_exchange(exchange).await,
+                    true => self.asking.bind(&queue, exchange, key).await,
+                    false => self.asking.find_exchange(exchange).await,
                 });
             }
         }
@@ -111,8 +112,8 @@ impl RabbitMq {
         let mut outcomes = Vec::new();
         for outlet in outlets {
             outcomes.push(match outlet {
-                Outlet::Exchange { name, .. } => self.reading.find_exchange(name).await,
-                _ => self.reading.find_queue(outlet.name()).await,
+                Outlet::Exchange { name, .. } => self.asking.find_exchange(name).await,
+                _ => self.asking.find_queue(outlet.name()).await,
             });
         }
         missing(outcomes)

@@ -50,7 +50,7 @@ pub fn received(delivery: Delivery, is_kept: bool) -> Result<Received, Fault> {
         body: data.into(),
         ..Parcel::default()
     };
-    Ok(Received { parcel, place: None, may_be_repeat: redelivered })
+    Ok(Received { parcel, place: None, first_arrival: (!redelivered).then(|| uuid::Uuid::from_bytes(rand::random())) })
 }
 
 /// The protocol says seconds, and many clients write milliseconds.

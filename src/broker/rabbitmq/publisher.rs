@@ -5,7 +5,7 @@
 
 use super::line::{Line, fault, short};
 use super::properties;
-use crate::broker::{Fault, MOST_IN_A_BATCH, Outlet, Parcel};
+use crate::broker::{Fault, MOST_IN_A_BATCH, Outlet, Parcel, RETRY_EXCHANGE};
 use lapin::options::BasicPublishOptions;
 use lapin::types::ShortString;
 use lapin::{BasicProperties, Channel, Confirmation};
@@ -37,7 +37,7 @@ impl Publisher {
     pub fn start(line: Arc<Line>, outlet: Outlet, retries_of: Option<&str>) -> Self {
         let (queue, tickets) = mpsc::channel(MOST_IN_A_BATCH);
         let retry_exchange =
-            retries_of.map(|group| ShortString::truncated(format!("{group}.retry.{}", outlet.name())).into());
+            retries_of.map(|group| ShortString::truncated(format!("{group}{RETRY_EXCHANGE}{}", outlet.name())).into());
         tokio::spawn(Sender { line, outlet, retry_exchange, channel: None }.serve(tickets));
         Self(queue)
     }

@@ -4,10 +4,13 @@
 use super::Letter;
 use crate::broker::{Broker, Inlet, Parcel, Received};
 use crate::engine::{Desk, Reply};
+use crate::message::store::Message;
 use crate::message::{self, MessageId};
 use crate::problem::Code;
+use crate::source::progress::LANES;
 use crate::{Problem, Result, event};
 use futures::future::{join_all, try_join_all};
+use std::collections::HashMap;
 
 /// By their place among those that were read.
 type Unreadable = Vec<(usize, Problem)>;
@@ -20,7 +23,10 @@ pub async fn take(desk: &Desk, broker: &Broker, inlet: &Inlet, messages: &[Recei
         Inlet::DeadLetters(_) => Vec::from_iter(messages.iter().map(|message| letter(message, None))),
         _ => unreadable.iter().map(|(place, problem)| letter(&messages[*place], Some(problem))).collect(),
     };
-    try_join_all(letters.into_iter().map(|letter| desk.letters.submit(desk, letter))).await?;
+    try_join_all(
+        letters.into_iter().map(|letter| desk.letters[letter.lane().unwrap_or(LANES) as usize].submit(desk, letter)),
+    )
+    .await?;
     Ok(unreadable.len())
 }
 
@@ -47,9 +53,14 @@ pub fn cause(inlet: &Inlet, problem: &Problem) -> &'static str {
 /// Events that the desk's database refuses are halved until the one at fault is alone.
 async fn events(desk: &Desk, broker: &Broker, parcels: &[&Parcel]) -> Result<Unreadable> {
     let (config, now) = (desk.config.load_full(), desk.clock.now());
-    // A step that the desk has sent is on its timeline already.
-    let is_news = |(_, parcel): &(usize, &&Parcel)| parcel.header(&["reply_to"]) != Some(&broker.replies);
-    let news = Vec::from_iter(parcels.iter().enumerate().filter(is_news));
+    // A step that the desk has sent is on its timeline already. A service may copy its headers, but not its body.
+    let steps =
+        asked_in(desk, parcels.iter().filter(|own| own.header(&["reply_to"]) == Some(&broker.replies)), true).await?;
+    let is_a_step = |parcel: &Parcel| {
+        let step = answered(parcel).ok().and_then(|id| steps.get(&id)?.body.as_ref());
+        step.is_some_and(|body| *body.bytes() == parcel.body)
+    };
+    let news = Vec::from_iter(parcels.iter().enumerate().filter(|(_, parcel)| !is_a_step(parcel)));
     let (mut parts, mut unreadable) = (vec![&news[..]], Vec::new());
     while let Some(part) = parts.pop() {
         let (mut heard, mut refused) = (Vec::new(), Vec::new());
@@ -73,10 +84,7 @@ async fn events(desk: &Desk, broker: &Broker, parcels: &[&Parcel]) -> Result<Unr
 }
 
 async fn replies(desk: &Desk, broker: &Broker, parcels: &[&Parcel]) -> Result<Unreadable> {
-    let ids = Vec::from_iter(parcels.iter().filter_map(|parcel| answered(parcel).ok()));
-    let mut db = desk.db.write().await?;
-    let (sent, config) = (message::store::find(&mut db, &ids, false).await?, desk.config.load_full());
-    db.commit().await?;
+    let (sent, config) = (asked_in(desk, parcels.iter(), false).await?, desk.config.load_full());
     // Whoever can write to the broker is believed, so only about what was asked through it, and never about a payment.
     let was_asked_here = |id: &MessageId| {
         let route = sent.get(id).filter(|_| !id.is_lone()).and_then(|own| config.route(&own.envelope.route));
@@ -93,6 +101,24 @@ async fn replies(desk: &Desk, broker: &Broker, parcels: &[&Parcel]) -> Result<Un
     let problems =
         join_all(outcomes).await.into_iter().enumerate().filter_map(|(place, own)| Some((place, own.err()?)));
     problems.map(|(place, own)| if own.code == Code::Unavailable { Err(own) } else { Ok((place, own)) }).collect()
+}
+
+/// The desk's messages that their correlation ids name.
+fn asked_in<'a>(
+    desk: &Desk,
+    parcels: impl Iterator<Item = &'a &'a Parcel>,
+    with_bodies: bool,
+) -> impl Future<Output = Result<HashMap<MessageId, Message>>> {
+    let ids = Vec::from_iter(parcels.filter_map(|parcel| answered(parcel).ok()));
+    async move {
+        if ids.is_empty() {
+            return Ok(HashMap::new());
+        }
+        let mut db = desk.db.write().await?;
+        let found = message::store::find(&mut db, &ids, with_bodies).await?;
+        db.commit().await?;
+        Ok(found)
+    }
 }
 
 fn answered(parcel: &Parcel) -> Result<MessageId> {

@@ -26,7 +26,9 @@ pub struct Letter {
     message: Message,
     has_own_id: bool,
     receipt: Uuid,
-    may_be_repeat: bool,
+    first_arrival: Option<Uuid>,
+    /// Its receipt is its place in a topic, and not just a digest of what it holds.
+    has_place: bool,
     clues: Vec<Clue>,
     death: Death,
     seen: Mirrored,
@@ -46,9 +48,12 @@ impl Letter {
         };
         let place = if let Inlet::DeadLetters(name) = inlet { name } else { &broker.name };
         let service = consumer.or(origin.clone()).unwrap_or_else(|| place.clone());
-        let route = Whence { broker: broker.name.clone(), inlet: inlet.clone(), origin }.route();
+        // The same bytes with the same way back are one dead letter. A retry may change all else that its headers say.
+        let way_back = origin.clone().filter(|_| !broker.retry_to.contains_key(place));
+        let whence = |origin| Whence { broker: broker.name.clone(), inlet: inlet.clone(), origin }.route();
+        let (route, way_back) = (whence(origin), whence(way_back));
         let key = parcel.key.as_deref().filter(|_| !parcel.is_routed_by_key).unwrap_or_default();
-        let names = [&route, &service, &label.kind].map(String::as_str).into_iter().chain(label.id.as_deref());
+        let names = [way_back.as_str()].into_iter().chain(label.id.as_deref());
         // A consumer may change headers as it fails, so they count only where there is no id to go by.
         let headers = if label.id.is_none() { failure::unmarked(parcel.clone(), "").likeness() } else { Vec::new() };
         let id = MessageId::of_digest(digest(names.map(str::as_bytes).chain([key, &parcel.body, &headers])));
@@ -64,7 +69,8 @@ impl Letter {
             // An event that comes twice is one event.
             has_own_id: label.id.is_some() || problem.is_some(),
             receipt: Uuid::from_bytes(received.receipt(&route)),
-            may_be_repeat: received.may_be_repeat,
+            first_arrival: received.first_arrival,
+            has_place: received.place.is_some(),
             death: Death { order_id: None, cause, attempts, detail: detail.map(Personal::new) },
             seen: Mirrored {
                 source: broker.name.clone(),
@@ -94,6 +100,11 @@ impl Letter {
         }
     }
 
+    /// `None` where it may turn out to be of any order.
+    pub fn lane(&self) -> Option<u32> {
+        self.message.envelope.order_id.as_ref().map(|order| order.hint() % source::progress::LANES)
+    }
+
     fn id(&self) -> MessageId {
         self.message.envelope.id
     }
@@ -104,27 +115,32 @@ impl batch::Job for Letter {
 
     async fn run(desk: &Desk, letters: &[Self]) -> Result<Vec<Result<()>>> {
         let mut work = Work::begin(desk).await?;
-        source::progress::take_turn(&mut work.db, None, None).await?;
-        let mut new =
-            broker::store::note_receipts(&mut work.db, &Vec::from_iter(letters.iter().map(|own| own.receipt))).await?;
-        let fresh = Vec::from_iter(letters.iter().filter(|own| new.remove(&own.receipt) || !own.may_be_repeat));
-        keep(&mut work, &fresh).await?;
+        source::progress::take_turn(&mut work.db, letters.first().and_then(Self::lane), None).await?;
+        keep(&mut work, letters).await?;
         work.commit().await?;
         Ok(letters.iter().map(|_| Ok(())).collect())
     }
 }
 
-async fn keep(work: &mut Work<'_>, letters: &[&Letter]) -> Result<()> {
+async fn keep(work: &mut Work<'_>, letters: &[Letter]) -> Result<()> {
     let ids = Vec::from_iter(letters.iter().map(|letter| letter.id()));
     work.lock_lone(&ids).await?;
     let known = dead_letters::find(&mut work.db, &ids).await?;
     let mut states = HashMap::<_, _>::from_iter(known.into_iter().map(|letter| (letter.id, letter.state)));
-    let orders = orders_of(work, letters).await?;
+    let orders = orders_of(work, letters, &Vec::from_iter(states.keys().copied())).await?;
+    let receipts = Vec::from_iter(letters.iter().flat_map(|own| own.first_arrival.into_iter().chain([own.receipt])));
+    let mut new = broker::store::note_receipts(&mut work.db, &receipts).await?;
     let mut deaths = BTreeMap::<_, (Death, DateTime)>::new();
     for (letter, order) in letters.iter().zip(&orders) {
-        let state = states.insert(letter.id(), DeadLetterState::Open);
+        let state = states.get(&letter.id()).copied();
         let is_unsent = work.loaded.queue.get(&letter.id()).is_some_and(|row| row.sends == 0);
         let has_come_back = matches!(state, Some(DeadLetterState::Retrying | DeadLetterState::Settled)) && !is_unsent;
+        // A second failure can be the very image of the first.
+        let is_unseen = new.remove(&letter.receipt) || has_come_back && !letter.has_place;
+        if !letter.first_arrival.map_or(is_unseen, |arrival| new.remove(&arrival)) {
+            continue;
+        }
+        states.insert(letter.id(), DeadLetterState::Open);
         // With no id, the same bytes again are another message, unless the first was sent back.
         let is_known = state.is_some() && (letter.has_own_id || has_come_back);
         let id = if is_known || state.is_none() { letter.id() } else { MessageId::lone(work.now, rand::random()) };
@@ -158,21 +174,20 @@ async fn keep(work: &mut Work<'_>, letters: &[&Letter]) -> Result<()> {
 }
 
 /// One that names no order is joined to one through an id that the desk has seen beside it.
-async fn orders_of(work: &mut Work<'_>, letters: &[&Letter]) -> Result<Vec<Option<OrderId>>> {
+async fn orders_of(work: &mut Work<'_>, letters: &[Letter], known: &[MessageId]) -> Result<Vec<Option<OrderId>>> {
     let named = |letter: &Letter| letter.message.envelope.order_id.clone();
     let asked =
         letters.iter().filter(|own| named(own).is_none()).flat_map(|own| &own.clues).filter(|clue| clue.can_join());
     let found = clues::orders(&mut work.db, &Vec::from_iter(asked)).await?;
     let joined = |letter: &Letter| letter.clues.iter().find_map(|clue| found.get(&clue.text)).cloned();
-    let ids = Vec::from_iter(letters.iter().map(|letter| letter.id()));
     // A dead letter that comes back stays where it is.
-    let stored = crate::message::store::find(&mut work.db, &ids, false).await?;
+    let stored = crate::message::store::find(&mut work.db, known, false).await?;
     let order_of = |letter: &Letter| match stored.get(&letter.id()) {
         Some(message) => message.envelope.order_id.clone(),
         None => named(letter).or_else(|| joined(letter)),
     };
-    let orders = Vec::from_iter(letters.iter().map(|letter| order_of(letter)));
-    let placed = || letters.iter().zip(&orders).filter_map(|(letter, order)| Some((*letter, order.as_ref()?)));
+    let orders = Vec::from_iter(letters.iter().map(order_of));
+    let placed = || letters.iter().zip(&orders).filter_map(|(letter, order)| Some((letter, order.as_ref()?)));
     let earliest =
         BTreeMap::from_iter(placed().rev().map(|(letter, order)| (order, letter.message.envelope.created_at)));
     order::mirrored::mention(&mut work.db, crate::event::ORIGIN, &earliest).await?;

@@ -120,7 +120,7 @@ impl Listener {
 
     /// Whether the broker is down is for the probe to say.
     fn note(&self, inlet: &Inlet, fault: &Fault) {
-        if let Fault::Declined(why) | Fault::Mistake(why) = fault {
+        if let Fault::Silent(why) | Fault::Declined(why) | Fault::Mistake(why) = fault {
             let why = format!("reading {}: {why}", self.broker.names(inlet).join(", "));
             if locked(&self.troubles)
                 .insert(inlet.clone(), (why.clone(), Instant::now()))

@@ -73,7 +73,15 @@ async fn read_again(desk: &Desk, broker: &Broker, message: &Message) -> Response
     let Some((parcel, whence)) = Parcel::of(message).zip(Whence::of(&message.envelope.route)) else {
         return Response::erased();
     };
-    match intake::read(desk, broker, &whence.inlet, &[&parcel]).await.map(|mut all| all.pop()) {
+    let reading = async {
+        let problem = intake::read(desk, broker, &whence.inlet, &[&parcel]).await?.pop();
+        if problem.is_none() && message.envelope.order_id.is_none() {
+            // Its order has it now, and erasing that order would not find this copy.
+            crate::message::store::empty(&mut *desk.db.pool().acquire().await?, message.envelope.id).await?;
+        }
+        Ok::<_, crate::Problem>(problem)
+    };
+    match reading.await {
         Ok(Some((_, problem))) => {
             let response = Response::failure(Outcome::Mistake, Via::Call, intake::cause(&whence.inlet, &problem));
             Response { body: Some(Personal::new(problem.detail)), ..response }

@@ -10,7 +10,7 @@ use crate::event::{self, Heard};
 use crate::money::Totals;
 use crate::order::OrderId;
 use crate::payment::Particulars;
-use crate::saga::rules::Listed;
+use crate::saga::rules::{HEARD, Listed};
 use crate::source::Key;
 use crate::source::states::Paying;
 use crate::timeline::store::NewEntry;
@@ -71,7 +71,7 @@ pub async fn record(
 
 fn listed(reported: &Reported, moved: &Moved) -> Listed {
     Listed {
-        row: Some(Key(moved.key.clone())),
+        row: Some(Key(if moved.is_refund { format!("{HEARD}{}", moved.key) } else { moved.key.clone() })),
         is_refund: moved.is_refund,
         reference: moved.reference.clone(),
         particulars: Particulars { made_at: Some(reported.at), ..Particulars::default() },

@@ -88,6 +88,8 @@ impl Books {
         stored.saga.definition = Definitions::adopt(&mut work.db, definition).await?;
         stored.saga.payments.iter_mut().for_each(|payment| payment.provider = self.provider.clone());
         if let Some(ledger) = stored.saga.ledger_mut() {
+            // An event only stood in for the row that lists it.
+            ledger.their_key.take_if(|_| ledger.source == crate::event::ORIGIN);
             ledger.source = source.to_owned();
         }
         sagas::redefine(&mut work.db, stored).await?;

@@ -85,7 +85,7 @@ impl Update<'_> {
         }
         let db = &mut *self.work.db;
         messages::insert(db, &new).await?;
-        outbox::store::write(db, &Vec::from_iter(&queued), &unqueued).await?;
+        outbox::store::write(db, &Vec::from_iter(&queued), 0, &unqueued).await?;
         dead_letters::open(db, &deaths, self.work.now).await
     }
 
@@ -104,7 +104,7 @@ impl Update<'_> {
             }
             self.enter(row, Event::Mirrored(Mirrored { turn: Some(turn), ..self.event(row) }), None);
         }
-        outbox::store::write(&mut self.work.db, &[], &ids).await
+        outbox::store::write(&mut self.work.db, &[], 0, &ids).await
     }
 
     async fn letters_of(&mut self, rows: Vec<&Tracked>) -> Result<HashMap<MessageId, DeadLetterState>> {

@@ -3,7 +3,7 @@
 use super::books::{Books, decide, is_charged_here};
 use crate::engine::work::{Occasion, Work};
 use crate::order::OrderId;
-use crate::payment::PaymentKind;
+use crate::payment::{Payment, PaymentKind};
 use crate::saga::rules::Listed;
 use crate::saga::{Ledger, Saga};
 use crate::source::states::Paying;
@@ -35,7 +35,9 @@ impl Books {
         let is_ours = |ledger: &Ledger| is_ours(work, ledger, &source);
         let ledger = match listed.is_refund {
             true => ledger_of_refund(&ledgers, &listed, charge, is_ours),
-            false => ledger_of_charge(&ledgers, &listed, is_ours),
+            false => {
+                ledger_of_charge(&ledgers, &listed, is_ours).or_else(|| told_the_other_way(&ledgers, &listed, &source))
+            }
         };
         // A source's books stay the authority on a charge that an event tells of too.
         let moves_home =
@@ -51,6 +53,8 @@ impl Books {
                 self.claim(listed.reference.clone(), listed.is_refund, id);
                 if moves_home {
                     self.keep_at_home(work, id, &source).await?;
+                } else if !listed.is_refund {
+                    listed.row = None;
                 }
                 let Ok(decision) = decide(&work.loaded.saga(id)?.saga, listed, event, at) else {
                     return Ok(Err(MISFIT));
@@ -89,6 +93,18 @@ fn ledger_of_charge<'s>(ledgers: &[&'s Saga], listed: &Listed, is_ours: impl Fn(
         .or_else(|| find(&|saga, ledger| is_paid && ledger.their_key.is_none() && saga.total == Some(listed.money)))
 }
 
+/// A source's row and an event for the same amount are one charge, unless their references say otherwise.
+fn told_the_other_way<'s>(ledgers: &[&'s Saga], listed: &Listed, source: &str) -> Option<&'s Saga> {
+    let is_paid = matches!(listed.state, Paying::Succeeded | Paying::Refunded);
+    ledgers.iter().copied().filter(|_| is_paid).find(|saga| {
+        let is_the_others = saga.ledger().is_some_and(|own| (own.source == event::ORIGIN) != (source == event::ORIGIN));
+        let could_be = |charge: &Payment| {
+            charge.state.may_have_moved_money() && (listed.reference.is_none() || !charge.has_own_reference())
+        };
+        is_the_others && saga.total == Some(listed.money) && saga.charges().any(could_be)
+    })
+}
+
 fn ledger_of_refund<'s>(
     ledgers: &[&'s Saga],
     listed: &Listed,
@@ -98,7 +114,12 @@ fn ledger_of_refund<'s>(
     let paid = ledgers.iter().copied().filter(|saga| saga.paid_charges().next().is_some());
     let find = |test: &dyn Fn(&Saga) -> bool| paid.clone().find(|saga| test(saga));
     let row = listed.row.as_ref().map(|row| &row.0);
-    let known = find(&|saga| saga.progress.refunds.iter().any(|refund| refund.listed_as.as_ref() == row));
+    let known = find(&|saga| {
+        saga.progress
+            .refunds
+            .iter()
+            .any(|refund| refund.listed_as.iter().chain(&refund.heard_as).any(|own| Some(own) == row))
+    });
     known.or_else(|| match &charge {
         Some(name) => find(&|saga| {
             let key = saga.ledger().filter(|ledger| is_ours(ledger)).and_then(|ledger| ledger.their_key.as_ref());

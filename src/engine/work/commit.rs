@@ -4,6 +4,7 @@ use super::Work;
 use crate::engine::dispatch::{self, Delivery};
 use crate::outbox::{OutboxState, Queued};
 use crate::{Result, approval, dead_letter, message, order, outbox, payment, saga, timeline};
+use std::collections::HashSet;
 
 impl Work<'_> {
     pub async fn commit(mut self) -> Result<()> {
@@ -13,11 +14,14 @@ impl Work<'_> {
         let Self { desk, mut db, now, loaded, mut unwritten } = self;
 
         let sagas: Vec<_> = unwritten.sagas.iter().filter_map(|id| loaded.sagas.get(id)).collect();
-        let rows: Vec<_> = unwritten.queue.iter().filter_map(|id| loaded.queue.get(id)).collect();
+        let new = HashSet::<_>::from_iter(unwritten.messages.iter().map(|message| message.envelope.id));
+        let rows = unwritten.queue.iter().filter_map(|id| loaded.queue.get(id));
+        let (added, changed): (Vec<_>, Vec<_>) = rows.partition(|row| new.contains(&row.message_id));
+        let rows = [&added[..], &changed].concat();
         let removed: Vec<_> = unwritten.queue.iter().filter(|id| !loaded.queue.contains_key(id)).copied().collect();
         saga::store::update(&mut db, &sagas).await?;
         message::store::insert(&mut db, &unwritten.messages).await?;
-        outbox::store::write(&mut db, &rows, &removed).await?;
+        outbox::store::write(&mut db, &rows, added.len(), &removed).await?;
         unwritten.mirrored.extend(outbox::lines::leave(&mut db, &unwritten.out_of_line).await?);
         payment::store::write(&mut db, &Vec::from_iter(unwritten.payments.values()), now).await?;
         approval::store::follow(&mut db, &unwritten.requests).await?;

@@ -1,5 +1,5 @@
-//! A ledger's refunds. The same one can be heard of from a source's books, from the provider and from the desk's own
-//! call, and must count once.
+//! A ledger's refunds. The same one can be heard of from a source's books, from an event, from the provider and from
+//! the desk's own call, and must count once.
 
 use super::{Answer, Decision, Listed, Reference, Refusal};
 use crate::message::MessageId;
@@ -10,11 +10,16 @@ use crate::source::states::Paying;
 
 /// Names the refund that stands for whatever a running total holds beyond the refunds that are known one by one.
 const REMAINDER: &str = "";
+/// Begins what stands for a row, where it is an event that tells of a refund.
+pub const HEARD: char = '\u{2}';
 
 impl Decision {
     pub(super) fn take_listed_refund(&mut self, row: String, listed: Listed) -> Result<(), Refusal> {
         let charge = self.saga.paid_charges().find(|charge| charge.money.currency == listed.money.currency);
         let (charge, counts) = (charge.ok_or(Refusal::NoSuchCharge)?.id, counts(listed.state));
+        if self.is_left_to_the_books(&row, &listed) {
+            return Ok(());
+        }
         let (own, named) = (self.listed_as(&row), self.named_by(&row, &listed));
         let lookalike = || {
             let mut alike = self.refunds_like(listed.money, listed.reference.as_deref()).filter(|_| counts);
@@ -47,6 +52,29 @@ impl Decision {
             Some((other, state)) => self.add_listed_refund(charge, other, &Listed::of(state, listed.money)),
             None => Ok(()),
         }
+    }
+
+    /// Pairs an event's refund with a source's row for it, whichever comes first. From then on the row speaks for it.
+    fn is_left_to_the_books(&mut self, row: &str, listed: &Listed) -> bool {
+        let (is_heard, progress) = (row.starts_with(HEARD), &self.saga.progress);
+        if progress.refunds.iter().any(|refund| refund.heard_as.as_deref() == Some(row)) {
+            return true;
+        }
+        let is_the_others = |slot: &Slot| {
+            let unpaired = progress.refund(*slot).filter(|refund| refund.heard_as.is_none());
+            let holder = unpaired.and_then(|refund| refund.listed_as.as_deref());
+            holder.is_some_and(|holder| holder != REMAINDER && holder.starts_with(HEARD) != is_heard)
+        };
+        let is_named = |own: &&Payment| {
+            let has_reference = listed.reference.as_ref().is_some_and(|name| own.goes_by(name));
+            own.money == listed.money && (has_reference || Some(own.id) == listed.message)
+        };
+        let named = self.refund_payments().filter(is_named).filter_map(|own| Some(self.saga.call_of(own.id)?.0));
+        let alike = self.refunds_like(listed.money, listed.reference.as_deref()).filter(|_| counts(listed.state));
+        let twin = named.chain(alike).find(is_the_others).filter(|_| self.listed_as(row).is_none());
+        let Some(refund) = twin.map(|slot| self.saga.progress.refund_mut(slot)) else { return false };
+        refund.heard_as = if is_heard { Some(row.to_owned()) } else { refund.listed_as.replace(row.to_owned()) };
+        is_heard
     }
 
     /// Books may give several refunds one reference, so a refund that another row has by right is not this row's.

@@ -17,6 +17,7 @@ mod refusal;
 mod tests;
 
 pub use listed_payments::Listed;
+pub use listed_refunds::HEARD;
 pub use refusal::Refusal;
 
 use super::{Call, CallState, Course, Direction, Finding, Saga, SagaState, Slot};

@@ -125,6 +125,15 @@ impl Decision {
 
 impl Refund {
     pub(super) fn new(charge: MessageId, amount: i64, request: Option<RequestId>) -> Self {
-        Self { charge, amount, request, stands_in_for: 0, listed_as: None, guessed_from: None, call: None }
+        Self {
+            charge,
+            amount,
+            request,
+            stands_in_for: 0,
+            heard_as: None,
+            listed_as: None,
+            guessed_from: None,
+            call: None,
+        }
     }
 }
