@@ -81,11 +81,12 @@ create table sagadesk.group_owners (
 
 -- What the instances last saw of each address. For display only: each instance paces itself.
 create table sagadesk.destinations (
-    address    text primary key,
-    failing    text,
-    down_since timestamptz,
-    latency_ms integer,
-    seen_at    timestamptz not null
+    address       text primary key,
+    failing       text,
+    failing_since timestamptz,
+    down_since    timestamptz,
+    latency_ms    integer,
+    seen_at       timestamptz not null
 );
 
 -- Each address's calls by the minute, for the last hour.

@@ -25,6 +25,8 @@ const MOST_IN_A_BATCH: usize = 1000;
 pub(crate) const BATCHES_AT_ONCE: usize = 3;
 /// Stands between the group and the queue in the name of a retry's exchange.
 const RETRY_EXCHANGE: &str = ".back-to.";
+/// Begins the cause for a message that reached no queue.
+pub(crate) const UNROUTABLE: &str = "unroutable";
 const PROBE_TIMEOUT: Duration = Duration::from_secs(4);
 
 text_enum! {
@@ -128,9 +130,10 @@ impl Broker {
         tokio::time::timeout(timeout, confirmed).await.unwrap_or_else(|_| Err(Fault::unconfirmed(timeout)))
     }
 
-    pub(crate) async fn read(&self, inlet: &Inlet) -> Result<Reading, Fault> {
+    /// With `one_by_one`, all that lies ahead of a message that ends the reading is acknowledged first.
+    pub(crate) async fn read(&self, inlet: &Inlet, one_by_one: bool) -> Result<Reading, Fault> {
         match &self.client {
-            Client::RabbitMq(client) => client.read(self, inlet).await,
+            Client::RabbitMq(client) => client.read(self, inlet, one_by_one).await,
             Client::Kafka(client) => client.read(self, inlet),
         }
     }
@@ -172,8 +175,16 @@ impl Broker {
         }
     }
 
+    /// The queue or the topics that an inlet reads.
+    pub(crate) fn place(&self, inlet: &Inlet) -> String {
+        match (self.kind(), inlet) {
+            (BrokerKind::Rabbitmq, Inlet::Events) => format!("{}.events", self.group),
+            _ => self.names(inlet).join(", "),
+        }
+    }
+
     /// The config's names for what an inlet reads.
-    pub(crate) fn names(&self, inlet: &Inlet) -> Vec<String> {
+    fn names(&self, inlet: &Inlet) -> Vec<String> {
         match inlet {
             Inlet::Events => self.listen.clone(),
             Inlet::Replies => vec![self.replies.clone()],

@@ -5,11 +5,11 @@ use super::document::Reader;
 use super::file::Text;
 use super::{Config, ConfigError, Route, Service, Target};
 use crate::broker::{Broker, BrokerKind, Inlet, Outlet, Whence};
+use crate::destination::BROKER_SCHEME;
 use crate::outbox::Pacing;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-pub const SCHEME: &str = "broker://";
 /// A broker confirms many messages at once, and takes longer over it than a service does over a call.
 const UNCONFIRMED_AT_ONCE: usize = 1024;
 
@@ -25,8 +25,8 @@ impl Target {
     /// The desk's reading of a broker has a row among the destinations, which shows how the broker is and can be paused.
     pub(super) fn of_broker(broker: Arc<Broker>, usual: &Service) -> Result<Self, url::ParseError> {
         Ok(Self {
-            url: SCHEME.parse()?,
-            address: format!("{SCHEME}{}", broker.name),
+            url: BROKER_SCHEME.parse()?,
+            address: format!("{BROKER_SCHEME}{}", broker.name),
             service_name: broker.name.clone(),
             service: Arc::new(Service { concurrency: UNCONFIRMED_AT_ONCE, ..usual.clone() }),
             routing_key: None,
@@ -70,7 +70,8 @@ pub fn read(
         _ => {
             let forms: &[_] =
                 if kind == BrokerKind::Kafka { &["topic/NAME"] } else { &["exchange/NAME/KEY", "queue/NAME"] };
-            let forms = Vec::from_iter(forms.iter().map(|form| format!("\"{SCHEME}{name}/{form}\""))).join(" or ");
+            let forms =
+                Vec::from_iter(forms.iter().map(|form| format!("\"{BROKER_SCHEME}{name}/{form}\""))).join(" or ");
             return Err(reader.error(text.span(), format!("this is no address at “{name}”. Write it like {forms}.")));
         }
     };

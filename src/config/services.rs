@@ -76,7 +76,7 @@ impl Services {
         key: &str,
         text: &Text,
     ) -> Result<Target, ConfigError> {
-        match reader.text(text)?.strip_prefix(outlets::SCHEME) {
+        match reader.text(text)?.strip_prefix(crate::destination::BROKER_SCHEME) {
             Some(address) => outlets::read(reader, &self.brokers, name, (address, text)),
             None => self.target(reader, name, key, text),
         }

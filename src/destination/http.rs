@@ -36,6 +36,8 @@ pub fn describe_loss(error: &reqwest::Error, timeout: Duration) -> String {
 pub fn describe_connecting(cause: &str) -> String {
     if cause.contains("UnknownIssuer") || cause.contains("certificate verify failed") {
         "its certificate's issuer is not trusted; give it as `ca_file`".to_owned()
+    } else if cause.contains("InvalidContentType") {
+        "it does not speak TLS on this port".to_owned()
     } else if cause.contains("CaUsedAsEndEntity") {
         "its certificate is marked as an authority's; make one with CA:FALSE".to_owned()
     } else {

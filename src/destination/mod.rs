@@ -13,6 +13,8 @@ pub(crate) use http::*;
 use crate::DateTime;
 use serde::{Deserialize, Serialize};
 
+pub const BROKER_SCHEME: &str = "broker://";
+
 /// What was last seen of a destination. One that has not been called has no `seen_at`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "db", derive(utoipa::ToSchema))]
@@ -20,11 +22,24 @@ pub struct Condition {
     pub address: String,
     /// Why its last call failed, if it did.
     pub failing: Option<String>,
+    pub failing_since: Option<DateTime>,
     pub down_since: Option<DateTime>,
     pub latency_ms: Option<i32>,
     pub seen_at: Option<DateTime>,
     pub paused_by: Option<String>,
     pub paused_at: Option<DateTime>,
+}
+
+impl Condition {
+    /// The one that its address is at.
+    pub fn broker(&self) -> Option<&str> {
+        self.address.strip_prefix(BROKER_SCHEME)?.split('/').next()
+    }
+
+    /// Where it stands for a whole broker, and not for one address there.
+    pub fn broker_itself(&self) -> Option<&str> {
+        self.address.strip_prefix(BROKER_SCHEME).filter(|name| !name.contains('/'))
+    }
 }
 
 /// The calls of some stretch of time.

@@ -17,13 +17,14 @@ pub async fn publish(db: &mut Connection, news: &[(Condition, Traffic)], now: Da
              set calls = known.calls + excluded.calls, failures = known.failures + excluded.failures,
                  total_ms = known.total_ms + excluded.total_ms,
                  slowest_ms = greatest(known.slowest_ms, excluded.slowest_ms))
-         insert into sagadesk.destinations as known (address, failing, down_since, latency_ms, seen_at)
+         insert into sagadesk.destinations as known (address, failing, down_since, latency_ms, seen_at, failing_since)
          select distinct on (address) *
-         from unnest($1::text[], $2::text[], $3::timestamptz[], $4::integer[], $5::timestamptz[]) as new (address)
+         from unnest($1::text[], $2::text[], $3::timestamptz[], $4::integer[], $5::timestamptz[], $11::timestamptz[])
+              as new (address)
          order by address
          on conflict (address) do update
          set failing = excluded.failing, down_since = excluded.down_since, latency_ms = excluded.latency_ms,
-             seen_at = excluded.seen_at
+             seen_at = excluded.seen_at, failing_since = excluded.failing_since
          where excluded.seen_at >= known.seen_at",
         column(news, |(condition, _)| &condition.address) as _,
         column(news, |(condition, _)| &condition.failing) as _,
@@ -35,6 +36,7 @@ pub async fn publish(db: &mut Connection, news: &[(Condition, Traffic)], now: Da
         column(news, |(_, traffic)| traffic.total_ms) as _,
         column(news, |(_, traffic)| traffic.slowest_ms) as _,
         now,
+        column(news, |(condition, _)| condition.failing_since) as _,
     )
     .execute(db)
     .await?;
@@ -44,7 +46,7 @@ pub async fn publish(db: &mut Connection, news: &[(Condition, Traffic)], now: Da
 pub async fn by_address(db: &mut Connection) -> Result<HashMap<String, Condition>> {
     let conditions = sqlx::query_as!(
         Condition,
-        r#"select address as "address!", failing, down_since, latency_ms, seen_at as "seen_at?",
+        r#"select address as "address!", failing, failing_since, down_since, latency_ms, seen_at as "seen_at?",
                   paused_by as "paused_by?", paused_at as "paused_at?"
            from sagadesk.destinations full join sagadesk.pauses using (address)"#
     )

@@ -152,6 +152,7 @@ impl Lane {
             _ => {}
         }
         unpublished.get_or_insert_default();
+        condition.failing_since = failure.map(|_| condition.failing_since.unwrap_or(now));
         condition.failing = failure.map(str::to_owned);
         (condition.down_since, condition.seen_at) = (health.down_since(), Some(now));
         condition.down_since.is_some()

@@ -3,9 +3,10 @@
 use super::{Field, Incoming, Mapping, ORIGIN, first_at, http, meaning};
 use crate::broker::{Broker, Parcel, digest};
 use crate::order::OrderId;
+use crate::problem::Code;
 use crate::saga::contents::is_traceparent;
 use crate::source::payload::Fields;
-use crate::{DateTime, Result};
+use crate::{DateTime, Problem, Result};
 use bytes::Bytes;
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -59,6 +60,16 @@ pub fn label(parcel: &Parcel, broker: &Broker, mapping: &Mapping) -> Label {
         traceparent: event.traceparent.filter(|header| is_traceparent(header)),
         correlation_id: correlation_id.and_then(line),
         order_id: meaning::order_id(event.order_id, event.subject, mapping, &data).ok(),
+    }
+}
+
+/// No pointer will find an order in what is not JSON.
+pub fn explained(problem: Problem, parcel: &Parcel) -> Problem {
+    match http::json(&parcel.body) {
+        Err(_) if problem.field.as_deref() == Some("subject") => {
+            Problem::new(Code::Malformed, "Its body is not JSON, and neither its key nor a header names its order.")
+        }
+        _ => problem,
     }
 }
 

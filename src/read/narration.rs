@@ -3,6 +3,7 @@
 use super::sightings;
 use super::timeline::Fold;
 use crate::access::Permission;
+use crate::broker::UNROUTABLE;
 use crate::case::CaseId;
 use crate::message::Envelope;
 use crate::outbox::Outcome;
@@ -43,8 +44,9 @@ pub fn entry(fold: &Fold, envelope: Option<&Envelope>, payment: Option<&Payment>
             observed_text(payment, state, &subject)
         }
         Event::Attempt(Attempt { outcome, cause: Some(cause), .. })
-            if envelope.is_some_and(|own| own.is_for_destination() || own.is_from_a_broker())
-                && (*outcome == Outcome::Mistake || cause.starts_with("unroutable")) =>
+            if cause.starts_with(UNROUTABLE)
+                || *outcome == Outcome::Mistake
+                    && envelope.is_some_and(|own| own.is_for_destination() || own.is_from_a_broker()) =>
         {
             (format!("{subject} was not delivered: {cause}"), Tone::Waiting)
         }

@@ -29,6 +29,7 @@ pub async fn overview(desk: &Desk, caller: &Caller, period: Period) -> Result<Ov
     let (sources, config) = (sources::all(desk, &mut at.db).await?, desk.config.load_full());
     let is_watched = |kind: &Kind| match kind {
         _ if sources.is_empty() || sources.iter().any(|source| sources::covers(&source.queries, *kind)) => true,
+        Kind::DeadLetters if config.brokers().any(|broker| !broker.dead_letters.is_empty()) => true,
         Kind::Payments => config.definitions().any(|saga| saga.moves_money()),
         _ => !config.sagas.is_empty(),
     };
@@ -118,10 +119,17 @@ impl Snapshot<'_> {
     }
 }
 
-fn outages(overview: &Overview) -> impl Iterator<Item = (&str, DateTime)> {
-    overview.services.iter().filter_map(|service| {
-        Some((service.name.as_str(), service.destinations.iter().filter_map(|condition| condition.down_since).min()?))
-    })
+/// A broker that is down speaks for its addresses.
+fn outages(overview: &Overview) -> impl Iterator<Item = (String, DateTime)> {
+    let all = overview.services.iter().flat_map(|service| &service.destinations);
+    let brokers_down = BTreeMap::from_iter(all.filter_map(|own| Some((own.broker_itself()?, own.down_since?))));
+    let named = Vec::from_iter(brokers_down.iter().map(|(name, since)| (format!("the broker {name}"), *since)));
+    let others = overview.services.iter().filter_map(move |service| {
+        let own =
+            service.destinations.iter().filter(|own| own.broker().is_none_or(|name| !brokers_down.contains_key(name)));
+        Some((service.name.clone(), own.filter_map(|condition| condition.down_since).min()?))
+    });
+    named.into_iter().chain(others)
 }
 
 fn summary(overview: &Overview) -> (String, Tone) {
@@ -157,7 +165,7 @@ fn explanation(overview: &Overview, now: DateTime) -> Vec<String> {
     let outages = outages(overview).map(|(service, since)| {
         format!(
             "{} has been down for {}; its messages wait in the outbox.",
-            words::capitalised(service),
+            words::capitalised(&service),
             words::span(now - since)
         )
     });

@@ -18,7 +18,7 @@ async fn read_destinations(filter: Filter) -> Answer<Page<DestinationView>> {
 
 pub fn page() -> AnyView {
     view! {
-        <ListHeading title="Services" about="Each address that the desk calls, over the last 15 minutes">
+        <ListHeading title="Services" about="Each address that the desk calls, and each broker, over the last 15 minutes">
             <Download list="/destinations" />
         </ListHeading>
         {list(read_destinations)}
@@ -31,6 +31,9 @@ pub fn trouble(condition: &Condition) -> Option<(Tone, &'static str)> {
     match condition {
         Condition { paused_by: Some(_), .. } => Some((Tone::Waiting, "Paused")),
         Condition { down_since: Some(_), .. } => Some((Tone::Bad, "Down")),
+        Condition { failing: Some(_), .. } if condition.broker_itself().is_some() => {
+            Some((Tone::Waiting, "Needs a look"))
+        }
         Condition { failing: Some(_), .. } => Some((Tone::Waiting, "Last call failed")),
         _ => None,
     }

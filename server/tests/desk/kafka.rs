@@ -36,7 +36,7 @@ async fn a_dead_letter_shows_on_its_order_and_a_retry_goes_back_as_it_first_was(
     }
 
     desk.act(&format!("{letter}/retry")).await.ok();
-    let retried = Kafka::nth(&orders, 0).await;
+    let retried = orders.until_lines(1).await.remove(0);
     assert_eq!(
         json!([retried["key"], retried["headers"], retried["payload"]]),
         json!(["k-1", ["tenant", "eu", "type", "OrderPlaced"], r#"{"orderId":  "A-1"}"#])
@@ -49,7 +49,7 @@ async fn a_dead_letter_shows_on_its_order_and_a_retry_goes_back_as_it_first_was(
     kafka.produce("connect.dead", &connect, b"A-1|\0\x01avro");
     let letter = desk.dead_letter_of("A-1").await;
     desk.act(&format!("{letter}/retry")).await.ok();
-    assert_eq!(Kafka::nth(&kafka.follow("warehouse.retry"), 0).await["payload"], "\0\u{1}avro");
+    assert_eq!(kafka.follow("warehouse.retry").until_lines(1).await[0]["payload"], "\0\u{1}avro");
     assert_eq!(orders.lines().len(), 1);
     kafka.produce("connect.dead", &["__connect.errors.topic=warehouse.retry"], b"A-1|\0\x01avro");
     desk.until_at(&letter, "/attempts", 2).await;
@@ -66,7 +66,7 @@ async fn a_step_goes_to_a_topic_and_its_reply_comes_back_on_another() {
     let (saga, stock) = (desk.start("A").await, kafka.follow("stock"));
     desk.until(&saga, "waiting").await;
     for place in 0..2 {
-        let asked = Kafka::nth(&stock, place).await;
+        let asked = stock.until_lines(place + 1).await.remove(place);
         assert_eq!((&asked["key"], Kafka::header(&asked, "traceparent").len()), (&json!("A"), 55));
         assert_eq!(asked["payload"].as_str().unwrap().contains("undoes"), place == 1);
         let answers = format!("correlation_id={}", Kafka::header(&asked, "correlation_id"));

@@ -96,18 +96,19 @@ async fn nothing_is_lost_when_the_broker_crashes_and_nothing_else_waits_for_it()
     .concat();
     let (mut team, desk) = Team::relaying("broker://main/exchange/orders", &format!("attempts = 2\n{config}")).await;
     broker.until_read("sagadesk.events").await;
-    team.relay("'Step'", 0..2000, 40).await;
+    team.relay("'Step'", 0..1200, 100).await;
     eventually("some are through", async || broker.load("mail").await.filter(|(waiting, _)| *waiting > 100)).await;
     broker.crash();
-    team.relay("'Step'", 2000..2040, 40).await;
+    team.relay("'Step'", 1200..1300, 100).await;
 
     let is_told = |alerts: &Vec<Value>| matches!(&alerts[..], [only] if only["headline"].as_str().unwrap().starts_with("The broker main has not answered"));
     eventually("one alert tells of it", async || Some(desk.list("/alerts").await).filter(is_told)).await;
+    assert_eq!(desk.get("/overview").await["summary"], "Orders are waiting for the broker main, which is down.");
     desk.until(&desk.start("B").await, "completed").await;
     broker.start().await;
     team.world.until_rows(IN_THE_OUTBOX, 0).await;
-    team.world.until_rows(REPORTED, 2040).await;
-    assert_all_in_turn(broker.drain("mail").await.iter().map(|own| &own.data), 2040, 40);
+    team.world.until_rows(REPORTED, 1300).await;
+    assert_all_in_turn(broker.drain("mail").await.iter().map(|own| &own.data), 1300, 100);
     assert_eq!(desk.list("/dead-letters").await, [] as [Value; 0]);
     desk.until_orders("/alerts", &[]).await;
 }

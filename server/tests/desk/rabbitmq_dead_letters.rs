@@ -17,7 +17,7 @@ async fn a_rejected_message_shows_on_its_order_and_a_retry_reaches_its_own_consu
         ["message_id", "service", "cause"].map(|field| &seen[field]),
         ["m-1", "shipping", "rejected by its consumer"]
     );
-    assert_eq!(desk.timeline("A-1").await, ["OrderPlaced became a dead letter (shipping)"]);
+    assert_eq!(desk.timeline("A-1").await, ["OrderPlaced became a dead letter (shipping.dead)"]);
     assert!(desk.summary("A-1").await.starts_with("A message for it has failed in shipping."));
     let message = desk.get("/messages/m-1").await.to_string();
     assert!(message.contains("tenant") && !message.contains("hunter2"), "{message}");
@@ -155,4 +155,30 @@ async fn a_fault_or_a_redelivery_neither_doubles_a_dead_letter_nor_drops_a_secon
         desk.until_at(&format!("/dead-letters/{letter}"), "/attempts", attempts).await;
     }
     assert_eq!(world.count(OPEN).await, 1000);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_message_that_breaks_the_protocol_holds_back_only_what_is_behind_it_and_raises_an_alert() {
+    let broker = RabbitMq::new().await;
+    for queue in ["dead", "other"] {
+        broker.queue(queue, json!({})).await;
+    }
+    broker
+        .publish("", "dead", json!({"x-original-exchange": "", "x-original-routingKey": "gone"}), r#"{"orderId": "A"}"#)
+        .await;
+    let publish = "import pika, sys; c = pika.BlockingConnection(pika.URLParameters(sys.argv[1])).channel(); \
+                   c.confirm_delivery(); c.basic_publish('', 'dead', '', pika.BasicProperties(correlation_id=b'\\xff'))";
+    assert!(std::process::Command::new("python3").args(["-c", publish, &broker.url]).status().unwrap().success());
+    let soon = format!("{ALERT_SOON}[alerts.rules.destination_down]\nafter = \"1ms\"\n");
+    let (_world, desk) = World::with_steps(&[broker.config("dead_letters = [\"dead\", \"other\"]"), soon]).await;
+    eventually("it alone is left", async || broker.load("dead").await.filter(|load| *load == (1, 0))).await;
+    broker.publish("", "other", json!({}), r#"{"orderId": "B"}"#).await;
+    desk.until_orders("/dead-letters", &["A", "B"]).await;
+    let is_told = |alerts: &Value| alerts.to_string().contains("reading dead: its first message has a property");
+    eventually("an alert tells of it", async || Some(desk.get("/alerts").await).filter(is_told)).await;
+
+    let letter = desk.dead_letter_of("A").await;
+    desk.act(&format!("{letter}/retry")).await.ok();
+    desk.until_entry("A", "gone was not delivered: no queue 'gone'").await;
+    assert_eq!(desk.get(&letter).await["state"], "open");
 }

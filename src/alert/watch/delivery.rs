@@ -70,7 +70,9 @@ fn condition(outlook: &Outlook, queue: &Queue) -> Condition {
 impl Watch<'_> {
     pub(super) async fn outages(&mut self, db: &mut Connection, before: DateTime) -> Result<Vec<Finding>> {
         let outlook = Outlook::read(self.desk, db).await?;
-        if outlook.destinations.values().all(|condition| condition.down_since.is_none()) {
+        let is_well =
+            |own: &Condition| own.down_since.is_none() && own.broker_itself().and(own.failing_since).is_none();
+        if outlook.destinations.values().all(is_well) {
             return Ok(Vec::new());
         }
         let mut waiting = queues(db, self.now).await?;
@@ -94,22 +96,24 @@ impl Watch<'_> {
         Ok(outages.chain(brokers).map(weigh).collect())
     }
 
-    /// A broker is one cause, however many of its addresses have messages waiting, so it takes their queues.
+    /// A broker is one cause, however many of its addresses have messages waiting, so it takes their queues. One
+    /// that answers may still have a queue that is missing or cannot be read, where dead letters would gather unseen.
     fn brokers_down(&mut self, outlook: &Outlook, waiting: &mut Vec<Queue>) -> Vec<Finding> {
         let findings = outlook.config.brokers.iter().filter_map(|(name, row)| {
-            let Condition { down_since, failing, .. } = outlook.condition(row);
-            let (since, why) = (down_since?, failing.unwrap_or_default());
+            let Condition { down_since, failing, failing_since, .. } = outlook.condition(row);
+            let (since, why) = (failing_since?, failing?);
+            let how = if down_since.is_some() { "has not answered" } else { "has not worked in full" };
             let goes_there = |queue: &mut Queue| {
                 outlook
                     .config
                     .route(&queue.route)
                     .is_some_and(|route| route.target.broker().is_some_and(|own| own.name == *name))
             };
-            let own = Vec::from_iter(waiting.extract_if(.., goes_there));
+            let own = Vec::from_iter(waiting.extract_if(.., |queue| down_since.is_some() && goes_there(queue)));
             self.explained.extend(own.iter().map(|queue| queue.route.clone()));
             Some(Finding {
                 subject: row.address.clone(),
-                headline: format!("The broker {name} has not answered ({why})"),
+                headline: format!("The broker {name} {how} ({why})"),
                 since,
                 count: i64::MAX,
                 path: "/services".to_owned(),

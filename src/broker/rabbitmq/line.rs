@@ -62,7 +62,8 @@ pub fn fault(error: lapin::Error) -> Fault {
     let ErrorKind::ProtocolError(refusal) = error.kind() else {
         return match error.kind() {
             ErrorKind::ParsingError(_) => Fault::Mistake(
-                "a message's id, key or header name is not UTF-8. Take that message off the queue".to_owned(),
+                "its first message has a property, key or header name that is not UTF-8, and must be taken off"
+                    .to_owned(),
             ),
             ErrorKind::SerialisationError(_) => Fault::Mistake("its headers are too large to send".to_owned()),
             ErrorKind::InvalidChannelState(..) | ErrorKind::InvalidChannel(_) => {

@@ -18,6 +18,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 const HEARTBEAT_SECONDS: u16 = 10;
+const MOST_AHEAD: usize = MOST_IN_A_BATCH * BATCHES_AT_ONCE;
 
 pub struct RabbitMq {
     /// Apart, since a broker that is short of room stops hearing a connection that publishes.
@@ -53,16 +54,12 @@ impl RabbitMq {
         publisher.publish(parcel, timeout).await
     }
 
-    pub(super) async fn read(&self, broker: &Broker, inlet: &Inlet) -> Result<Reading, Fault> {
+    pub(super) async fn read(&self, broker: &Broker, inlet: &Inlet, one_by_one: bool) -> Result<Reading, Fault> {
         // A frame that cannot be parsed ends its connection, so each queue has one, which lasts as long as this channel.
         let (channel, is_kept) = (self.asking.another().channel().await?, matches!(inlet, Inlet::DeadLetters(_)));
-        channel.basic_qos((MOST_IN_A_BATCH * BATCHES_AT_ONCE) as u16, Default::default()).await.map_err(fault)?;
-        let consumer = channel.basic_consume(
-            short(&queue_of(broker, inlet))?,
-            "".into(),
-            Default::default(),
-            FieldTable::default(),
-        );
+        channel.basic_qos(if one_by_one { 1 } else { MOST_AHEAD as u16 }, Default::default()).await.map_err(fault)?;
+        let consumer =
+            channel.basic_consume(short(&broker.place(inlet))?, "".into(), Default::default(), FieldTable::default());
         let batches = consumer.await.map_err(fault)?.ready_chunks(MOST_IN_A_BATCH).map(move |deliveries| {
             // The channel ends at its first error, and all that is unacknowledged on it comes again.
             let deliveries = deliveries.into_iter().collect::<Result<Vec<_>, _>>().map_err(fault)?;
@@ -80,7 +77,7 @@ impl RabbitMq {
         let until_fault = |has_failed: &mut bool, batch: Result<Batch, Fault>| {
             std::future::ready((!std::mem::replace(has_failed, batch.is_err())).then_some(batch))
         };
-        Ok(batches.scan(false, until_fault).boxed())
+        Ok(batches.scan(false, until_fault).take(if one_by_one { MOST_AHEAD } else { usize::MAX }).boxed())
     }
 
     /// Bindings are made again each time, since an exchange that is deleted takes them with it.
@@ -88,7 +85,7 @@ impl RabbitMq {
         self.asking.channel().await?;
         let mut outcomes = Vec::new();
         for inlet in inlets {
-            let queue = queue_of(broker, inlet);
+            let queue = broker.place(inlet);
             match inlet {
                 Inlet::DeadLetters(_) => outcomes.push(self.asking.find_queue(&queue).await),
                 _ if sets_up => outcomes.push(self.asking.provide_queue(&queue).await),
@@ -123,12 +120,4 @@ impl RabbitMq {
 fn missing(outcomes: Vec<Result<(), Fault>>) -> Result<Vec<String>, Fault> {
     let faults = outcomes.into_iter().filter_map(Result::err);
     faults.map(|fault| if let Fault::Down(_) = fault { Err(fault) } else { Ok(fault.to_string()) }).collect()
-}
-
-fn queue_of(broker: &Broker, inlet: &Inlet) -> String {
-    match inlet {
-        Inlet::Events => format!("{}.events", broker.group),
-        Inlet::Replies => broker.replies.clone(),
-        Inlet::DeadLetters(queue) => queue.clone(),
-    }
 }

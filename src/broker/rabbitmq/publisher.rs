@@ -5,7 +5,7 @@
 
 use super::line::{Line, fault, short};
 use super::properties;
-use crate::broker::{Fault, MOST_IN_A_BATCH, Outlet, Parcel, RETRY_EXCHANGE};
+use crate::broker::{Fault, MOST_IN_A_BATCH, Outlet, Parcel, RETRY_EXCHANGE, UNROUTABLE};
 use lapin::options::BasicPublishOptions;
 use lapin::types::ShortString;
 use lapin::{BasicProperties, Channel, Confirmation};
@@ -111,8 +111,8 @@ impl Sender {
         self.channel = (returned.is_empty() || self.retry_exchange.is_none()).then_some(channel);
         let outcomes = confirms.into_iter().map(|confirm| match confirm? {
             (known_by, _) if returned.contains(&known_by) => Err(Fault::Declined(match self.outlet {
-                Outlet::Exchange { .. } => "unroutable: no queue is bound for it".to_owned(),
-                _ => "unroutable: there is no such queue".to_owned(),
+                Outlet::Exchange { .. } => format!("{UNROUTABLE}: no queue is bound for it"),
+                _ => format!("{UNROUTABLE}: there is no such queue"),
             })),
             (_, Confirmation::Ack(_)) => Ok(()),
             _ => Err(Fault::Silent("a queue did not take it, and may be full".to_owned())),

@@ -12,6 +12,8 @@ use crate::{Problem, Result, event};
 use futures::future::{join_all, try_join_all};
 use std::collections::HashMap;
 
+const NO_ORDER: &str = "it names no order";
+
 /// By their place among those that were read.
 type Unreadable = Vec<(usize, Problem)>;
 
@@ -42,11 +44,18 @@ pub async fn read(desk: &Desk, broker: &Broker, inlet: &Inlet, parcels: &[&Parce
 pub fn cause(inlet: &Inlet, problem: &Problem) -> &'static str {
     match (inlet, problem.field.as_deref(), problem.code) {
         (.., Code::Internal) => "the desk could not store it",
-        (Inlet::Events, Some("subject"), _) => "it names no order",
+        (Inlet::Events, Some("subject"), _) => NO_ORDER,
         (Inlet::Events, ..) => "it cannot be read as an event",
         (_, _, Code::NotFound) | (_, Some("correlation_id"), _) => "it answers no step",
         (.., Code::WrongState) => "it goes against the record",
         _ => "it cannot be read as a reply",
+    }
+}
+
+pub fn detail(inlet: &Inlet, problem: &Problem) -> String {
+    match cause(inlet, problem) {
+        NO_ORDER => "Give the broker's config an `order_id` pointer, or list this type in `ignore`.".to_owned(),
+        _ => problem.detail.clone(),
     }
 }
 
@@ -69,7 +78,7 @@ async fn events(desk: &Desk, broker: &Broker, parcels: &[&Parcel]) -> Result<Unr
                 Ok(event) if event.is_one_of(&broker.ignore) => {}
                 event => match event.and_then(|event| event::understand(event, &config, now)) {
                     Ok(event) => heard.push(event),
-                    Err(problem) => refused.push((*place, problem)),
+                    Err(problem) => refused.push((*place, event::broker::explained(problem, parcel))),
                 },
             }
         }

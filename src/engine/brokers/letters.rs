@@ -41,10 +41,10 @@ impl Letter {
         let label = label(parcel, broker, &desk.config.load().events.mapping);
         let Failure { origin, consumer, cause, detail, attempts, at } = match (problem, inlet) {
             (Some(problem), _) => {
-                let (cause, detail) = (intake::cause(inlet, problem).to_owned(), Some(problem.detail.clone()));
+                let (cause, detail) = (intake::cause(inlet, problem).to_owned(), Some(intake::detail(inlet, problem)));
                 Failure { cause, detail, attempts: 1, ..Failure::default() }
             }
-            (None, _) => failure::of(parcel, &broker.names(inlet).concat()),
+            (None, _) => failure::of(parcel, &broker.place(inlet)),
         };
         let place = if let Inlet::DeadLetters(name) = inlet { name } else { &broker.name };
         let service = consumer.or(origin.clone()).unwrap_or_else(|| place.clone());
@@ -73,10 +73,10 @@ impl Letter {
             has_place: received.place.is_some(),
             death: Death { order_id: None, cause, attempts, detail: detail.map(Personal::new) },
             seen: Mirrored {
-                source: broker.name.clone(),
+                source: service.clone(),
                 of: Some(Kind::DeadLetters),
                 state: Delivery::Dead.to_string(),
-                destination: problem.is_none().then(|| service.clone()),
+                destination: problem.is_none().then(|| place.clone()),
                 attempts: Some(attempts),
                 at: Some(at),
                 ..Mirrored::default()

@@ -70,7 +70,11 @@ impl Listener {
             let troubles = locked(&self.troubles).clone().into_values();
             let recent = troubles.filter(|(_, at)| at.elapsed() < TROUBLE_LASTS).map(|(why, _)| why);
             let (sign, failing, gap) = match probe {
-                Ok(missing) => (Sign::Alive, missing.into_iter().chain(recent).next(), PROBE_GAP),
+                Ok(missing) => {
+                    let further = Vec::from_iter(recent.filter(|why| !missing.iter().any(|own| why.ends_with(own))));
+                    let all = [missing, further].concat().join("; ");
+                    (Sign::Alive, (!all.is_empty()).then(|| crate::words::shortened(&all, 400)), PROBE_GAP)
+                }
                 Err(fault) => (Sign::Unreachable, Some(fault.to_string()), GAP),
             };
             self.lane.observe(sign, failing.as_deref(), self.desk.clock.now());
@@ -79,28 +83,34 @@ impl Listener {
     }
 
     async fn keep_reading(self: Arc<Self>, inlet: Inlet) {
+        let mut is_blocked = false;
         loop {
             until(|| !self.lane.is_paused() && self.lane.is_up()).await;
             tokio::select! {
-                () = self.read(&inlet) => tokio::time::sleep(PROBE_GAP).await,
+                last = self.read(&inlet, is_blocked) => {
+                    is_blocked = matches!(last, Some(Fault::Mistake(_)));
+                    tokio::time::sleep(PROBE_GAP).await;
+                }
                 () = until(|| self.lane.is_paused()) => {}
             }
         }
     }
 
-    async fn read(&self, inlet: &Inlet) {
-        let batches = match self.broker.read(inlet).await {
+    /// Gives its last fault.
+    async fn read(&self, inlet: &Inlet, one_by_one: bool) -> Option<Fault> {
+        let batches = match self.broker.read(inlet, one_by_one).await {
             Ok(batches) => batches,
-            Err(fault) => return self.note(inlet, &fault),
+            Err(fault) => return Some(self.note(inlet, fault)),
         };
-        locked(&self.troubles).remove(inlet);
-        let mut taken = batches.map(|batch| self.take(inlet, batch)).buffered(BATCHES_AT_ONCE).boxed();
+        let (mut taken, mut last) =
+            (batches.map(|batch| self.take(inlet, batch)).buffered(BATCHES_AT_ONCE).boxed(), None);
         while let Some(batch) = taken.next().await {
             match batch {
                 Ok(batch) => batch.acknowledge.await,
-                Err(fault) => self.note(inlet, &fault),
+                Err(fault) => last = Some(self.note(inlet, fault)),
             }
         }
+        last
     }
 
     /// It holds on to a batch until that is committed: handing it back would use up a queue's delivery limit.
@@ -112,16 +122,16 @@ impl Listener {
                     self.lane.count(batch.messages.len(), unreadable, began.elapsed());
                     return Ok(batch);
                 }
-                Err(problem) => self.note(inlet, &Fault::Declined(problem.detail)),
+                Err(problem) => drop(self.note(inlet, Fault::Declined(problem.detail))),
             }
             tokio::time::sleep(GAP).await;
         }
     }
 
     /// Whether the broker is down is for the probe to say.
-    fn note(&self, inlet: &Inlet, fault: &Fault) {
-        if let Fault::Silent(why) | Fault::Declined(why) | Fault::Mistake(why) = fault {
-            let why = format!("reading {}: {why}", self.broker.names(inlet).join(", "));
+    fn note(&self, inlet: &Inlet, fault: Fault) -> Fault {
+        if let Fault::Silent(why) | Fault::Declined(why) | Fault::Mistake(why) = &fault {
+            let why = format!("reading {}: {why}", self.broker.place(inlet));
             if locked(&self.troubles)
                 .insert(inlet.clone(), (why.clone(), Instant::now()))
                 .is_none_or(|(was, _)| was != why)
@@ -129,5 +139,6 @@ impl Listener {
                 tracing::warn!(broker = self.broker.name, cause = why, "a broker cannot be read");
             }
         }
+        fault
     }
 }

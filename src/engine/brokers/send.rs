@@ -33,8 +33,9 @@ pub async fn send(
         Ok(()) => Response::new(Outcome::Accepted, Via::Call),
         Err(Fault::Down(why)) => Response { is_outage: true, ..unknown(why) },
         Err(Fault::Silent(why)) => Response { is_silence: true, ..unknown(why) },
-        Err(Fault::Declined(why)) => unknown(why),
-        Err(Fault::Mistake(why)) => Response::failure(Outcome::Mistake, Via::Call, why),
+        // Whoever has asked for a retry should hear at once that it cannot be made.
+        Err(Fault::Declined(why)) if !message.envelope.is_from_a_broker() => unknown(why),
+        Err(Fault::Declined(why) | Fault::Mistake(why)) => Response::failure(Outcome::Mistake, Via::Call, why),
     }
 }
 
@@ -84,7 +85,7 @@ async fn read_again(desk: &Desk, broker: &Broker, message: &Message) -> Response
     match reading.await {
         Ok(Some((_, problem))) => {
             let response = Response::failure(Outcome::Mistake, Via::Call, intake::cause(&whence.inlet, &problem));
-            Response { body: Some(Personal::new(problem.detail)), ..response }
+            Response { body: Some(Personal::new(intake::detail(&whence.inlet, &problem))), ..response }
         }
         Ok(None) => Response::new(Outcome::Done, Via::Call),
         Err(problem) => Response::failure(Outcome::Unknown, Via::Call, problem.detail),

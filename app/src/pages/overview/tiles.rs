@@ -8,7 +8,18 @@ use sagadesk_core::words::{count, grouped, span};
 
 #[component]
 pub fn Tiles(overview: Overview) -> impl IntoView {
-    let Overview { stuck, stuck_since, unknown, owed, outbox, open, sources, not_watched, .. } = overview;
+    let Overview {
+        stuck,
+        stuck_since,
+        others_with_dead_letters,
+        unknown,
+        owed,
+        outbox,
+        open,
+        sources,
+        not_watched,
+        ..
+    } = overview;
     let blind = |kind| {
         let mut queries = sources.iter().flat_map(|source| &source.queries);
         match not_watched.contains(&kind) {
@@ -17,6 +28,10 @@ pub fn Tiles(overview: Overview) -> impl IntoView {
                 queries.any(|query| query.kind == kind && query.state != SourceState::Live).then_some(Blind::NotCurrent)
             }
         }
+    };
+    let otherwise = match others_with_dead_letters {
+        0 => count(open.open_cases, "open case"),
+        orders => format!("dead letters on {}", count(orders, "order")),
     };
     let attention = Page::Orders.with("state", SagaState::NeedsAttention).href();
     let backlog =
@@ -32,11 +47,7 @@ pub fn Tiles(overview: Overview) -> impl IntoView {
                 name="Orders needing attention"
                 blind=blind(Kind::Sagas)
                 figure=grouped(stuck.count.unsigned_abs())
-                note=stuck_since
-                    .map_or_else(
-                        || count(open.open_cases, "open case"),
-                        |since| format!("longest for {}", span(now() - since)),
-                    )
+                note=stuck_since.map_or(otherwise, |since| format!("longest for {}", span(now() - since)))
             />
             <Tile
                 href=Page::Orders.with("money", "unknown").href()

@@ -1,6 +1,6 @@
 //! librdkafka's mock cluster, which speaks Kafka's protocol on loopback, with kcat as the team's client.
 
-use super::{Program, Value, eventually};
+use super::{Program, Value};
 use rdkafka::mocking::MockCluster;
 use rdkafka::producer::DefaultProducerContext;
 use std::io::Write;
@@ -40,10 +40,6 @@ impl Kafka {
     /// Prints each of a topic's messages, from the first on, with its `key`, `headers`, `payload` and `partition`.
     pub fn follow(&self, topic: &str) -> Program {
         Program::start(&mut self.kcat(&["-C", "-t", topic, "-o", "beginning", "-J", "-u", "-E"]))
-    }
-
-    pub async fn nth(follower: &Program, place: usize) -> Value {
-        eventually("the topic has the message", async || follower.lines().get(place).cloned()).await
     }
 
     pub fn header<'a>(message: &'a Value, name: &str) -> &'a str {
