@@ -30,5 +30,6 @@ pub(super) async fn run(act: &mut Act<'_>) -> Acted {
         _ => (DeadLetterState::Open, "Restored the dead letter"),
     };
     act.work.set_dead_letter(letter.id, state);
+    act.work.guard_erasures(envelope.order_id.clone().into_iter().filter(|_| envelope.is_from_a_broker()));
     Ok(act.note(Place::of_message(&envelope), summary))
 }

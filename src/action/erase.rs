@@ -43,9 +43,14 @@ pub(super) async fn run(act: &mut Act<'_>) -> Acted {
             "Order {order} has a message that is still to be relayed. Have it delivered or discarded first."
         ))
     });
+    let only_copy = crate::broker::store::any_unsent_of(&mut act.work.db, &orders).await?.map(|order| {
+        Problem::wrong_state(format!(
+            "Order {order} has a dead letter from a broker, and this may be its only copy. Retry or archive it first."
+        ))
+    });
     let sagas = Vec::from_iter(act.work.loaded.sagas.values().map(|stored| &stored.saga));
     let offer = offer(&order.id, Some(orders.len()), &sagas);
-    act.confirm(Offer { refusal: offer.refusal.or(unsent), ..offer })?;
+    act.confirm(Offer { refusal: offer.refusal.or(unsent).or(only_copy), ..offer })?;
     let names = erasure::erase(&mut act.work.db, &orders, act.work.now).await?;
     // The reason for erasing often names the customer.
     act.redacted_reason = act.reason().map(|reason| names.redact(reason));

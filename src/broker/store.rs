@@ -1,5 +1,6 @@
 use crate::Result;
 use crate::db::Connection;
+use crate::order::OrderId;
 use std::collections::HashSet;
 use uuid::Uuid;
 
@@ -10,4 +11,15 @@ pub async fn note_receipts(db: &mut Connection, receipts: &[Uuid]) -> Result<Has
         receipts,
     );
     Ok(query.fetch_all(db).await?.into_iter().collect())
+}
+
+/// One of these orders that has a broker's dead letter which is neither sent back nor archived.
+pub async fn any_unsent_of(db: &mut Connection, orders: &[OrderId]) -> Result<Option<OrderId>> {
+    let query = sqlx::query_scalar!(
+        r#"select order_id as "id!: OrderId" from sagadesk.dead_letters
+           where order_id = any($1) and state in ('open', 'retrying')
+             and (select wrapping is not null from sagadesk.messages where id = message_id) limit 1"#,
+        orders as _,
+    );
+    Ok(query.fetch_optional(db).await?)
 }

@@ -28,6 +28,11 @@ impl<J: Job> Default for Batcher<J> {
 
 impl<J: Job> Batcher<J> {
     pub async fn submit(&self, desk: &Desk, job: J) -> Result<J::Output> {
+        self.submit_then(desk, job, || {}).await
+    }
+
+    /// `when_queued` is called once the job has its place in a batch. There are only so many places.
+    pub async fn submit_then(&self, desk: &Desk, job: J, when_queued: impl FnOnce()) -> Result<J::Output> {
         let queue = self.0.get_or_init(|| {
             let (queue, tickets) = mpsc::channel(MOST_JOBS);
             tokio::spawn(serve::<J>(desk.clone(), tickets));
@@ -35,6 +40,7 @@ impl<J: Job> Batcher<J> {
         });
         let (answer, answered) = oneshot::channel();
         queue.send((job, answer)).await.map_err(Problem::internal)?;
+        when_queued();
         answered.await.map_err(Problem::internal)?
     }
 }

@@ -115,8 +115,8 @@ pub fn set_off(desk: &Desk, delivery: Delivery) {
 }
 
 async fn deliver(desk: Desk, delivery: Delivery) {
-    let Delivery { message, lease, errand, row, mut way } = delivery;
-    let (response, is_spared) = match &mut way {
+    let Delivery { message, lease, errand, row, way } = delivery;
+    let (response, is_spared) = match &way {
         Some((route, slot)) => {
             let began = Instant::now();
             // Boxed, so that their large state is not part of every other delivery.
@@ -136,12 +136,11 @@ async fn deliver(desk: Desk, delivery: Delivery) {
             // Reading a message again says nothing of its broker.
             let was_called = route.target.at_broker.as_ref().is_none_or(|at| at.outlet.is_some());
             let is_down = was_called && response.as_ref().is_some_and(|own| watch_health(&desk, slot, &message, own));
-            slot.release();
             (response, is_down)
         }
         None => (Some(Response::no_address()), false),
     };
-    let route = way.map(|(route, _)| route);
+    let (route, mut slot) = way.unzip();
     let report = Arc::new(Report {
         message: message.envelope.id,
         lease,
@@ -154,8 +153,10 @@ async fn deliver(desk: Desk, delivery: Delivery) {
         is_spared,
     });
     drop(message);
+    // The slot is held until the outcome is queued, or a quick destination would outrun the recording, and leases would run out.
+    let mut release = || slot.take().into_iter().for_each(CallSlot::release);
     // An outcome is worth keeping until the database is back. If it is lost, the lease ends and the call is repeated.
-    while let Err(problem) = desk.inputs.submit(&desk, Job::Report(report.clone())).await {
+    while let Err(problem) = desk.inputs.submit_then(&desk, Job::Report(report.clone()), &mut release).await {
         if problem.code != Code::Unavailable {
             break;
         }

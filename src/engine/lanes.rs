@@ -36,7 +36,7 @@ struct Watch {
 /// The right to make one call.
 pub struct CallSlot {
     pub lane: Arc<Lane>,
-    permit: Option<OwnedSemaphorePermit>,
+    permit: OwnedSemaphorePermit,
 }
 
 pub enum Room {
@@ -115,7 +115,7 @@ impl Lane {
 
     fn free_slot(self: &Arc<Self>) -> Option<CallSlot> {
         let permit = self.slots.clone().try_acquire_owned().ok().filter(|_| !self.is_paused.load(Relaxed))?;
-        Some(CallSlot { lane: self.clone(), permit: Some(permit) })
+        Some(CallSlot { lane: self.clone(), permit })
     }
 
     pub fn probe_soon(&self, now: DateTime) {
@@ -161,8 +161,8 @@ impl Lane {
 
 impl CallSlot {
     /// After a call. A slot that was never used is just dropped.
-    pub fn release(&mut self) {
-        self.permit = None;
+    pub fn release(self) {
+        drop(self.permit);
         if self.lane.has_queue.load(Relaxed) {
             self.lane.work_to_do.notify_one();
         }

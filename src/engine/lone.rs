@@ -31,6 +31,7 @@ pub fn take_report(work: &mut Work<'_>, report: &Report) {
     if outcome == Some(Outcome::Done) && RouteName::is_of_a_destination(&row.route) {
         work.leave_line(message);
     }
+    let is_a_brokers = row.route.starts_with(crate::message::FROM_A_BROKER);
     let (row, news) = row.after(report.errand, outcome, report.circumstances(work.now));
     let has_died = news == Some(News::GaveUp);
     work.set_queued(message, row.filter(|_| !has_died));
@@ -38,5 +39,6 @@ pub fn take_report(work: &mut Work<'_>, report: &Report) {
         work.bury(message, occasion.death(report.order_id.clone()));
     } else if outcome == Some(Outcome::Done) {
         work.set_dead_letter(message, DeadLetterState::Settled);
+        work.guard_erasures(report.order_id.clone().into_iter().filter(|_| is_a_brokers));
     }
 }

@@ -82,7 +82,8 @@ async fn redact_reasons(db: &mut Connection, orders: &[OrderId], names: &Names) 
     Ok(())
 }
 
-/// Erases what came from outside for those of these orders that are erased, but for what is still to be relayed.
+/// Erases what came from outside for those of these orders that are erased, but for what is still to be relayed
+/// or sent back to a broker.
 /// An order that a source lists only now is one of them if it has an erased email, and was placed before the erasure.
 pub async fn repeat(db: &mut Connection, orders: &[OrderId]) -> Result<()> {
     let is_any_erased = sqlx::query!("select from sagadesk.erasures limit 1");
@@ -110,7 +111,9 @@ pub async fn repeat(db: &mut Connection, orders: &[OrderId]) -> Result<()> {
          bodies as (
              update sagadesk.messages set body = null, wrapping = null
              where id in (select message_id from entries) and their_id is not null and body is not null
-               and not exists (select from sagadesk.lines where message_id = id)),
+               and not exists (select from sagadesk.lines where message_id = id)
+               and (wrapping is null
+                    or (select state not in ('open', 'retrying') from sagadesk.dead_letters where message_id = id))),
          letters as (
              update sagadesk.dead_letters set detail = null, cause = 'failed' where message_id in (
                  select id from sagadesk.messages where id in (select message_id from entries) and route like 'sources/%')),

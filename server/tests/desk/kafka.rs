@@ -185,3 +185,26 @@ async fn check_names_a_missing_topic_and_a_cluster_that_does_not_answer() {
         assert!(!passes && printed.contains(words) && !printed.contains("hunter2"), "{words}: {printed}");
     }
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn sending_does_not_outrun_the_recording_of_what_was_sent() {
+    let kafka = Kafka::with_topics(&["orders"], 3);
+    let (mut team, desk) =
+        Team::relaying("broker://main/topic/orders", &format!("timeout = \"2m\"\n{}", kafka.config(""))).await;
+    let out = desk.list("/destinations").await.into_iter().find(|own| own["service"] == "out").unwrap();
+    let out = format!("/destinations/{}", out["id"].as_str().unwrap());
+    desk.act(&format!("{out}/pause")).await.ok();
+    team.relay("'Step'", 0..6000, 6000).await;
+    team.world.until_rows("select count(*) from sagadesk.outbox", 6000).await;
+    let mut blocker = team.world.sql().await;
+    sqlx::raw_sql("begin; lock sagadesk.lines").execute(&mut blocker).await.unwrap();
+    team.world.run_sql("delete from sagadesk.pauses").await;
+    let follower = kafka.follow("orders");
+    follower.until_lines(1024).await;
+    // Nothing signals that no more will come.
+    tokio::time::sleep(std::time::Duration::from_secs(4)).await;
+    assert!(team.world.count("select count(lease) from sagadesk.outbox").await <= 2048);
+    drop(blocker);
+    team.world.until_rows("select count(*) from sagadesk.outbox", 0).await;
+    assert_eq!(follower.until_lines(6000).await.len(), 6000);
+}

@@ -22,6 +22,7 @@ async fn a_rejected_message_shows_on_its_order_and_a_retry_reaches_its_own_consu
     let message = desk.get("/messages/m-1").await.to_string();
     assert!(message.contains("tenant") && !message.contains("hunter2"), "{message}");
 
+    assert_eq!(desk.act("/orders/A-1/erase").await.status, 409, "the desk has the only copy");
     desk.act(&format!("{letter}/retry")).await.ok();
     desk.until_at(&letter, "/attempts", 2).await;
     assert_eq!((desk.get(&letter).await["state"].clone(), world.count(OPEN).await), (json!("open"), 1));
@@ -35,11 +36,15 @@ async fn a_rejected_message_shows_on_its_order_and_a_retry_reaches_its_own_consu
     assert_eq!(turns, ["\"shipping\" true", "\"shipping\" true", "\"shipping\" false"]);
     assert!(deliveries.iter().all(|own| *own == deliveries[0]), "{deliveries:?}");
 
+    // One that comes after the erasure is kept only until it has gone back.
+    let kept = "select count(*) from sagadesk.messages where coalesce(body, wrapping) is not null";
     desk.act("/orders/A-1/erase").await.ok();
-    assert_eq!(
-        world.count("select count(*) from sagadesk.messages where coalesce(body, wrapping) is not null").await,
-        0
-    );
+    assert_eq!(world.count(kept).await, 0);
+    let late = json!({"x-original-exchange": "", "x-original-routingKey": "shipping"});
+    broker.publish("", "shipping.dead", late, r#"{"orderId": "A-1"}"#).await;
+    desk.act(&format!("{}/retry", desk.dead_letter_of("A-1").await)).await.ok();
+    assert_eq!(consumers.until_lines(5).await[4]["body"], r#"{"orderId": "A-1"}"#);
+    world.until_rows(kept, 0).await;
 }
 
 #[tokio::test(flavor = "multi_thread")]

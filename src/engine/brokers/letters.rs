@@ -2,7 +2,7 @@
 
 use super::intake;
 use crate::broker::failure::{self, Failure};
-use crate::broker::{self, Broker, Inlet, Received, Whence, digest};
+use crate::broker::{self, Broker, Inlet, Parcel, Received, Whence, digest};
 use crate::dead_letter::DeadLetterState;
 use crate::dead_letter::store::{self as dead_letters, Death};
 use crate::engine::work::Work;
@@ -22,7 +22,6 @@ use std::collections::{BTreeMap, HashMap};
 use uuid::Uuid;
 
 pub struct Letter {
-    /// Its id comes from what it is and where it failed, so a retry that fails again is the same dead letter.
     message: Message,
     has_own_id: bool,
     receipt: Uuid,
@@ -48,19 +47,14 @@ impl Letter {
         };
         let place = if let Inlet::DeadLetters(name) = inlet { name } else { &broker.name };
         let service = consumer.or(origin.clone()).unwrap_or_else(|| place.clone());
-        // The same bytes with the same way back are one dead letter. A retry may change all else that its headers say.
-        let way_back = origin.clone().filter(|_| !broker.retry_to.contains_key(place));
         let whence = |origin| Whence { broker: broker.name.clone(), inlet: inlet.clone(), origin }.route();
-        let (route, way_back) = (whence(origin), whence(way_back));
-        let key = parcel.key.as_deref().filter(|_| !parcel.is_routed_by_key).unwrap_or_default();
-        let names = [way_back.as_str()].into_iter().chain(label.id.as_deref());
-        // A consumer may change headers as it fails, so they count only where there is no id to go by.
-        let headers = if label.id.is_none() { failure::unmarked(parcel.clone(), "").likeness() } else { Vec::new() };
-        let id = MessageId::of_digest(digest(names.map(str::as_bytes).chain([key, &parcel.body, &headers])));
+        let way_back = whence(origin.clone().filter(|_| !broker.retry_to.contains_key(place)));
+        let (id, route) = (identity(&way_back, label.id.as_deref(), parcel), whence(origin));
+        let key = parcel.key_text().filter(|key| !parcel.is_routed_by_key && !key.contains(char::is_control));
         let told = [
             (ClueKind::MessageId, label.id.as_deref()),
             (ClueKind::CorrelationId, label.correlation_id.as_deref()),
-            (ClueKind::CorrelationId, str::from_utf8(key).ok().filter(|key| !key.contains(char::is_control))),
+            (ClueKind::CorrelationId, key),
             (ClueKind::TraceId, label.traceparent.as_deref().and_then(|own| own.get(3..35))),
         ];
         let at = at.map_or(now, |at| at.min(now));
@@ -110,6 +104,14 @@ impl Letter {
     }
 }
 
+/// The same bytes with the same way back are one dead letter, so a retry that fails again is known. Its consumer may
+/// change the headers as it fails, so they count only where there is no id to go by.
+fn identity(way_back: &str, own_id: Option<&str>, parcel: &Parcel) -> MessageId {
+    let key = parcel.key.as_deref().filter(|_| !parcel.is_routed_by_key).unwrap_or_default();
+    let mark = own_id.map_or_else(|| failure::unmarked(parcel.clone(), "").likeness(), Into::into);
+    MessageId::of_digest(digest([way_back.as_bytes(), &mark, key, &parcel.body]))
+}
+
 impl batch::Job for Letter {
     type Output = ();
 
@@ -152,18 +154,13 @@ async fn keep(work: &mut Work<'_>, letters: &[Letter]) -> Result<()> {
             work.add_message(Message { envelope, ..letter.message.clone() });
         }
         let at = letter.seen.at.filter(|_| !is_known).unwrap_or(work.now);
+        let cause = || Personal::new(crate::words::capitalised(&letter.death.cause));
         work.enter(NewEntry {
             order_id: order.clone().unwrap_or_else(|| OrderId::standing_in_for_message(id)),
             saga_id: None,
             message_id: Some(id),
             event: Event::Mirrored(Mirrored { at: Some(at), ..letter.seen.clone() }),
-            detail: Some(
-                letter
-                    .death
-                    .detail
-                    .clone()
-                    .unwrap_or_else(|| Personal::new(crate::words::capitalised(&letter.death.cause))),
-            ),
+            detail: Some(letter.death.detail.clone().unwrap_or_else(cause)),
         });
         let attempts = letter.death.attempts + deaths.get(&id).map_or(0, |(earlier, _)| earlier.attempts);
         deaths.insert(id, (Death { order_id: order.clone(), attempts, ..letter.death.clone() }, at));
