@@ -104,8 +104,13 @@ create table sagadesk.timeline (
     primary key (order_id, id)
 );
 create sequence sagadesk.timeline_ids owned by sagadesk.timeline.id;
-create trigger append_only before update or delete or truncate on sagadesk.timeline
+create trigger append_only before update or truncate on sagadesk.timeline
     for each statement execute function sagadesk.refuse_change();
+create trigger removed_only_by_retention before delete on sagadesk.timeline
+    for each statement when (current_setting('sagadesk.retention', true) is distinct from 'on')
+    execute function sagadesk.refuse_change();
+create trigger kept_for_a_week before delete on sagadesk.timeline
+    for each row when (old.at > now() - interval '7 days') execute function sagadesk.refuse_change();
 
 -- An entry's reply, error text or note, apart from the entry so that it can be erased.
 create table sagadesk.timeline_details (

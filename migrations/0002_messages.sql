@@ -16,6 +16,7 @@ create table sagadesk.messages (
     wrapping    bytea  -- personal
 );
 create index lone_messages_by_order on sagadesk.messages (order_id) where saga_id is null and their_id is null;
+create index messages_of_no_order on sagadesk.messages (created_at, id) where order_id is null;
 
 -- A narrow queue beside the messages, so that vacuuming it costs the same however long history grows.
 create table sagadesk.outbox (

@@ -126,6 +126,8 @@ create table sagadesk.requests (
     decision_note text, -- personal
     -- As it stood at the decision.
     evidence      jsonb,
+    -- Where the approver and the requester could be one person: how.
+    access_note   text,
     check ((state = 'requested') = (decided_by is null)),
     constraint second_person check (state in ('requested', 'withdrawn', 'rejected') or decided_by <> requested_by)
 );

@@ -1,13 +1,30 @@
 create table sagadesk.people (
     name          text primary key,
-    roles         text[] not null check (cardinality(roles) > 0),
-    password_hash text,
+    roles         text[] not null check (cardinality(roles) > 0 or sso_subject is not null),
+    password_hash text check (password_hash is null or sso_subject is null),
+    -- Who they are to the identity provider, which then decides their roles.
+    sso_issuer    text,
+    sso_subject   text check ((sso_subject is null) = (sso_issuer is null)),
     time_zone     text not null default 'UTC',
     disabled      boolean not null default false,
     version       bigint not null default 1,
     created_at    timestamptz not null
 );
 create unique index people_by_folded_name on sagadesk.people (lower(name));
+create unique index people_by_subject on sagadesk.people (sso_issuer, sso_subject);
+
+-- Each time that someone let a person in, or let them do more.
+create table sagadesk.grants (
+    person   text not null references sagadesk.people,
+    action   text not null,
+    at       timestamptz not null,
+    given_by text not null,
+    -- Everyone who could have been behind it: the giver, their token's makers, and whoever let those in.
+    givers   text[] not null
+);
+create index grants_by_person on sagadesk.grants (person, at);
+create trigger append_only before update or delete or truncate on sagadesk.grants
+    for each statement execute function sagadesk.refuse_change();
 
 -- Every secret that lets its bearer in. Only its SHA-256 is kept.
 create table sagadesk.credentials (
@@ -67,10 +84,16 @@ create table sagadesk.audit (
 );
 create unique index audit_once on sagadesk.audit (actor, once) where once is not null;
 create index audit_by_order on sagadesk.audit (order_id, id) where order_id is not null;
+create index audit_by_time on sagadesk.audit (at, id);
 create index audit_by_actor on sagadesk.audit (actor, id);
 create index audit_by_action on sagadesk.audit (action, id);
-create trigger append_only before update or delete or truncate on sagadesk.audit
+create trigger append_only before update or truncate on sagadesk.audit
     for each statement execute function sagadesk.refuse_change();
+create trigger removed_only_by_retention before delete on sagadesk.audit
+    for each statement when (current_setting('sagadesk.retention', true) is distinct from 'on')
+    execute function sagadesk.refuse_change();
+create trigger kept_for_a_year before delete on sagadesk.audit
+    for each row when (old.at > now() - interval '365 days') execute function sagadesk.refuse_change();
 
 create table sagadesk.audit_reasons (
     audit_id bigint primary key references sagadesk.audit,

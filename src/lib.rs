@@ -53,6 +53,8 @@ pub mod export;
 #[cfg(feature = "db")]
 pub mod read;
 #[cfg(feature = "db")]
+mod retention;
+#[cfg(feature = "db")]
 mod stripe;
 #[cfg(feature = "db")]
 mod telemetry;

@@ -16,6 +16,8 @@ text_enum! {
         /// The item is no longer at the version that the caller saw.
         Changed,
         NeedsApproval,
+        /// The request's body did not arrive in time.
+        TooSlow,
         TooLarge,
         UnsupportedFormat,
         Invalid,
@@ -23,6 +25,8 @@ text_enum! {
         TooManyAttempts,
         Internal,
         Unavailable,
+        /// Too many requests are under way. This one was not begun.
+        Overloaded,
     }
 }
 
@@ -35,12 +39,13 @@ impl Code {
             Self::NotFound => 404,
             Self::MethodNotAllowed => 405,
             Self::WrongState | Self::Changed | Self::NeedsApproval => 409,
+            Self::TooSlow => 408,
             Self::TooLarge => 413,
             Self::UnsupportedFormat => 415,
             Self::Invalid | Self::KeyReused => 422,
             Self::TooManyAttempts => 429,
             Self::Internal => 500,
-            Self::Unavailable => 503,
+            Self::Unavailable | Self::Overloaded => 503,
         }
     }
 }

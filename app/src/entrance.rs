@@ -10,18 +10,30 @@ pub struct Entrance {
 }
 
 impl Entrance {
-    pub fn sign_in(self, name: String, next: String, problem: Option<String>) -> String {
+    pub fn sign_in(self, name: String, next: String, sso_link: Option<String>, problem: Option<String>) -> String {
+        let has_sso = sso_link.is_some();
+        let sso = move |href| {
+            view! {
+                <a class="button main" href=href autofocus>
+                    "Sign in with single sign-on"
+                </a>
+                <p class="divider">"or with a password"</p>
+            }
+        };
         self.page("Sign in", problem, move || {
             view! {
+                {sso_link.map(sso)}
                 <form method="post" action="/sign-in">
                     <input type="hidden" name="next" value=next />
                     <label class="field">
-                        "Name" <input name="name" value=name required autofocus autocomplete="username" />
+                        "Name" <input name="name" value=name required autofocus=!has_sso autocomplete="username" />
                     </label>
                     <label class="field">
                         "Password" <input type="password" name="password" required autocomplete="current-password" />
                     </label>
-                    <button class="button main">"Sign in"</button>
+                    <button class="button" class:main=!has_sso>
+                        "Sign in"
+                    </button>
                 </form>
                 <p class="dim">"No password, or forgot it? An admin can send you a link."</p>
             }

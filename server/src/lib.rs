@@ -7,3 +7,5 @@ pub mod cli;
 mod demo;
 pub mod postgres;
 mod web;
+
+pub use web::routes;

@@ -1,6 +1,6 @@
 //! Tokens, sign-ins and one-time links. Each is 256 random bits, so a fast hash is enough to store it.
 
-use super::{Caller, CredentialKind, Role, Token};
+use super::{Caller, CredentialKind, Permission, Role, Token};
 use crate::db::Connection;
 use crate::time::Zone;
 use crate::{DateTime, Result};
@@ -87,6 +87,7 @@ impl Credential {
         Caller {
             name: self.person.clone().unwrap_or_else(|| format!("{} (token)", self.name)),
             is_person: self.person.is_some(),
+            token: (self.kind == CredentialKind::Token).then_some(self.id),
             token_makers: self.makers.clone(),
             roles,
             permissions,
@@ -132,6 +133,27 @@ pub async fn revoke_all(
     .execute(db)
     .await?;
     Ok(())
+}
+
+pub async fn revoke_all_but_tokens(db: &mut Connection, now: DateTime) -> Result<()> {
+    let query = sqlx::query!(
+        "update sagadesk.credentials set revoked_at = $1 where kind <> 'token' and revoked_at is null",
+        now
+    );
+    query.execute(db).await?;
+    Ok(())
+}
+
+/// For work that goes on in a caller's name. It outlasts their sign-in, and not their role or their token.
+pub async fn still_permit(db: &mut Connection, caller: &Caller, permission: Permission) -> Result<bool> {
+    let query = sqlx::query!(
+        "select from sagadesk.people where name = $1 and (disabled or not roles && $2)
+         union all select from sagadesk.credentials where id = $3 and revoked_at is not null",
+        caller.name,
+        Vec::from_iter(permission.roles()) as _,
+        caller.token,
+    );
+    Ok(query.fetch_optional(db).await?.is_none())
 }
 
 /// Newest first, the revoked ones last.

@@ -3,9 +3,13 @@
 #[cfg(feature = "db")]
 pub(crate) mod credentials;
 #[cfg(feature = "db")]
+pub(crate) mod grants;
+#[cfg(feature = "db")]
 pub(crate) mod password;
 #[cfg(feature = "db")]
 pub(crate) mod people;
+#[cfg(feature = "db")]
+pub(crate) mod sso;
 
 use crate::problem::{Code, Problem};
 use crate::time::Zone;
@@ -33,6 +37,13 @@ pub enum Permission {
 
 text_enum! {
     pub enum CredentialKind { Token, SignIn, PasswordLink, FirstAdminLink }
+}
+
+impl Permission {
+    /// Those that have it.
+    pub fn roles(self) -> impl Iterator<Item = Role> {
+        Role::ALL.iter().copied().filter(move |role| role.permissions().contains(&self))
+    }
 }
 
 impl Role {
@@ -77,6 +88,7 @@ pub struct Caller {
     /// As the audit record names them.
     pub name: String,
     pub is_person: bool,
+    pub token: Option<uuid::Uuid>,
     /// Whoever made the caller's token, and so could be using it.
     pub token_makers: Vec<String>,
     pub roles: Vec<Role>,
@@ -91,6 +103,7 @@ impl Caller {
         Self {
             name: "(command line)".to_owned(),
             is_person: false,
+            token: None,
             token_makers: Vec::new(),
             roles: vec![Role::Admin],
             permissions: Role::Admin.permissions().to_vec(),
@@ -108,8 +121,7 @@ impl Caller {
         if self.permissions.contains(&permission) {
             return Ok(());
         }
-        let roles = Role::ALL.iter().filter(|role| role.permissions().contains(&permission));
-        let roles: Vec<_> = roles.map(Role::to_string).collect();
+        let roles = Vec::from_iter(permission.roles().map(|role| role.to_string()));
         Err(Problem::new(Code::Forbidden, format!("This needs the role {}.", roles.join(" or "))))
     }
 }
@@ -121,6 +133,8 @@ pub struct Person {
     pub id: String,
     pub roles: Vec<Role>,
     pub has_password: bool,
+    /// They sign in through the identity provider, whose groups decide their roles.
+    pub uses_sso: bool,
     pub disabled: bool,
     pub version: i64,
     pub created_at: DateTime,

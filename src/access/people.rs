@@ -21,8 +21,8 @@ pub async fn lock_all(db: &mut Connection) -> Result<()> {
 pub async fn all(db: &mut Connection) -> Result<Vec<Person>> {
     Ok(sqlx::query_as!(
         Person,
-        r#"select name as id, roles as "roles: _", password_hash is not null as "has_password!", disabled, version,
-                  created_at
+        r#"select name as id, roles as "roles: _", password_hash is not null as "has_password!",
+                  sso_subject is not null as "uses_sso!", disabled, version, created_at
            from sagadesk.people order by lower(name)"#
     )
     .fetch_all(db)
@@ -59,6 +59,28 @@ pub async fn update(db: &mut Connection, person: &Person) -> Result<()> {
 pub async fn set_password(db: &mut Connection, name: &str, hash: &str) -> Result<()> {
     sqlx::query!("update sagadesk.people set password_hash = $2 where name = $1", name, hash).execute(db).await?;
     Ok(())
+}
+
+/// Their name, if they have come from this identity provider before.
+pub async fn known_as(db: &mut Connection, issuer: &str, subject: &str) -> Result<Option<String>> {
+    let query = sqlx::query_scalar!(
+        "select name from sagadesk.people where sso_issuer = $1 and sso_subject = $2",
+        issuer,
+        subject
+    );
+    Ok(query.fetch_optional(db).await?)
+}
+
+/// Says no if the provider knows someone else by this name, as when an address has been given out again.
+pub async fn hand_to_provider(db: &mut Connection, name: &str, issuer: &str, subject: &str) -> Result<bool> {
+    let query = sqlx::query!(
+        "update sagadesk.people set sso_issuer = $2, sso_subject = $3, password_hash = null
+         where name = $1 and sso_issuer is distinct from $2",
+        name,
+        issuer,
+        subject,
+    );
+    Ok(query.execute(db).await?.rows_affected() == 1)
 }
 
 pub async fn set_time_zone(db: &mut Connection, name: &str, zone: &str) -> Result<()> {

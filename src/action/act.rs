@@ -154,6 +154,10 @@ impl<'a> Act<'a> {
             Verb::SetTimeZone => people::set_time_zone(self).await,
             Verb::CreateToken => tokens::create(self).await,
             Verb::RevokeToken => tokens::revoke(self).await,
+            Verb::RemoveHistory => {
+                Err(Problem::wrong_state("History is removed only by the config's `retention`.").into())
+            }
+            Verb::RestoreBackup => Err(Problem::wrong_state("A backup is restored with `sagadesk restore`.").into()),
             Verb::SetPassword => Err(Problem::wrong_state("A password is set through a one-time link.").into()),
         }
     }

@@ -4,6 +4,7 @@ use super::act::{Act, Acted, Place};
 use super::offer::effects;
 use super::{Offer, Verb, consequences, request_refund, resolve_case};
 use crate::access::Caller;
+use crate::access::grants::{self, people_behind};
 use crate::approval::store::{self as requests, Ruling, StoredRequest};
 use crate::approval::{Measure, RequestState};
 use crate::case::Resolution;
@@ -95,6 +96,8 @@ pub(super) async fn run(act: &mut Act<'_>) -> Acted {
         // Its own reason says more than that something has changed.
         offer.version = None;
     }
+    let access_note = if verb == Verb::Approve { access_note(act, &request).await? } else { None };
+    offer.warnings.extend(access_note.iter().map(|note| format!("{note} The approval will say so.")));
     act.confirm(offer)?;
 
     let (state, did) = match verb {
@@ -102,9 +105,16 @@ pub(super) async fn run(act: &mut Act<'_>) -> Acted {
         Verb::Reject => (RequestState::Rejected, "Rejected"),
         _ => (RequestState::Withdrawn, "Withdrew"),
     };
-    let ruling = Ruling { state, by: &act.caller.name, note: act.reason(), evidence: &evidence };
+    let ruling = Ruling {
+        state,
+        by: &act.caller.name,
+        note: act.reason(),
+        evidence: &evidence,
+        access_note: access_note.as_deref(),
+    };
     requests::decide(&mut act.work.db, id, ruling, act.work.now).await?;
-    let done = act.note(Place::of_saga(&stored, None), format!("{did} request {id}: {}", request.title));
+    let remark = access_note.map(|note| format!(". {}", note.trim_end_matches('.'))).unwrap_or_default();
+    let done = act.note(Place::of_saga(&stored, None), format!("{did} request {id}: {}{remark}", request.title));
     if verb == Verb::Approve {
         act.apply(saga, Input::Approved(Some(id), request.measure.clone())).await?;
         let sagas = act.work.loaded.of_order(&order_id);
@@ -120,4 +130,13 @@ pub(super) async fn run(act: &mut Act<'_>) -> Acted {
         }
     }
     Ok(done)
+}
+
+async fn access_note(act: &mut Act<'_>, request: &StoredRequest) -> Result<Option<String>> {
+    let requesters = people_behind(&request.requested_by, &request.token_makers);
+    let approvers = people_behind(&act.caller.name, &act.caller.token_makers);
+    match act.caller.name == request.requested_by {
+        true => Ok(None),
+        false => grants::tie(&mut act.work.db, &requesters, &approvers, act.work.now).await,
+    }
 }

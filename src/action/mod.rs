@@ -48,11 +48,15 @@ pub(crate) mod resolve_case;
 #[cfg(feature = "db")]
 pub(crate) mod resolve_saga;
 #[cfg(feature = "db")]
+pub mod restore_backup;
+#[cfg(feature = "db")]
 pub(crate) mod retry;
 #[cfg(feature = "db")]
 pub(crate) mod reveal;
 #[cfg(feature = "db")]
 pub mod sign_in;
+#[cfg(feature = "db")]
+pub mod single_sign_on;
 #[cfg(feature = "db")]
 pub(crate) mod tend_alert;
 #[cfg(feature = "db")]
@@ -89,7 +93,7 @@ text_enum! {
         RetryDeadLetter,
         Archive,
         Restore,
- Discard,
+        Discard,
         BulkRetry,
         BulkArchive,
         BulkCompensate,
@@ -124,6 +128,8 @@ text_enum! {
         SetTimeZone,
         CreateToken,
         RevokeToken,
+        RemoveHistory,
+        RestoreBackup,
     }
 }
 
@@ -136,7 +142,7 @@ impl Verb {
             BulkRetry | BulkArchive | BulkCompensate | PauseBulk | ResumeBulk | CancelBulk => Permission::Operate,
             PauseDestination | ResumeDestination | Acknowledge | Snooze | Unsnooze | TestAlert => Permission::Operate,
             ClaimGroup | ReleaseGroup | NoteGroup | AskOnCall => Permission::Annotate,
-            Erase => Permission::Manage,
+            Erase | RemoveHistory | RestoreBackup => Permission::Manage,
             RequestRefund | RecordRefund | Withdraw => Permission::RequestRefunds,
             Approve | Reject => Permission::Approve,
             Reconcile => Permission::Reconcile,

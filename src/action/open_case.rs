@@ -26,7 +26,7 @@ pub fn offer_to_ask(order: &OrderId) -> Offer {
 }
 
 pub(super) async fn run(act: &mut Act<'_>) -> Acted {
-    let order_id = order::store::get(&mut act.work.db, &act.request.target).await?.id;
+    let order_id = order::store::hold(&mut act.work.db, &act.request.target).await?;
     let is_question = act.request.verb == Verb::AskOnCall;
     act.confirm(if is_question { offer_to_ask(&order_id) } else { offer(&order_id) })?;
     let title = match act.request.text.trim() {

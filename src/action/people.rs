@@ -5,7 +5,7 @@ use super::offer::effects;
 use super::sign_in::link_path;
 use super::{Choice, Choices, Done, Offer, Verb};
 use crate::access::credentials::{self, NewCredential};
-use crate::access::{CredentialKind, Person, Role, people};
+use crate::access::{CredentialKind, Person, Role, grants, people};
 use crate::time::Zone;
 use crate::{Problem, Result, words};
 
@@ -36,6 +36,7 @@ impl Act<'_> {
         credentials::revoke_all(db, Some(name), &[CredentialKind::PasswordLink], now).await?;
         let link = NewCredential::for_person(CredentialKind::PasswordLink, name, &self.caller.name);
         let (_, secret) = credentials::issue(db, link, now).await?;
+        grants::note(db, name, self.request.verb, self.caller, now).await?;
         Ok(Done { id: name.to_owned(), secret: Some(link_path(&secret)), ..self.note(Place::default(), summary) })
     }
 }
@@ -55,6 +56,12 @@ pub(super) async fn change(act: &mut Act<'_>) -> Acted {
     let (verb, name) = (act.request.verb, &person.id);
     let offer = |label: &str, effects| Offer::new(verb, name, format!("{label} {name}"), effects).at(person.version);
     let (changed, summary) = match verb {
+        Verb::SetRoles if person.uses_sso => {
+            return Err(Problem::wrong_state(format!(
+                "The roles of {name} come from their groups at the identity provider."
+            ))
+            .into());
+        }
         Verb::SetRoles => {
             let offer = offer("Change roles of", effects(["Takes effect at once, for their tokens too."]));
             act.confirm(Offer { choices: Some(role_choices("roles", true, &person.roles)), ..offer })?;
@@ -85,13 +92,17 @@ pub(super) async fn change(act: &mut Act<'_>) -> Acted {
     if person.is_admin() && !changed.is_admin() && everyone.iter().filter(|other| other.is_admin()).count() == 1 {
         return Err(Problem::wrong_state(format!("{name} is the only admin. Make someone else one first.")).into());
     }
+    if verb == Verb::EnablePerson || changed.roles.iter().any(|role| !person.roles.contains(role)) {
+        grants::note(&mut act.work.db, name, verb, act.caller, act.work.now).await?;
+    }
     people::update(&mut act.work.db, &changed).await?;
     Ok(act.note(Place::default(), summary))
 }
 
 pub(super) async fn reset_password(act: &mut Act<'_>) -> Acted {
-    let (Person { id: name, version, disabled, .. }, _) = act.lock_person().await?;
+    let (Person { id: name, version, disabled, uses_sso, .. }, _) = act.lock_person().await?;
     let effects = match disabled {
+        _ if uses_sso => Err(Problem::wrong_state(format!("{name} uses single sign-on, and has no password here."))),
         true => Err(Problem::wrong_state(format!("{name} is disabled. Enable them first."))),
         false => effects(["Gives you a one-time link, good for three days. Their password works until it is used."]),
     };

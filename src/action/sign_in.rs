@@ -1,4 +1,4 @@
-//! Getting in and out. These are the only actions open to someone who is not signed in.
+//! Getting in and out by password or by a one-time link. None of it needs a sign-in.
 
 use super::Verb;
 use crate::access::credentials::{self, Credential, NewCredential};
@@ -24,27 +24,34 @@ pub async fn with_password(desk: &Desk, name: &str, password: String) -> Result<
 
 /// For a caller that has made sure by its own means who this is.
 pub async fn vouched_for(desk: &Desk, name: &str) -> Result<String> {
-    let sign_in = NewCredential::for_person(CredentialKind::SignIn, name, name);
-    Ok(credentials::issue(&mut *desk.db.pool().acquire().await?, sign_in, desk.clock.now()).await?.1)
+    let (mut db, sign_in) = (desk.db.errand().await?, NewCredential::for_person(CredentialKind::SignIn, name, name));
+    let (_, secret) = credentials::issue(&mut db, sign_in, desk.clock.now()).await?;
+    db.commit().await?;
+    Ok(secret)
 }
 
 pub async fn sign_out(desk: &Desk, secret: &str) -> Result<()> {
-    let (mut db, now) = (desk.db.pool().acquire().await?, desk.clock.now());
-    match credentials::valid(&mut db, &[credentials::hash(secret)], now).await?.pop() {
-        Some(sign_in) if sign_in.kind == CredentialKind::SignIn => credentials::revoke(&mut db, sign_in.id, now).await,
-        _ => Ok(()),
+    let (mut db, now) = (desk.db.write().await?, desk.clock.now());
+    let found = credentials::valid(&mut db, &[credentials::hash(secret)], now).await?.pop();
+    if let Some(sign_in) = found.filter(|own| own.kind == CredentialKind::SignIn) {
+        credentials::revoke(&mut db, sign_in.id, now).await?;
+        db.commit().await?;
+        desk.live.note_lists();
     }
+    Ok(())
 }
 
 /// The path of a link that makes the first admin, or `None` if there is one.
 pub async fn first_admin_link(desk: &Desk) -> Result<Option<String>> {
-    let mut db = desk.db.pool().acquire().await?;
+    let mut db = desk.db.write().await?;
     if has_admin(&mut db).await? {
         return Ok(None);
     }
     let name = "(first start)";
     let link = NewCredential { person: None, ..NewCredential::for_person(CredentialKind::FirstAdminLink, name, name) };
-    Ok(Some(link_path(&credentials::issue(&mut db, link, desk.clock.now()).await?.1)))
+    let (_, secret) = credentials::issue(&mut db, link, desk.clock.now()).await?;
+    db.commit().await?;
+    Ok(Some(link_path(&secret)))
 }
 
 /// Whom a one-time link is for. `None` is the first admin, who has no name yet.
@@ -71,6 +78,7 @@ pub async fn redeem_link(desk: &Desk, secret: &str, name: &str, password: String
     credentials::revoke_all(&mut db, Some(name), &[CredentialKind::PasswordLink, CredentialKind::SignIn], now).await?;
     audit::append(&mut db, &[NewRecord::plain(name, Verb::SetPassword, name, summary)], now).await?;
     db.commit().await?;
+    desk.live.note_lists();
     vouched_for(desk, name).await
 }
 

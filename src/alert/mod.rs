@@ -19,7 +19,7 @@ text_enum! {
     /// Causes come before their symptoms.
     pub enum AlertKind {
         DestinationDown, SourceStale, UndosFailing, DeadLetters, OutboxBacklog, StuckSagas, PaymentsPending, Refusals,
-        NoOrders, Differences, CasesWaiting, RequestsWaiting, Questions, Test,
+        NoOrders, Differences, CasesWaiting, RequestsWaiting, Questions, OldTransaction, Test,
     }
 }
 

@@ -25,6 +25,7 @@ pub struct StoredRequest {
     pub decided_by: Option<String>,
     pub decision_note: Option<Personal>,
     pub evidence: Option<Evidence>,
+    pub access_note: Option<String>,
 }
 
 pub struct NewRequest<'a> {
@@ -63,13 +64,15 @@ pub struct Ruling<'a> {
     pub by: &'a str,
     pub note: Option<&'a str>,
     pub evidence: &'a Evidence,
+    pub access_note: Option<&'a str>,
 }
 
 /// A request changes only under its saga's lock.
 pub async fn decide(db: &mut Connection, id: RequestId, ruling: Ruling<'_>, now: DateTime) -> Result<()> {
     sqlx::query!(
         "update sagadesk.requests
-         set state = $2, decided_by = $3, decision_note = $4, evidence = $5::text::jsonb, decided_at = $6
+         set state = $2, decided_by = $3, decision_note = $4, evidence = $5::text::jsonb, decided_at = $6,
+             access_note = $7
          where id = $1",
         id as _,
         ruling.state as _,
@@ -77,6 +80,7 @@ pub async fn decide(db: &mut Connection, id: RequestId, ruling: Ruling<'_>, now:
         ruling.note,
         to_json(ruling.evidence)?,
         now,
+        ruling.access_note,
     )
     .execute(db)
     .await?;
@@ -109,7 +113,7 @@ pub async fn find(db: &mut Connection, ids: &[RequestId], orders: &[OrderId]) ->
                   measure::text as "measure!", title, amount, currency as "currency: Currency",
                   state as "state: RequestState", requested_at, requested_by, token_makers,
                   reason as "reason: Personal",
-                  decided_at, decided_by, decision_note as "decision_note: Personal", evidence::text
+                  decided_at, decided_by, decision_note as "decision_note: Personal", evidence::text, access_note
            from sagadesk.requests where id = any($1) or order_id = any($2) order by id"#,
         ids as _,
         orders as _,
@@ -132,6 +136,7 @@ pub async fn find(db: &mut Connection, ids: &[RequestId], orders: &[OrderId]) ->
             decided_at: row.decided_at,
             decided_by: row.decided_by,
             decision_note: row.decision_note,
+            access_note: row.access_note,
             evidence: row.evidence.as_deref().map(from_json).transpose()?,
         })
     });

@@ -4,6 +4,7 @@ use crate::db::{Connection, column};
 use crate::listing::{self, Filter, Page};
 use crate::order::OrderId;
 use crate::personal::{Personal, Sight};
+use crate::time::Zone;
 use crate::{DateTime, Problem, Result};
 
 pub struct NewRecord<'a> {
@@ -88,19 +89,23 @@ pub async fn sight(db: &mut Connection, actor: &str, order: &OrderId, since: Dat
 }
 
 /// Newest first.
-pub async fn list(db: &mut Connection, filter: &Filter) -> Result<Page<AuditRecord>> {
+pub async fn list(db: &mut Connection, filter: &Filter, zone: &Zone) -> Result<Page<AuditRecord>> {
+    let (from, to) = filter.period(zone)?;
     let rows = sqlx::query!(
         r#"select id, at, actor, action as "action: Verb", target, order_id as "order_id: OrderId", summary,
                   (select reason from sagadesk.audit_reasons where audit_id = id) as "reason: Personal"
            from sagadesk.audit
            where ($1::text is null or actor = $1) and ($2::text is null or action = $2)
              and ($3::text is null or order_id = $3) and ($4::bigint is null or id < $4)
+             and ($6::timestamptz is null or at >= $6) and ($7::timestamptz is null or at < $7)
            order by id desc limit $5"#,
         listing::text("actor", &filter.actor)?,
         listing::one_of("action", &filter.action, Verb::ALL)? as _,
         filter.order_id()? as _,
         filter.after::<i64>()?,
         filter.rows()?,
+        from,
+        to,
     )
     .fetch_all(db)
     .await?;
@@ -120,5 +125,5 @@ pub async fn get(db: &mut Connection, id: &str) -> Result<AuditRecord> {
     let missing = || Problem::not_found("audit record", id);
     let after = id.parse::<i64>().ok().and_then(|id| id.checked_add(1)).ok_or_else(missing)?;
     let just_it = Filter { after: Some(after.to_string()), limit: Some("1".to_owned()), ..Filter::default() };
-    list(db, &just_it).await?.items.pop().filter(|record| record.id == id).ok_or_else(missing)
+    list(db, &just_it, &Zone::utc()).await?.items.pop().filter(|record| record.id == id).ok_or_else(missing)
 }

@@ -1,6 +1,6 @@
 //! What a dead letter's headers say of where and why it failed.
 
-use super::{Header, Parcel};
+use super::{Header, NOT_UTF8, Parcel};
 use crate::DateTime;
 use crate::problem::check_line;
 use crate::words::shortened;
@@ -80,9 +80,9 @@ pub fn of(parcel: &Parcel, found_in: &str) -> Failure {
     let detail = Vec::from_iter(parts.into_iter().flatten()).join("\n");
     let time = parcel.header(&["MT-Fault-Timestamp", "x-death.time"]);
     Failure {
-        origin: origin(parcel, found_in).and_then(name),
+        origin: origin(parcel, found_in).and_then(name).filter(|_| parcel.is_whole()),
         consumer: parcel.header(&CONSUMERS).and_then(name),
-        cause: cause(parcel, !detail.is_empty()),
+        cause: if parcel.is_whole() { cause(parcel, !detail.is_empty()) } else { NOT_UTF8.to_owned() },
         detail: (!detail.is_empty()).then(|| shortened(&detail, MOST_DETAIL_CHARACTERS)),
         attempts: number("MT-Fault-RetryCount").map(|retries| retries + 1).or(number("x-death.count")).unwrap_or(1),
         at: time.and_then(|time| crate::source::times::parse(time, chrono_tz::UTC)).or(parcel.sent_at()),

@@ -4,12 +4,12 @@
 pub(crate) mod failure;
 mod kafka;
 mod parcel;
-mod rabbitmq;
+pub(crate) mod rabbitmq;
 mod route;
 pub(crate) mod store;
 
 pub(crate) use kafka::{Kafka, Sasl};
-pub(crate) use parcel::{Header, Parcel, Received, digest};
+pub(crate) use parcel::{Header, NOT_UTF8, Parcel, Received, UNPARSED, digest};
 pub(crate) use rabbitmq::RabbitMq;
 pub(crate) use route::Whence;
 
@@ -130,10 +130,9 @@ impl Broker {
         tokio::time::timeout(timeout, confirmed).await.unwrap_or_else(|_| Err(Fault::unconfirmed(timeout)))
     }
 
-    /// With `one_by_one`, all that lies ahead of a message that ends the reading is acknowledged first.
-    pub(crate) async fn read(&self, inlet: &Inlet, one_by_one: bool) -> Result<Reading, Fault> {
+    pub(crate) async fn read(&self, inlet: &Inlet) -> Result<Reading, Fault> {
         match &self.client {
-            Client::RabbitMq(client) => client.read(self, inlet, one_by_one).await,
+            Client::RabbitMq(client) => client.read(self, inlet).await,
             Client::Kafka(client) => client.read(self, inlet),
         }
     }

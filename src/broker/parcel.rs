@@ -7,6 +7,10 @@ use bytes::Bytes;
 use prost::Message as _;
 use sha2::{Digest, Sha256};
 
+/// The header that holds what could not be parsed of a message's properties and key.
+pub const UNPARSED: &str = "x-sagadesk-unparsed";
+pub const NOT_UTF8: &str = "a property, key or header name of it is not UTF-8";
+
 /// All but its body is stored in this encoding, so a tag must never be used for anything else.
 #[derive(Clone, PartialEq, prost::Message)]
 #[prost(skip_debug)]
@@ -85,6 +89,10 @@ impl Parcel {
     /// The latest value under the first of these names that has one.
     pub fn header(&self, names: &[&str]) -> Option<&str> {
         names.iter().find_map(|name| self.all_called(name).next_back()?.text())
+    }
+
+    pub fn is_whole(&self) -> bool {
+        self.all_called(UNPARSED).next().is_none()
     }
 
     pub fn key_text(&self) -> Option<&str> {

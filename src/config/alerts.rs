@@ -59,7 +59,7 @@ fn usual_rule(kind: AlertKind) -> Rule {
         UndosFailing | DeadLetters | StuckSagas => (Duration::ZERO, 1, Critical),
         OutboxBacklog => (5 * MINUTE, 1, Critical),
         Refusals | NoOrders => (15 * MINUTE, 10, Critical),
-        PaymentsPending => (60 * MINUTE, 1, Warning),
+        PaymentsPending | OldTransaction => (60 * MINUTE, 1, Warning),
         CasesWaiting => (24 * 60 * MINUTE, 1, Warning),
         RequestsWaiting => (4 * 60 * MINUTE, 1, Warning),
         Differences | Questions | Test => (Duration::ZERO, 1, Warning),

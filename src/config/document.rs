@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 use toml::Spanned;
 
-const LONGEST_DURATION: Duration = Duration::from_secs(3650 * 24 * 3600);
+const LONGEST_DURATION: Duration = Duration::from_secs(30 * 366 * 24 * 3600);
 
 #[derive(Debug, thiserror::Error)]
 #[error("{place}: {message}")]
@@ -162,7 +162,7 @@ impl Reader<'_> {
             Ok(duration) if (Duration::from_millis(1)..=LONGEST_DURATION).contains(&duration) => Ok(Some(duration)),
             _ => Err(self.error(
                 value.span(),
-                format!("`{key}` is not a duration from 1ms to 3650d. Write it like \"250ms\", \"5s\" or \"15m\"."),
+                format!("`{key}` is not a duration from 1ms to 30y. Write it like \"250ms\", \"5s\" or \"15m\"."),
             )),
         }
     }

@@ -32,6 +32,8 @@ pub struct File {
     pub links: Named<Link>,
     pub masking: Masking,
     pub telemetry: Telemetry,
+    pub retention: Retention,
+    pub sso: Option<Sso>,
 }
 
 #[derive(Deserialize)]
@@ -273,4 +275,24 @@ pub struct Broker {
     pub retry_to: Named<Text>,
     pub order_id: Option<Several>,
     pub key_is_order_id: Option<Spanned<bool>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Retention {
+    pub orders: Option<DurationText>,
+    pub refundable_for: Option<DurationText>,
+    pub audit: Option<DurationText>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Sso {
+    pub issuer: Text,
+    pub client_id: Text,
+    pub client_secret: Text,
+    pub scopes: Option<Several>,
+    pub name_claim: Option<String>,
+    pub groups_claim: Option<String>,
+    pub roles: Named<Several>,
 }

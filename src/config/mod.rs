@@ -10,9 +10,11 @@ mod flows;
 mod outlets;
 mod payments;
 mod queries;
+mod retention;
 mod sagas;
 mod services;
 mod sources;
+mod sso;
 mod subscribers;
 mod support;
 mod telemetry;
@@ -24,6 +26,7 @@ pub use document::{ConfigError, Document};
 pub(crate) use flows::FlowConfig;
 pub(crate) use outlets::AtBroker;
 pub(crate) use payments::Provider;
+pub(crate) use retention::Retention;
 pub(crate) use subscribers::EventType;
 
 use crate::outbox::Pacing;
@@ -57,6 +60,8 @@ pub struct Config {
     pub(crate) alerts: Alerts,
     pub(crate) support: support::Support,
     pub(crate) telemetry: telemetry::Telemetry,
+    pub(crate) retention: Retention,
+    pub(crate) sso: Option<crate::access::sso::IdentityProvider>,
 }
 
 pub(crate) struct SagaConfig {
@@ -267,6 +272,8 @@ impl Config {
             alerts: alerts::read(reader, &services, &file)?,
             support: support::read(reader, &file)?,
             telemetry: telemetry::read(reader, &services, &file.telemetry)?,
+            retention: retention::read(reader, &file.retention)?,
+            sso: file.sso.as_ref().map(|given| sso::read(reader, &services, given)).transpose()?,
             brokers: services.brokers,
             sagas,
             providers,

@@ -65,7 +65,7 @@ async fn run_apart_on_failure<J: Job>(desk: &Desk, jobs: &[J]) -> Vec<Result<J::
     let mut results = Vec::with_capacity(jobs.len());
     let mut parts = vec![jobs];
     while let Some(part) = parts.pop() {
-        match J::run(desk, part).await {
+        match desk.unless_cut_off(J::run(desk, part)).await.flatten() {
             Ok(outputs) => results.extend(outputs),
             Err(problem) if part.len() == 1 || problem.code == Code::Unavailable => {
                 results.extend(part.iter().map(|_| Err(problem.clone())));

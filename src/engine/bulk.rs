@@ -17,7 +17,7 @@ pub async fn run(desk: Desk) {
 }
 
 async fn take_turns(desk: &Desk) -> Result<Duration> {
-    let busy = store::busy(&mut *desk.db.pool().acquire().await?).await?;
+    let busy = store::busy(&mut *desk.db.write().await?).await?;
     let mut has_sent = false;
     for id in busy {
         has_sent |= turn::take(desk, id).await?;

@@ -24,6 +24,7 @@ const MOST_UNROUTED_AT_ONCE: usize = 64;
 pub struct Delivery {
     message: Message,
     lease: i64,
+    until: DateTime,
     errand: Errand,
     /// As it was before this lease.
     row: Queued,
@@ -44,13 +45,13 @@ impl Delivery {
                 Errand::Send
             }
         };
-        Self { message, lease, errand, row: before, way }
+        Self { message, lease, until, errand, row: before, way }
     }
 }
 
 pub async fn run(desk: Desk) {
     while !desk.is_stopping() {
-        let pause = match claim(&desk).await {
+        let pause = match desk.unless_cut_off(claim(&desk)).await.flatten() {
             Ok(next_due) => next_due.and_then(|due| (due - desk.clock.now()).to_std().ok()).unwrap_or(POLL).min(POLL),
             Err(_) => {
                 tokio::time::sleep(POLL).await;
@@ -115,7 +116,11 @@ pub fn set_off(desk: &Desk, delivery: Delivery) {
 }
 
 async fn deliver(desk: Desk, delivery: Delivery) {
-    let Delivery { message, lease, errand, row, way } = delivery;
+    let Delivery { message, lease, until, errand, row, way } = delivery;
+    // After a pause, the saga may have gone on without this call, and have concluded that it was never made.
+    if desk.clock.now() >= until {
+        return;
+    }
     let (response, is_spared) = match &way {
         Some((route, slot)) => {
             let began = Instant::now();

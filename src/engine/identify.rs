@@ -23,7 +23,7 @@ impl Job for Lookup {
         let mut hashes: Vec<_> = lookups.iter().map(|lookup| lookup.secret_hash.clone()).collect();
         hashes.dedup();
         let now = desk.clock.now();
-        let valid = credentials::valid(&mut *desk.db.pool().acquire().await?, &hashes, now).await?;
+        let valid = credentials::valid(&mut *desk.db.errand().await?, &hashes, now).await?;
         let callers = lookups.iter().map(|lookup| {
             let found = valid.iter().find(|known| known.secret_hash == lookup.secret_hash && known.kind == lookup.kind);
             Ok(found.map(|credential| credential.caller(now)))

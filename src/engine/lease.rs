@@ -32,5 +32,8 @@ async fn take(desk: &Desk, name: &str, holder: i64) -> Result<bool> {
         name,
         holder,
     );
-    Ok(query.execute(desk.db.pool()).await?.rows_affected() == 1)
+    let mut db = desk.db.errand().await?;
+    let is_held = query.execute(&mut *db).await?.rows_affected() == 1;
+    db.commit().await?;
+    Ok(is_held)
 }

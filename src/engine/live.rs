@@ -1,10 +1,9 @@
 //! Hints that orders have changed, for open pages. A hint may be lost: pages also refresh on a timer.
 
 use super::{Desk, locked};
-use crate::Result;
-use sqlx::postgres::PgListener;
+use crate::{Problem, Result};
 use std::collections::BTreeSet;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 use tokio::sync::{Notify, broadcast};
@@ -23,7 +22,7 @@ pub struct Live {
     has_news: Notify,
     changes: broadcast::Sender<Changes>,
     generation: AtomicU64,
-    is_database_up: AtomicBool,
+    outage: Mutex<Option<Problem>>,
 }
 
 impl Live {
@@ -34,7 +33,7 @@ impl Live {
             has_news: Notify::new(),
             changes: broadcast::channel(8).0,
             generation: AtomicU64::new(0),
-            is_database_up: AtomicBool::new(true),
+            outage: Mutex::default(),
         }
     }
 
@@ -67,17 +66,18 @@ impl Live {
         self.generation.fetch_add(1, Relaxed);
     }
 
-    pub fn is_database_up(&self) -> bool {
-        self.is_database_up.load(Relaxed)
+    /// Why the database cannot be used, while it cannot.
+    pub fn outage(&self) -> Option<Problem> {
+        locked(&self.outage).clone()
     }
 
-    pub(super) fn set_database_up(&self, is_up: bool) {
-        if self.is_database_up.swap(is_up, Relaxed) == is_up {
+    pub(super) fn set_outage(&self, outage: Option<Problem>) {
+        if std::mem::replace(&mut *locked(&self.outage), outage.clone()) == outage {
             return;
         }
-        match is_up {
-            true => tracing::info!("the database is back"),
-            false => tracing::error!("the database is not answering; work resumes when it is back"),
+        match outage {
+            None => tracing::info!("the database is back"),
+            Some(cause) => tracing::error!(%cause, "the database is not answering; work resumes when it is back"),
         }
         self.publish("*");
     }
@@ -96,21 +96,25 @@ pub async fn announce(desk: Desk) {
         let hints: Vec<_> = std::mem::take(&mut *locked(&live.unannounced)).iter().map(u32::to_string).collect();
         let changes = if hints.len() > MOST_HINTS { "*".to_owned() } else { hints.join(" ") };
         live.publish(&changes);
-        let notice = format!("{}{changes}", live.instance);
-        let _ = sqlx::query!("select from pg_notify($1, $2)", CHANNEL, notice).execute(desk.db.pool()).await;
+        let _ = tell_other_instances(&desk, format!("{}{changes}", live.instance)).await;
         tokio::time::sleep(SHORTEST_GAP).await;
     }
 }
 
+async fn tell_other_instances(desk: &Desk, notice: String) -> Result<()> {
+    let mut db = desk.db.errand().await?;
+    sqlx::query!("select from pg_notify($1, $2)", CHANNEL, notice).execute(&mut *db).await?;
+    Ok(db.commit().await?)
+}
+
 pub async fn listen(desk: Desk) {
-    loop {
-        let _ = relay_other_instances(&desk).await;
+    while relay_other_instances(&desk).await.is_err() {
         tokio::time::sleep(Duration::from_secs(1)).await;
     }
 }
 
 async fn relay_other_instances(desk: &Desk) -> Result<()> {
-    let mut listener = PgListener::connect_with(desk.db.pool()).await?;
+    let Some(mut listener) = desk.db.listener().await? else { return Ok(()) };
     listener.listen(CHANNEL).await?;
     loop {
         let notice = listener.recv().await?;

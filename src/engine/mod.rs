@@ -19,6 +19,7 @@ pub(crate) mod observe;
 pub(crate) mod reconcile;
 mod reply;
 mod results;
+mod retention;
 mod settle;
 mod start;
 mod stripe;
@@ -91,7 +92,7 @@ impl Desk {
     pub async fn open(database: PgConnectOptions, config: Config) -> Result<Self, OpenError> {
         let db = Db::open(database).await?;
         let desk = Self(Arc::new(Parts {
-            clock: Clock::new(db.time().await?),
+            clock: Clock::new(db.probe().await?),
             live: Live::new(),
             db,
             config: ArcSwap::default(),
@@ -117,20 +118,22 @@ impl Desk {
     /// `document` is watched for changes to the files that it refers to.
     pub fn run_engine(&self, document: Document) {
         self.tasks.spawn(dispatch::run(self.clone()));
-        self.spawn_until_stopped(upkeep::run(self.clone(), document));
-        self.spawn_until_stopped(reconcile::run_schedule(self.clone()));
+        self.tasks.spawn(self.stopping.clone().run_until_cancelled_owned(upkeep::run(self.clone(), document)));
+        self.tasks.spawn(self.stopping.clone().run_until_cancelled_owned(upkeep::watch_database(self.clone())));
+        self.keep_running(reconcile::run_schedule);
         mirror::start(self);
         self.tasks.spawn(brokers::run(self.clone()));
-        self.spawn_until_stopped(bulk::run(self.clone()));
-        let desk = self.clone();
-        self.spawn_until_stopped(async move { desk.traces.keep_sending(&desk.config, &desk.metrics).await });
-        self.spawn_until_stopped(live::announce(self.clone()));
-        self.spawn_until_stopped(live::listen(self.clone()));
+        self.keep_running(bulk::run);
+        self.keep_running(retention::run);
+        self.keep_running(|desk| async move { desk.traces.keep_sending(&desk.config, &desk.metrics).await });
+        self.keep_running(live::announce);
+        self.keep_running(live::listen);
     }
 
     /// What is sent links to `origin`.
     pub fn run_alerts(&self, origin: &str) {
-        self.spawn_until_stopped(alerts::run(self.clone(), origin.to_owned()));
+        let origin = origin.to_owned();
+        self.keep_running(move |desk| alerts::run(desk, origin.clone()));
     }
 
     /// Takes on no more calls. Those under way go on.
@@ -164,8 +167,9 @@ impl Desk {
         let _ = tokio::time::timeout(Duration::from_secs(2), self.db.close()).await;
     }
 
-    pub async fn check_database(&self) -> Result<()> {
-        self.db.time().await.map(drop)
+    /// Drops `work` if the database vanishes under it.
+    pub async fn unless_cut_off<T>(&self, work: impl Future<Output = T>) -> Result<T> {
+        self.db.unless_cut_off(work).await
     }
 
     async fn adopt(&self, config: Config) -> Result<()> {
@@ -184,8 +188,17 @@ impl Desk {
         self.config.store(Arc::new(config));
     }
 
-    fn spawn_until_stopped(&self, task: impl Future<Output = ()> + Send + 'static) {
-        self.tasks.spawn(self.stopping.clone().run_until_cancelled_owned(task));
+    /// Until it ends or the desk stops, and afresh each time that the database is lost.
+    fn keep_running<Task: Future<Output = ()> + Send + 'static>(&self, task: impl Fn(Self) -> Task + Send + 'static) {
+        let desk = self.clone();
+        self.tasks.spawn(self.stopping.clone().run_until_cancelled_owned(async move {
+            loop {
+                let run = task(desk.clone());
+                if desk.unless_cut_off(run).await.is_ok() {
+                    return;
+                }
+            }
+        }));
     }
 }
 

@@ -10,10 +10,11 @@ use crate::order::store::{self as orders, NewOrder};
 use crate::personal::Personal;
 use crate::problem::{Code, check_line};
 use crate::saga::contents::{Contents, is_same_json, is_traceparent};
+use crate::saga::keys::{self, Original};
 use crate::saga::rules::{self, Input};
-use crate::saga::store::{self as sagas, NewSaga, Original, StoredSaga};
+use crate::saga::store::{self as sagas, NewSaga, StoredSaga};
 use crate::saga::{Definition, Saga, SagaId, SagaState};
-use crate::{DateTime, Problem, Result, payment, stripe, words};
+use crate::{DateTime, Problem, Result, payment, retention, stripe, words};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use std::collections::HashSet;
@@ -82,7 +83,7 @@ impl Desk {
             return Err(Problem::invalid("wait", format!("`wait` may be up to {}s.", LONGEST_WAIT.as_secs())));
         }
         let start = self.check(start, options)?;
-        let mut waiter = self.waiters.add(start.saga.id);
+        let mut waiter = self.waiters.add(start.saga.id)?;
         let mut started = self.starts.submit(self, start).await?;
         let deadline = tokio::time::Instant::now() + wait;
         while !started.state.has_ended() && tokio::time::Instant::now() < deadline && !self.is_stopping() {
@@ -90,14 +91,14 @@ impl Desk {
             started.state = match tokio::time::timeout_at(next_look, &mut waiter.ended).await {
                 Ok(state) => return Ok(Started { state: state.unwrap_or(started.state), ..started }),
                 // The saga has started, so a failed look must not read as a failed start.
-                Err(_) => self.state_of(started.id).await.unwrap_or(started.state),
+                Err(_) => self.unless_cut_off(self.state_of(started.id)).await.flatten().unwrap_or(started.state),
             };
         }
         Ok(started)
     }
 
     async fn state_of(&self, saga: SagaId) -> Result<SagaState> {
-        sagas::state_of(&mut *self.db.pool().acquire().await?, saga).await
+        sagas::state_of(&mut *self.db.read().await?, saga).await
     }
 
     fn check(&self, start: Start, options: StartOptions) -> Result<CheckedStart> {
@@ -189,19 +190,21 @@ impl batch::Job for CheckedStart {
             }
         }
         let inserted: HashSet<_> = sagas::insert(&mut work.db, &rows, false).await?.into_iter().collect();
+        rows.retain(|row| inserted.contains(&row.stored.saga.id));
+        let mut taken_back = keys::take_back_refused(&mut work.db, &rows).await?;
 
         let (mut results, mut placed) = (Vec::new(), Vec::new());
         for (start, (stored, effects)) in starts.iter().zip(begun) {
-            if inserted.contains(&start.saga.id) {
+            if let Some(refusal) = taken_back.remove(&start.saga.id) {
+                results.push(start.answer_to(refusal));
+            } else if inserted.contains(&start.saga.id) {
                 results.push(Ok(Started { id: start.saga.id, state: stored.state, is_new: true }));
                 placed.push(start.placed());
                 work.absorb_start(stored, effects).await?;
             } else {
-                let original = sagas::with_key(&mut work.db, &start.row(&stored)).await?;
+                let original = keys::holder(&mut work.db, &start.row(&stored)).await?;
                 results.push(match start.holder_of_adopted(&mut work).await?.filter(|_| original.is_none()) {
-                    Some(order) => {
-                        Err(Problem::invalid("payment_method", format!("This intent pays for order {order}.")))
-                    }
+                    Some(order) => Err(Problem::invalid("payment_method", format!("This intent pays for {order}."))),
                     None => start.repeat_of(original),
                 });
             }
@@ -220,11 +223,15 @@ impl CheckedStart {
     }
 
     /// One payment must not pay for two orders.
-    async fn holder_of_adopted(&self, work: &mut Work<'_>) -> Result<Option<OrderId>> {
+    async fn holder_of_adopted(&self, work: &mut Work<'_>) -> Result<Option<String>> {
         let Some((intent, provider)) = self.saga.progress.adopts.as_ref().zip(provider_of(&self.saga)) else {
             return Ok(None);
         };
-        Ok(payment::store::owner(&mut work.db, provider, None, intent).await?.map(|(_, order)| order))
+        if let Some((_, order)) = payment::store::owner(&mut work.db, provider, None, intent).await? {
+            return Ok(Some(format!("order {order}")));
+        }
+        let was_removed = retention::had_payment(&mut work.db, provider, intent).await?;
+        Ok(was_removed.then(|| "an order that retention has removed".to_owned()))
     }
 
     fn row<'a>(&'a self, stored: &'a StoredSaga) -> NewSaga<'a> {
@@ -247,12 +254,30 @@ impl CheckedStart {
         {
             return Ok(Started { id: original.id, state: original.state, is_new: false });
         }
+        Err(self.key_reused())
+    }
+
+    /// A removed saga's input is gone, so only the rest of its start is compared.
+    fn answer_to(&self, refusal: keys::Refusal) -> Result<Started> {
+        match refusal {
+            keys::Refusal::Spent { id, state, fingerprint } if fingerprint == self.fingerprint => {
+                Ok(Started { id, state, is_new: false })
+            }
+            keys::Refusal::Spent { .. } => Err(self.key_reused()),
+            keys::Refusal::TooMany => Err(Problem::invalid(
+                "order_id",
+                format!("An order may have up to {} sagas. Check that this is one order's id.", keys::MOST_OF_AN_ORDER),
+            )),
+        }
+    }
+
+    fn key_reused(&self) -> Problem {
         let detail = match self.idempotency_key {
             Some(_) => "This Idempotency-Key has started a saga with other content. Use a new key for a new saga.",
             None => {
                 "This saga has been started for this order with other content. To run it again, send an Idempotency-Key."
             }
         };
-        Err(Problem::new(Code::KeyReused, detail))
+        Problem::new(Code::KeyReused, detail)
     }
 }

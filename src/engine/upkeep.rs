@@ -10,15 +10,23 @@ use tokio::task::JoinSet;
 const GAP: Duration = Duration::from_millis(500);
 const MOST_WOKEN_AT_ONCE: i64 = 500;
 
+pub async fn watch_database(desk: Desk) {
+    loop {
+        desk.live.set_outage(desk.db.probe().await.map(|time| desk.clock.sync(time)).err());
+        tokio::time::sleep(GAP).await;
+    }
+}
+
 pub async fn run(desk: Desk, mut document: Document) {
     loop {
-        let time = desk.db.time().await.map(|time| desk.clock.sync(time));
-        desk.live.set_database_up(time.is_ok());
         // Each logs its own errors, and is tried again in the next turn.
-        if time.is_ok() {
+        let turn = async {
             let _ = desk.wake_due_sagas().await;
             let _ = publish_destinations(&desk).await;
             reload_changed_files(&desk, &mut document).await;
+        };
+        if desk.live.outage().is_none() {
+            let _ = desk.unless_cut_off(turn).await;
         }
         tokio::time::sleep(GAP).await;
     }
@@ -63,7 +71,9 @@ async fn publish_destinations(desk: &Desk) -> Result<()> {
     if conditions.is_empty() {
         return Ok(());
     }
-    destination::store::publish(&mut *desk.db.pool().acquire().await?, &conditions, desk.clock.now()).await
+    let mut db = desk.db.write().await?;
+    destination::store::publish(&mut db, &conditions, desk.clock.now()).await?;
+    Ok(db.commit().await?)
 }
 
 async fn reload_changed_files(desk: &Desk, document: &mut Document) {

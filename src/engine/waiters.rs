@@ -1,10 +1,15 @@
 //! Callers who wait for a saga's end.
 
 use super::locked;
+use crate::problem::Code;
 use crate::saga::{SagaId, SagaState};
+use crate::{Problem, Result};
 use std::collections::HashMap;
 use std::sync::Mutex;
 use tokio::sync::oneshot;
+
+/// Half of the requests that a server takes at once, so that the replies which they wait for still get in.
+const MOST_WAITERS: usize = 1000;
 
 #[derive(Default)]
 pub struct Waiters(Mutex<HashMap<SagaId, oneshot::Sender<SagaState>>>);
@@ -16,10 +21,14 @@ pub struct Waiter<'a> {
 }
 
 impl Waiters {
-    pub fn add(&self, saga: SagaId) -> Waiter<'_> {
-        let (end, ended) = oneshot::channel();
-        locked(&self.0).insert(saga, end);
-        Waiter { waiters: self, saga, ended }
+    pub fn add(&self, saga: SagaId) -> Result<Waiter<'_>> {
+        let ((end, ended), mut waiting) = (oneshot::channel(), locked(&self.0));
+        if waiting.len() >= MOST_WAITERS {
+            let detail = format!("{MOST_WAITERS} starts are waiting already. Try again, or leave out `wait`.");
+            return Err(Problem::new(Code::Overloaded, detail));
+        }
+        waiting.insert(saga, end);
+        Ok(Waiter { waiters: self, saga, ended })
     }
 
     pub fn tell(&self, saga: SagaId, state: SagaState) {

@@ -39,6 +39,12 @@ struct Outside<'a> {
 
 /// With no id, an event is known by its bytes, so that one which is sent or handed over twice counts once.
 pub fn read(parcel: &Parcel, broker: &Broker, mapping: &Mapping) -> Result<Incoming> {
+    if !parcel.is_whole() {
+        return Err(Problem::new(
+            crate::problem::Code::Malformed,
+            format!("AMQP's rules are broken: {}.", crate::broker::NOT_UTF8),
+        ));
+    }
     let mut event = as_it_came(parcel, broker, mapping)?;
     event.id.get_or_insert_with(|| hex::encode(digest([parcel.key.as_deref().unwrap_or_default(), &parcel.body])));
     Ok(event)

@@ -78,13 +78,14 @@ columns! {
         request = row.id, order_id = row.order_id, kind: row.kind, amount: row.money, currency: row.money.currency,
         state = row.state, requested_utc: row.requested_at, requested_by: row.requested_by, reason = row.reason,
         decided_utc: row.decided_at, decided_by: row.decided_by, decision_note ? row.decision_note, reference: row.reference,
+        access_note: row.access_note,
     }
     RegisterEntry, |row| {
         entry: "refund", time_utc: row.created_at, order_id = row.order_id, amount: row.money, currency: row.money.currency,
         state = row.state, settled_utc: row.settled_at, origin = row.origin, provider: row.provider, reference: row.reference,
         bank_reference: row.bank_reference, charge_reference: row.charge_reference, request ? row.request_id,
         requested_by: row.requested_by, reason ? row.reason, approved_by: row.approved_by, approved_utc: row.approved_at,
-        rule: row.rule, evidence: row.evidence, payment_id = row.id,
+        rule: row.rule, evidence: row.evidence, payment_id = row.id, access_note: row.access_note,
     }
     AlertView, |row| {
         alert = row.id, kind = row.kind, severity = row.cause.severity, state = row.state, summary: row.summary,

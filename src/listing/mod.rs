@@ -22,9 +22,9 @@ pub struct Filter {
     pub order_id: Option<String>,
     /// One of the item's states. Dead letters, cases and alerts also take `all`.
     pub state: Option<String>,
-    /// Orders and sagas: from this day (in the caller's time zone) or RFC 3339 time.
+    /// Orders, sagas and audit: from this day (in the caller's time zone) or RFC 3339 time.
     pub from: Option<String>,
-    /// Orders and sagas: up to the end of this day, or up to this time.
+    /// Orders, sagas and audit: up to the end of this day, or up to this time.
     pub to: Option<String>,
     /// Orders: `unknown` for those with a payment in doubt, `pending` for any with no outcome, `owed` for those due a refund.
     pub money: Option<String>,

@@ -119,8 +119,12 @@ pub async fn caused_by(db: &mut Connection, saga: crate::saga::SagaId, cause: Me
     .await?)
 }
 
+/// Those that are stored, or were until retention removed them.
 pub async fn known(db: &mut Connection, ids: &[MessageId]) -> Result<Vec<MessageId>> {
-    let query =
-        sqlx::query_scalar!(r#"select id as "id: MessageId" from sagadesk.messages where id = any($1)"#, ids as _);
+    let query = sqlx::query_scalar!(
+        r#"select id as "id!: MessageId" from sagadesk.messages where id = any($1)
+           union all select id from sagadesk.removed_ids where id = any($1)"#,
+        ids as _,
+    );
     Ok(query.fetch_all(db).await?)
 }

@@ -3,9 +3,10 @@ use crate::db::{Connection, column};
 use crate::listing::{self, Filter, Page, TimeAnd};
 use crate::money::{Currency, Money};
 use crate::personal::Personal;
+use crate::problem::Code;
 use crate::saga::SagaState;
 use crate::time::Zone;
-use crate::{DateTime, Problem, Result};
+use crate::{DateTime, Problem, Result, retention};
 
 #[derive(Clone, Debug)]
 pub struct StoredOrder {
@@ -71,8 +72,22 @@ pub async fn find(db: &mut Connection, ids: &[OrderId]) -> Result<Vec<StoredOrde
 }
 
 pub async fn get(db: &mut Connection, id: &str) -> Result<StoredOrder> {
-    let found = find(db, id.parse::<OrderId>().ok().as_slice()).await?.pop();
-    found.ok_or_else(|| Problem::not_found("order", id))
+    let Ok(order) = id.parse::<OrderId>() else { return Err(Problem::not_found("order", id)) };
+    match find(db, std::slice::from_ref(&order)).await?.pop() {
+        Some(found) => Ok(found),
+        None if retention::had_order(db, &order).await? => Err(Problem::new(
+            Code::NotFound,
+            format!("Order “{id}” had finished, and was removed when its retention period ended."),
+        )),
+        None => Err(Problem::not_found("order", id)),
+    }
+}
+
+/// Retention cannot remove it until the transaction ends.
+pub async fn hold(db: &mut Connection, id: &str) -> Result<OrderId> {
+    let order = id.parse::<OrderId>().ok();
+    sqlx::query!("select from sagadesk.orders where id = $1 for key share", order as _).execute(&mut *db).await?;
+    Ok(get(db, id).await?.id)
 }
 
 /// Newest first.

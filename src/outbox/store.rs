@@ -70,7 +70,7 @@ pub async fn lock_probe(db: &mut Connection, route: &str, now: DateTime) -> Resu
     lock(db, &fresh).await
 }
 
-/// The first `new` of the rows are not there yet. Not looking for them saves a third of the work.
+/// The first `new` of the rows are not there yet. Not looking for them is quicker.
 pub async fn write(db: &mut Connection, rows: &[&Queued], new: usize, removed: &[MessageId]) -> Result<()> {
     if rows.is_empty() && removed.is_empty() {
         return Ok(());
@@ -128,6 +128,18 @@ pub async fn note_leases(db: &mut Connection, rows: &[Queued]) -> Result<()> {
     );
     query.execute(db).await?;
     Ok(())
+}
+
+/// After a restore, any unsent message may have been sent. Gives how many there are.
+pub async fn doubt_all(db: &mut Connection, now: DateTime) -> Result<u64> {
+    let query = sqlx::query!(
+        "update sagadesk.outbox
+         set state = 'in_doubt', sends = greatest(sends, 1), first_sent_at = coalesce(first_sent_at, queued_at),
+             last_sent_at = $1
+         where state = 'queued'",
+        now,
+    );
+    Ok(query.execute(db).await?.rows_affected())
 }
 
 pub struct Head {

@@ -52,6 +52,7 @@ pub use search::search;
 pub(crate) use shared::Shared;
 pub use sources::{source, sources};
 pub use timeline::timeline;
+pub use verdict::summary as verdict;
 
 use crate::access::{Caller, Permission};
 use crate::db::Transaction;

@@ -11,7 +11,7 @@ use crate::payment::{Origin, Payment, PaymentKind, PaymentState};
 use crate::personal::Shown;
 use crate::saga::SagaState;
 use crate::saga::rules::Reception;
-use crate::timeline::store::StoredEntry;
+use crate::timeline::store::{MOST_READ, StoredEntry};
 use crate::timeline::{Attempt, Bearing, Event, Mirrored, Topic, Via, Written};
 use crate::view::{Entry, Tone};
 use crate::words::{self, capitalised};
@@ -141,6 +141,9 @@ fn text(event: &Event, subject: &str) -> (String, Tone) {
         ),
         Event::Attempt(_) | Event::Interrupted => {
             (format!("{subject}: an attempt ended with no outcome recorded"), Tone::Waiting)
+        }
+        Event::Abridged => {
+            (format!("Only the latest {} entries are shown", words::grouped(MOST_READ as u64)), Tone::Waiting)
         }
         Event::DeadLettered => (format!("{subject} became a dead letter"), Tone::Bad),
         Event::Overdue { after_ms } => {

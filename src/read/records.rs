@@ -8,7 +8,7 @@ use crate::engine::Desk;
 use crate::listing::{Filter, Page};
 
 pub async fn audit(desk: &Desk, caller: &Caller, filter: &Filter) -> Result<Page<AuditRecord>> {
-    store::list(&mut Snapshot::take(desk, caller, Permission::Read).await?.db, filter).await
+    store::list(&mut Snapshot::take(desk, caller, Permission::Read).await?.db, filter, &caller.zone).await
 }
 
 pub async fn audit_record(desk: &Desk, caller: &Caller, id: &str) -> Result<AuditRecord> {

@@ -102,7 +102,8 @@ impl Snapshot<'_> {
                           select actor from sagadesk.audit
                           where refund.rule is not null and order_id = refund.order_id
                             and action = 'compensate' and target = refund.saga_id::text limit 1)) as requested_by,
-                      reason as "reason?: Personal", decided_by, decided_at, requests.evidence::text as approved_on
+                      reason as "reason?: Personal", decided_by, decided_at, access_note,
+                      requests.evidence::text as approved_on
                from sagadesk.payments refund left join sagadesk.requests on requests.id = refund.request_id
                where kind = 'refund' and created_at >= $1 and created_at < $2
                  and ($3::text is null or refund.order_id = $3)
@@ -138,6 +139,7 @@ impl Snapshot<'_> {
                 reason: row.reason.map(|reason| reason.show(Sight::Masked)),
                 approved_by: row.decided_by,
                 approved_at: row.decided_at,
+                access_note: row.access_note,
                 evidence: approved_on.map(|evidence| evidence.to_string()).or(row.evidence).unwrap_or_default(),
             })
         });

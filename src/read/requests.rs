@@ -88,6 +88,7 @@ impl Snapshot<'_> {
             reason: request.reason.show(sight),
             decided_at: request.decided_at,
             decided_by: request.decided_by.clone(),
+            access_note: request.access_note.clone(),
             decision_note: request.decision_note.as_ref().map(|note| note.show(sight)),
             evidence: request.evidence.clone().unwrap_or_else(|| dossier.evidence(&order_id)),
             other_requests: others.collect(),

@@ -4,7 +4,7 @@
 use super::balance::Sums;
 use crate::money::Totals;
 use crate::payment::{PaymentKind, PaymentState};
-use crate::saga::{Course, Saga, SagaState};
+use crate::saga::{CallState, Course, Direction, Saga, SagaState, Slot, StepKind};
 
 const MOST_OTHER_SAGAS: usize = 2;
 
@@ -50,13 +50,12 @@ fn one_of_several(saga: &Saga, lead: &Saga) -> String {
 }
 
 fn with_money(sagas: &[&Saga], sums: &Sums, standing: &str) -> String {
-    let may_yet_pay = sagas.iter().any(|saga| saga.progress.course == Course::Forward && !saga.state().has_ended());
     match sagas {
-        _ if sums.owed.is_empty() => format!("{} {standing}", money(sums, may_yet_pay)),
+        _ if sums.owed.is_empty() => format!("{} {standing}", money(sagas, sums)),
         [only] if only.is_backward() && sums.owed == sums.captured && sums.disputed.is_empty() => {
             format!("The customer paid {} for a cancelled order. {}", sums.captured, refund(sagas, sums))
         }
-        _ => format!("{} {} {standing}", money(sums, may_yet_pay), refund(sagas, sums)),
+        _ => format!("{} {} {standing}", money(sagas, sums), refund(sagas, sums)),
     }
 }
 
@@ -78,7 +77,8 @@ fn standing(saga: &Saga) -> String {
     }
 }
 
-fn money(sums: &Sums, may_yet_pay: bool) -> String {
+fn money(sagas: &[&Saga], sums: &Sums) -> String {
+    let may_yet_pay = sagas.iter().any(|saga| saga.progress.course == Course::Forward && !saga.state().has_ended());
     let Sums { held, captured, refunded, hold_unknown, charge_unknown, .. } = sums;
     let mut sentences = Vec::new();
     if !captured.is_empty() {
@@ -103,11 +103,22 @@ fn money(sums: &Sums, may_yet_pay: bool) -> String {
     let notes = notes.into_iter().filter(|(sum, ..)| !sum.is_empty());
     sentences.extend(notes.map(|(sum, before, after)| format!("{before} {sum} {after}.")));
     if !held.is_empty() {
-        sentences.push(format!("Their bank shows a hold of {held}."));
+        let shows = if sagas.iter().any(|saga| may_have_ended_its_hold(saga)) { "may show" } else { "shows" };
+        sentences.push(format!("Their bank {shows} a hold of {held}."));
     } else if !hold_unknown.is_empty() {
         sentences.push(format!("Their bank may show a hold of {hold_unknown}."));
     }
     sentences.join(" ")
+}
+
+/// Its release or its capture has been sent, and the outcome is not known.
+fn may_have_ended_its_hold(saga: &Saga) -> bool {
+    let ends_it = |slot: Slot| match saga.step(slot).kind {
+        StepKind::Hold { .. } => slot.direction == Direction::Undo,
+        StepKind::Charge { captures, .. } => captures.is_some() && slot.direction == Direction::Action,
+        StepKind::Call { .. } => false,
+    };
+    saga.calls().any(|(slot, call)| ends_it(slot) && call.state != CallState::Refused && call.sent_at.is_some())
 }
 
 fn refund(sagas: &[&Saga], sums: &Sums) -> String {

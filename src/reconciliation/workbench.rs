@@ -63,6 +63,12 @@ const RESOLVE: &str = "
         where named.id is null limit 1
     ) other on true";
 
+/// What retention has removed is not missing from our record.
+const PASS_OVER_REMOVED: &str = "
+    delete from resolved where exists (select from sagadesk.removed_ids) and payment_id is null and exists (
+        select from sagadesk.removed_ids
+        where id = sagadesk.digest('payment', $1::text, coalesce(charge_reference, reference)))";
+
 /// The refund of a charge that is not on our record goes with that charge.
 const GATHER_STRAYS: &str = "
     update resolved refund set order_id = charge.order_id
@@ -104,6 +110,7 @@ impl Workbench {
         copy.finish().await?;
         sqlx::raw_sql("analyze lines").execute(&mut *db).await?;
         sqlx::query(RESOLVE).bind(provider).persistent(false).execute(&mut *db).await?;
+        sqlx::query(PASS_OVER_REMOVED).bind(provider).persistent(false).execute(&mut *db).await?;
         sqlx::raw_sql("drop table lines; analyze resolved").execute(&mut *db).await?;
         sqlx::raw_sql(GATHER_STRAYS).execute(&mut *db).await?;
         Ok(Self { db, unfinished: None })

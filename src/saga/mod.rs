@@ -11,6 +11,8 @@ mod definition;
 #[cfg(feature = "db")]
 mod flow;
 #[cfg(feature = "db")]
+pub(crate) mod keys;
+#[cfg(feature = "db")]
 mod ledger;
 #[cfg(feature = "db")]
 mod progress;

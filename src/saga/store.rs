@@ -144,7 +144,7 @@ pub struct NewSaga<'a> {
 }
 
 /// Gives the ids of those whose key was not taken.
-/// Where they `cannot_clash`, it looks for none, which saves a third of the work, and gives nothing.
+/// Where they `cannot_clash`, it looks for none, which is quicker, and gives nothing.
 pub async fn insert(db: &mut Connection, sagas: &[NewSaga<'_>], cannot_clash: bool) -> Result<Vec<SagaId>> {
     let progress = sagas.iter().map(|new| to_json(&new.stored.saga.progress)).collect::<Result<Vec<_>>>()?;
     Ok(sqlx::query_scalar!(
@@ -186,28 +186,6 @@ pub async fn insert(db: &mut Connection, sagas: &[NewSaga<'_>], cannot_clash: bo
         cannot_clash,
     )
     .fetch_all(db)
-    .await?)
-}
-
-pub struct Original {
-    pub id: SagaId,
-    pub state: SagaState,
-    pub fingerprint: i64,
-    pub input: Option<Personal>,
-}
-
-/// The saga that holds a start's key.
-pub async fn with_key(db: &mut Connection, new: &NewSaga<'_>) -> Result<Option<Original>> {
-    Ok(sqlx::query_as!(
-        Original,
-        r#"select id as "id: _", state as "state: _", fingerprint, input as "input: _" from sagadesk.sagas
-           where idempotency_key = $1 and idempotency_key >= ' '
-              or ($1 is null and order_id = $2 and name = $3 and idempotency_key is null)"#,
-        new.idempotency_key,
-        new.stored.saga.order_id as _,
-        new.stored.saga.definition.name,
-    )
-    .fetch_optional(db)
     .await?)
 }
 

@@ -27,6 +27,11 @@ impl Tally {
         }
     }
 
+    /// For a saga that retention removes. The charts still show that it ran.
+    pub fn forget(&mut self, state: SagaState) {
+        self.0.entry(("ever", 0, state)).or_default().1 += 1;
+    }
+
     pub async fn write(&self, db: &mut Connection) -> Result<()> {
         let rows: Vec<_> = self.0.iter().collect();
         if rows.is_empty() {

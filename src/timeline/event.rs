@@ -21,6 +21,8 @@ pub enum Event {
     Attempt(Attempt),
     /// A lease ran out with no outcome recorded.
     Interrupted,
+    /// Never stored. It stands for the earlier entries of a timeline that is too long to read.
+    Abridged,
     DeadLettered,
     Overdue {
         after_ms: i64,

@@ -7,6 +7,9 @@ use crate::saga::SagaId;
 use crate::{DateTime, Result};
 use std::collections::HashMap;
 
+/// Of one order's entries.
+pub const MOST_READ: usize = 50_000;
+
 #[derive(Clone, Debug)]
 pub struct NewEntry {
     pub order_id: OrderId,
@@ -77,18 +80,24 @@ pub async fn append(db: &mut Connection, entries: &[NewEntry], now: DateTime) ->
     Ok(())
 }
 
-/// Oldest first.
+/// Oldest first. Of more than [`MOST_READ`], the latest, after an entry that says so.
 pub async fn of_order(db: &mut Connection, order: &OrderId) -> Result<Vec<StoredEntry>> {
     let rows = sqlx::query!(
         r#"select id, at, saga_id as "saga_id: SagaId", message_id as "message_id: MessageId", event::text as "event!"
-           from sagadesk.timeline where order_id = $1 order by id"#,
+           from sagadesk.timeline where order_id = $1 order by id desc limit $2"#,
         order as _,
+        MOST_READ as i64 + 1,
     )
     .fetch_all(db)
     .await?;
-    let entries = rows.into_iter().map(|row| {
-        let event = from_json(&row.event)?;
-        Ok(StoredEntry { id: row.id, at: row.at, saga_id: row.saga_id, message_id: row.message_id, event })
+    let entries = rows.into_iter().enumerate().rev().map(|(later, row)| match later {
+        MOST_READ => {
+            Ok(StoredEntry { id: row.id, at: row.at, saga_id: None, message_id: None, event: Event::Abridged })
+        }
+        _ => {
+            let event = from_json(&row.event)?;
+            Ok(StoredEntry { id: row.id, at: row.at, saga_id: row.saga_id, message_id: row.message_id, event })
+        }
     });
     entries.collect::<Result<_>>().map(in_order_of_time)
 }

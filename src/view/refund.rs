@@ -32,6 +32,8 @@ pub struct RequestView {
     pub decided_at: Option<DateTime>,
     pub decided_by: Option<String>,
     pub decision_note: Option<Shown>,
+    /// Where the approver's access came from the requester, or the reverse, or both from one admin: how.
+    pub access_note: Option<String>,
     /// As it stands while the request waits, and afterwards as it stood at the decision.
     pub evidence: Evidence,
     pub other_requests: Vec<OtherRequest>,
@@ -86,6 +88,8 @@ pub struct RegisterEntry {
     pub reason: Option<Shown>,
     pub approved_by: Option<String>,
     pub approved_at: Option<DateTime>,
+    /// As in its request.
+    pub access_note: Option<String>,
     /// Why it went out, where nobody approved it.
     pub rule: Option<String>,
     /// As it stood.

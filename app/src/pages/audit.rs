@@ -21,7 +21,7 @@ pub fn page() -> AnyView {
             <Download list="/audit" />
         </ListHeading>
         <div class="list-controls">
-            <FilterForm fields=&[ACTOR, ACTION, ORDER] />
+            <FilterForm fields=&[ACTOR, ACTION, ORDER, FROM, TO] />
         </div>
         {list(read_audit)}
     }

@@ -100,6 +100,7 @@ impl Row for RegisterEntry {
             <td class="wide">
                 <p>{decided}</p>
                 {self.reason.map(said)}
+                {self.access_note.map(|note| view! { <p class="warning">{note}</p> })}
                 <p class="dim">{self.evidence}</p>
             </td>
             <td class="tight">

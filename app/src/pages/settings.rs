@@ -99,11 +99,18 @@ impl Row for Person {
     fn cells(self) -> AnyView {
         let (tone, state) = match (self.disabled, self.has_password) {
             (true, _) => (Tone::Plain, "Disabled"),
+            _ if self.uses_sso => (Tone::Good, "Single sign-on"),
             (_, false) => (Tone::Waiting, "No password yet"),
             (_, true) => (Tone::Good, "Active"),
         };
         let (toggle, toggle_label) =
             if self.disabled { (Verb::EnablePerson, "Enable") } else { (Verb::DisablePerson, "Disable") };
+        let own_access = (!self.uses_sso).then(|| {
+            view! {
+                <ActionButton verb=Verb::SetRoles target=self.id() label="Roles" />
+                <ActionButton verb=Verb::ResetPassword target=self.id() label="Password link" />
+            }
+        });
         view! {
             <td class="tight">
                 <bdi>{self.id()}</bdi>
@@ -114,8 +121,7 @@ impl Row for Person {
             </td>
             <td>
                 <div class="buttons">
-                    <ActionButton verb=Verb::SetRoles target=self.id() label="Roles" />
-                    <ActionButton verb=Verb::ResetPassword target=self.id() label="Password link" />
+                    {own_access}
                     <ActionButton verb=toggle target=self.id() label=toggle_label />
                 </div>
             </td>

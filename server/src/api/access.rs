@@ -5,18 +5,9 @@ use sagadesk_core::access::{Caller, Person, Role, Token};
 use sagadesk_core::engine::Desk;
 use sagadesk_core::{Problem, Result};
 
-pub fn routes() -> OpenApiRouter<Site> {
-    OpenApiRouter::new()
-        .routes(routes!(list_people, add_person))
-        .routes(routes!(get_person))
-        .routes(routes!(set_roles))
-        .routes(routes!(disable_person))
-        .routes(routes!(enable_person))
-        .routes(routes!(reset_password))
-        .routes(routes!(set_time_zone))
-        .routes(routes!(list_tokens, create_token))
-        .routes(routes!(get_token))
-        .routes(routes!(revoke_token))
+endpoints! {
+    Manage => list_people, add_person, get_person, set_roles, disable_person, enable_person, reset_password, list_tokens, create_token, get_token, revoke_token;
+    Read => set_time_zone;
 }
 
 pub async fn people(desk: &Desk, caller: &Caller, filter: &Filter) -> Result<Page<Person>> {

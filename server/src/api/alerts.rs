@@ -1,15 +1,9 @@
 use super::endpoint::prelude::*;
 use sagadesk_core::view::{AlertView, Alerting};
 
-pub fn routes() -> OpenApiRouter<Site> {
-    OpenApiRouter::new()
-        .routes(routes!(list_alerts))
-        .routes(routes!(get_alert))
-        .routes(routes!(acknowledge_alert))
-        .routes(routes!(snooze_alert))
-        .routes(routes!(unsnooze_alert))
-        .routes(routes!(get_alerting))
-        .routes(routes!(test_receiver))
+endpoints! {
+    Read => list_alerts, get_alert, get_alerting;
+    Operate => acknowledge_alert, snooze_alert, unsnooze_alert, test_receiver;
 }
 
 list! {

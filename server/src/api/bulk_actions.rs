@@ -2,14 +2,9 @@ use super::endpoint::prelude::*;
 use sagadesk_core::bulk::{BulkVerb, Items, Selection};
 use sagadesk_core::view::{BulkItem, BulkView};
 
-pub fn routes() -> OpenApiRouter<Site> {
-    OpenApiRouter::new()
-        .routes(routes!(list_bulk_actions, start_bulk_action))
-        .routes(routes!(get_bulk_action))
-        .routes(routes!(list_bulk_items))
-        .routes(routes!(pause_bulk_action))
-        .routes(routes!(resume_bulk_action))
-        .routes(routes!(cancel_bulk_action))
+endpoints! {
+    Read => list_bulk_actions, get_bulk_action, list_bulk_items;
+    Operate => start_bulk_action, pause_bulk_action, resume_bulk_action, cancel_bulk_action;
 }
 
 #[derive(Deserialize, ToSchema)]

@@ -3,15 +3,11 @@ use super::orders::NoteText;
 use sagadesk_core::order::OrderId;
 use sagadesk_core::view::{CaseDetail, CaseView};
 
-pub fn routes() -> OpenApiRouter<Site> {
-    OpenApiRouter::new()
-        .routes(routes!(list_cases, open_case))
-        .routes(routes!(get_case))
-        .routes(routes!(resolve_case))
-        .routes(routes!(claim_case))
-        .routes(routes!(release_case))
-        .routes(routes!(note_case))
-        .routes(routes!(link_ticket))
+endpoints! {
+    Read => list_cases, get_case;
+    OpenCases => open_case;
+    Operate => resolve_case;
+    Annotate => claim_case, release_case, note_case, link_ticket;
 }
 
 list! {

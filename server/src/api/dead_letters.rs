@@ -3,19 +3,10 @@ use super::orders::NoteText;
 use sagadesk_core::dead_letter::Group;
 use sagadesk_core::view::{DeadLetter, GroupDetail};
 
-pub fn routes() -> OpenApiRouter<Site> {
-    OpenApiRouter::new()
-        .routes(routes!(list_dead_letters))
-        .routes(routes!(get_dead_letter))
-        .routes(routes!(retry_dead_letter))
-        .routes(routes!(archive_dead_letter))
-        .routes(routes!(restore_dead_letter))
-        .routes(routes!(discard_dead_letter))
-        .routes(routes!(list_groups))
-        .routes(routes!(get_group))
-        .routes(routes!(claim_group))
-        .routes(routes!(release_group))
-        .routes(routes!(note_group))
+endpoints! {
+    Read => list_dead_letters, get_dead_letter, list_groups, get_group;
+    Operate => retry_dead_letter, archive_dead_letter, restore_dead_letter, discard_dead_letter;
+    Annotate => claim_group, release_group, note_group;
 }
 
 list! {

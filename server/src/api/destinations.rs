@@ -1,12 +1,9 @@
 use super::endpoint::prelude::*;
 use sagadesk_core::view::DestinationView;
 
-pub fn routes() -> OpenApiRouter<Site> {
-    OpenApiRouter::new()
-        .routes(routes!(list_destinations))
-        .routes(routes!(get_destination))
-        .routes(routes!(pause_destination))
-        .routes(routes!(resume_destination))
+endpoints! {
+    Read => list_destinations, get_destination;
+    Operate => pause_destination, resume_destination;
 }
 
 list! {

@@ -1,5 +1,14 @@
 //! The shapes that nearly every endpoint has.
 
+/// A subject's handlers, by the permission that they need.
+macro_rules! endpoints {
+    ($($needs:ident => $($name:ident),+;)+) => {
+        pub fn endpoints() -> Vec<crate::api::Endpoint> {
+            vec![$($((sagadesk_core::access::Permission::$needs, utoipa_axum::routes!($name))),+),+]
+        }
+    };
+}
+
 /// `GET` of a page of a list.
 macro_rules! list {
     ($(#[$doc:meta])* $name:ident, $path:literal, $item:ident, $read:path) => {
@@ -63,7 +72,6 @@ macro_rules! action {
 /// What the macros' handlers name.
 pub mod prelude {
     pub use crate::api::request::{ActionBody, Client, Once, Reasoned, Retrying, parse};
-    pub use crate::web::Site;
     pub use crate::web::problem::Answer;
     pub use axum::Json;
     pub use axum::body::Bytes;
@@ -74,5 +82,4 @@ pub mod prelude {
     pub use sagadesk_core::read;
     pub use serde::Deserialize;
     pub use utoipa::ToSchema;
-    pub use utoipa_axum::{router::OpenApiRouter, routes};
 }

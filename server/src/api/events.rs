@@ -2,8 +2,8 @@ use super::endpoint::prelude::*;
 use axum::http::HeaderMap;
 use sagadesk_core::engine::Receipt;
 
-pub fn routes() -> OpenApiRouter<Site> {
-    OpenApiRouter::new().routes(routes!(post_events))
+endpoints! {
+    RunSagas => post_events;
 }
 
 /// Report events

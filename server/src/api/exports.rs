@@ -10,9 +10,10 @@ use futures::Stream;
 use sagadesk_core::{Result, export};
 
 macro_rules! exports {
-    ($($name:ident, $path:literal, $read:path $(, $id:ident)?;)*) => {
-        pub fn routes() -> OpenApiRouter<Site> {
-            OpenApiRouter::new().routes(routes!(export_register)).routes(routes!(export_search))$(.routes(routes!($name)))*
+    ($($needs:ident => $name:ident, $path:literal, $read:path $(, $id:ident)?;)*) => {
+        endpoints! {
+            Read => export_register, export_search;
+            $($needs => $name;)*
         }
 
         $(
@@ -33,25 +34,25 @@ macro_rules! exports {
 }
 
 exports! {
-    export_orders, "/orders.csv", read::orders;
-    export_timeline, "/orders/{id}/timeline.csv", read::timeline, id;
-    export_sagas, "/sagas.csv", read::sagas;
-    export_stuck_steps, "/stuck-steps.csv", read::stuck_steps;
-    export_outbox, "/outbox.csv", read::outbox;
-    export_dead_letters, "/dead-letters.csv", read::dead_letters;
-    export_groups, "/dead-letter-groups.csv", read::groups;
-    export_bulk_actions, "/bulk-actions.csv", read::bulk_actions;
-    export_bulk_items, "/bulk-actions/{id}/items.csv", read::bulk_items, id;
-    export_destinations, "/destinations.csv", read::destinations;
-    export_alerts, "/alerts.csv", read::alerts;
-    export_cases, "/cases.csv", read::cases;
-    export_requests, "/refunds.csv", read::requests;
-    export_reconciliations, "/reconciliations.csv", read::reconciliations;
-    export_differences, "/reconciliations/{id}/differences.csv", read::differences, id;
-    export_sources, "/sources.csv", read::sources;
-    export_audit, "/audit.csv", read::audit;
-    export_people, "/people.csv", access::people;
-    export_tokens, "/tokens.csv", access::tokens;
+    Read => export_orders, "/orders.csv", read::orders;
+    Read => export_timeline, "/orders/{id}/timeline.csv", read::timeline, id;
+    ReadSagas => export_sagas, "/sagas.csv", read::sagas;
+    Read => export_stuck_steps, "/stuck-steps.csv", read::stuck_steps;
+    Read => export_outbox, "/outbox.csv", read::outbox;
+    Read => export_dead_letters, "/dead-letters.csv", read::dead_letters;
+    Read => export_groups, "/dead-letter-groups.csv", read::groups;
+    Read => export_bulk_actions, "/bulk-actions.csv", read::bulk_actions;
+    Read => export_bulk_items, "/bulk-actions/{id}/items.csv", read::bulk_items, id;
+    Read => export_destinations, "/destinations.csv", read::destinations;
+    Read => export_alerts, "/alerts.csv", read::alerts;
+    Read => export_cases, "/cases.csv", read::cases;
+    Read => export_requests, "/refunds.csv", read::requests;
+    Read => export_reconciliations, "/reconciliations.csv", read::reconciliations;
+    Read => export_differences, "/reconciliations/{id}/differences.csv", read::differences, id;
+    Read => export_sources, "/sources.csv", read::sources;
+    Read => export_audit, "/audit.csv", read::audit;
+    Manage => export_people, "/people.csv", access::people;
+    Manage => export_tokens, "/tokens.csv", access::tokens;
 }
 
 /// Download the whole refund register of a period

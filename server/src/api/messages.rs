@@ -1,16 +1,12 @@
 use super::endpoint::prelude::*;
 use super::sagas::WithOutcome;
-use sagadesk_core::access::Permission;
 use sagadesk_core::engine::Reply;
 use sagadesk_core::view::{MessageDetail, OutboxItem, SagaView};
 
-pub fn routes() -> OpenApiRouter<Site> {
-    OpenApiRouter::new()
-        .routes(routes!(get_message))
-        .routes(routes!(reply))
-        .routes(routes!(record_outcome))
-        .routes(routes!(list_outbox))
-        .routes(routes!(get_outbox_item))
+endpoints! {
+    Read => get_message, list_outbox, get_outbox_item;
+    RunSagas => reply;
+    Operate => record_outcome;
 }
 
 item! {
@@ -26,7 +22,6 @@ item! {
     responses((status = 200, description = "Committed. The saga as it now stands", body = SagaView)),
 )]
 async fn reply(Client { desk, caller, .. }: Client, Path(id): Path<String>, body: Bytes) -> Answer<Json<SagaView>> {
-    caller.require(Permission::RunSagas)?;
     let message = id.parse()?;
     desk.reply(&caller, message, parse(&body)?).await?;
     Ok(Json(read::saga(&desk, &caller, &message.saga_id().to_string()).await?))

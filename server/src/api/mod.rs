@@ -20,14 +20,18 @@ mod request;
 mod sagas;
 mod sources;
 
-use crate::web::{Site, problem};
-use axum::Router;
-use axum::http::{StatusCode, header};
-use axum::routing::get;
+use crate::web::routes::{Access, Route, get, post};
+use crate::web::{Lane, Site, problem};
+use axum::http::{Method, StatusCode, header};
+use sagadesk_core::access::Permission;
 use utoipa::OpenApi;
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
 use utoipa::openapi::{ContentBuilder, Ref, ResponseBuilder};
-use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::router::{OpenApiRouter, UtoipaMethodRouter};
+
+const VERSION_1: &str = "/api/v1";
+
+type Endpoint = (Permission, UtoipaMethodRouter<Site>);
 
 #[derive(OpenApi)]
 #[openapi(
@@ -37,32 +41,55 @@ use utoipa_axum::router::OpenApiRouter;
 )]
 struct Description;
 
-pub fn routes() -> Router<Site> {
+pub fn routes() -> Vec<Route> {
     let subjects = [
-        sagas::routes(),
-        events::routes(),
-        orders::routes(),
-        messages::routes(),
-        dead_letters::routes(),
-        bulk_actions::routes(),
-        destinations::routes(),
-        alerts::routes(),
-        cases::routes(),
-        refunds::routes(),
-        reconciliations::routes(),
-        sources::routes(),
-        overview::routes(),
-        access::routes(),
-        exports::routes(),
+        sagas::endpoints(),
+        events::endpoints(),
+        orders::endpoints(),
+        messages::endpoints(),
+        dead_letters::endpoints(),
+        bulk_actions::endpoints(),
+        destinations::endpoints(),
+        alerts::endpoints(),
+        cases::endpoints(),
+        refunds::endpoints(),
+        reconciliations::endpoints(),
+        sources::endpoints(),
+        overview::endpoints(),
+        access::endpoints(),
+        exports::endpoints(),
     ];
-    let version_1 = subjects.into_iter().fold(OpenApiRouter::new(), OpenApiRouter::merge);
-    let (router, paths) = version_1.split_for_parts();
-    let description = describe(Description::openapi().nest("/api/v1", paths)).to_json().unwrap_or_default();
-    Router::new()
-        .nest("/v1", router)
-        .route("/openapi.json", get(([(header::CONTENT_TYPE, "application/json")], description)))
-        .fallback(StatusCode::NOT_FOUND)
-        .layer(axum::middleware::map_response(problem::from_rejection))
+    let (mut routes, mut described) = (Vec::new(), OpenApiRouter::new());
+    for (needs, (schemas, mut paths, handler)) in subjects.into_iter().flatten() {
+        for (path, item) in &mut paths.paths {
+            let method = if item.get.is_some() { Method::GET } else { Method::POST };
+            let (path, access, lane) = (format!("{VERSION_1}{path}"), Access::Needs(needs), lane_of(path, needs));
+            routes.push(Route { method, path, access, lane, handler: handler.clone() });
+            for operation in [&mut item.get, &mut item.post].into_iter().flatten() {
+                let roles = format!("Roles: {}.", sagadesk_core::words::listed(needs.roles()));
+                operation.description =
+                    Some(operation.description.take().map_or(roles.clone(), |own| own + "\n\n" + &roles));
+            }
+        }
+        described = described.routes((schemas, paths, handler));
+    }
+    let description = describe(Description::openapi().nest(VERSION_1, described.into_openapi())).to_json();
+    let description = ([(header::CONTENT_TYPE, "application/json")], description.unwrap_or_default());
+    routes.extend([
+        get("/api/openapi.json", Access::AnyRole, Lane::Api, description),
+        get("/api/{*unknown}", Access::AnyRole, Lane::Api, StatusCode::NOT_FOUND),
+        post("/api/{*unknown}", Access::AnyRole, Lane::Api, StatusCode::NOT_FOUND),
+    ]);
+    routes
+}
+
+fn lane_of(path: &str, needs: Permission) -> Lane {
+    match path {
+        "/statements" => Lane::Upload,
+        _ if path.ends_with(".csv") => Lane::Download,
+        _ if needs == Permission::RunSagas => Lane::Intake,
+        _ => Lane::Api,
+    }
 }
 
 /// Adds what every operation has in common.

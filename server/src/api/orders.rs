@@ -1,16 +1,11 @@
 use super::endpoint::prelude::*;
 use sagadesk_core::view::{Entry, Hit, OrderDetail, OrderView, Sought};
 
-pub fn routes() -> OpenApiRouter<Site> {
-    OpenApiRouter::new()
-        .routes(routes!(search))
-        .routes(routes!(list_orders))
-        .routes(routes!(get_order))
-        .routes(routes!(get_timeline))
-        .routes(routes!(note_order))
-        .routes(routes!(reveal_order))
-        .routes(routes!(ask_on_call))
-        .routes(routes!(erase_customer))
+endpoints! {
+    Read => search, list_orders, get_order, get_timeline;
+    Annotate => note_order, ask_on_call;
+    Reveal => reveal_order;
+    Manage => erase_customer;
 }
 
 #[derive(Clone, Deserialize, utoipa::IntoParams)]

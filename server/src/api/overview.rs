@@ -5,12 +5,8 @@ use sagadesk_core::action::{self, Offer};
 use sagadesk_core::audit::AuditRecord;
 use sagadesk_core::view::{Overview, Period};
 
-pub fn routes() -> OpenApiRouter<Site> {
-    OpenApiRouter::new()
-        .routes(routes!(get_overview))
-        .routes(routes!(list_audit))
-        .routes(routes!(get_audit_record))
-        .routes(routes!(preview_action))
+endpoints! {
+    Read => get_overview, list_audit, get_audit_record, preview_action;
 }
 
 #[derive(Deserialize, utoipa::IntoParams)]

@@ -2,21 +2,15 @@ use super::endpoint::prelude::*;
 use axum::body::Body;
 use futures::TryStreamExt;
 use sagadesk_core::Problem;
-use sagadesk_core::access::Permission;
 use sagadesk_core::action::reconcile::{self, Statement, Wanted};
 use sagadesk_core::engine::{Picking, Upload};
 use sagadesk_core::problem::Code;
 use sagadesk_core::reconciliation::{DifferenceView, ProviderView, Run, RunId};
 use sagadesk_core::statement::Columns;
 
-pub fn routes() -> OpenApiRouter<Site> {
-    OpenApiRouter::new()
-        .routes(routes!(list_runs, ask_provider))
-        .routes(routes!(check_file))
-        .routes(routes!(get_run))
-        .routes(routes!(pick_columns))
-        .routes(routes!(list_differences))
-        .routes(routes!(list_providers))
+endpoints! {
+    Read => list_runs, get_run, list_differences, list_providers;
+    Reconcile => ask_provider, check_file, pick_columns;
 }
 
 list! {
@@ -35,7 +29,6 @@ item! {
     responses((status = 202, description = "Started", body = Run)),
 )]
 async fn ask_provider(client: Client, body: Bytes) -> Answer<(StatusCode, Json<Run>)> {
-    client.caller.require(Permission::Reconcile)?;
     started(&client, reconcile::start(&client.desk, &client.caller, parse(&body)?, None).await?).await
 }
 
@@ -45,7 +38,6 @@ async fn ask_provider(client: Client, body: Bytes) -> Answer<(StatusCode, Json<R
     responses((status = 202, description = "Started", body = Run)),
 )]
 async fn check_file(client: Client, Query(wanted): Query<Wanted>, body: Body) -> Answer<(StatusCode, Json<Run>)> {
-    client.caller.require(Permission::Reconcile)?;
     let (mut upload, mut chunks) = (Upload::new()?, body.into_data_stream());
     while let Some(chunk) =
         chunks.try_next().await.map_err(|_| Problem::new(Code::Malformed, "The upload broke off."))?
@@ -62,7 +54,6 @@ async fn check_file(client: Client, Query(wanted): Query<Wanted>, body: Body) ->
     responses((status = 202, description = "Resumed", body = Run)),
 )]
 async fn pick_columns(client: Client, Path(id): Path<String>, body: Bytes) -> Answer<(StatusCode, Json<Run>)> {
-    client.caller.require(Permission::Reconcile)?;
     started(&client, reconcile::pick_columns(&client.desk, &client.caller, &id, parse(&body)?).await?).await
 }
 

@@ -1,17 +1,12 @@
 use super::endpoint::prelude::*;
-use sagadesk_core::access::Permission;
 use sagadesk_core::action::{self, Amount};
 use sagadesk_core::order::OrderId;
 use sagadesk_core::view::{Register, RequestView};
 
-pub fn routes() -> OpenApiRouter<Site> {
-    OpenApiRouter::new()
-        .routes(routes!(list_requests, request_refund))
-        .routes(routes!(get_request))
-        .routes(routes!(approve))
-        .routes(routes!(reject))
-        .routes(routes!(withdraw))
-        .routes(routes!(get_register))
+endpoints! {
+    Read => list_requests, get_request, get_register;
+    RequestRefunds => request_refund, withdraw;
+    Approve => approve, reject;
 }
 
 list! {
@@ -45,7 +40,6 @@ struct NewRefund {
 )]
 async fn request_refund(client: Client, body: Bytes) -> Answer<(StatusCode, Json<Done>)> {
     let Client { desk, caller, idempotency_key: once, .. } = client;
-    caller.require(Permission::RequestRefunds)?;
     let NewRefund { order_id, amount, reason, payment_id, reference } = parse(&body)?;
     let charge = action::charge_to_refund(&desk, &caller, order_id.as_ref(), payment_id.as_deref()).await?;
     let verb = if reference.is_some() { Verb::RecordRefund } else { Verb::RequestRefund };

@@ -53,9 +53,7 @@ pub trait ActionBody: DeserializeOwned {
 }
 
 impl Client {
-    /// The permission comes first, so that a caller who may not act learns nothing from a bad body.
     pub async fn perform<Body: ActionBody>(self, request: Request, body: &[u8]) -> Answer<Json<Done>> {
-        self.caller.require(request.verb.permission())?;
         let request = parse::<Body>(body)?.fill(Request { once: self.idempotency_key, ..request });
         Ok(Json(action::perform(&self.desk, &self.caller, &request).await?))
     }

@@ -1,18 +1,13 @@
 use super::endpoint::prelude::*;
 use sagadesk_core::Problem;
-use sagadesk_core::access::Permission;
 use sagadesk_core::engine::{Start, StartOptions, Started};
 use sagadesk_core::view::{SagaType, SagaView, StuckStep};
 
-pub fn routes() -> OpenApiRouter<Site> {
-    OpenApiRouter::new()
-        .routes(routes!(list_sagas, start_saga))
-        .routes(routes!(get_saga))
-        .routes(routes!(retry_saga))
-        .routes(routes!(compensate_saga))
-        .routes(routes!(resolve_saga))
-        .routes(routes!(list_saga_types))
-        .routes(routes!(list_stuck_steps))
+endpoints! {
+    ReadSagas => list_sagas, get_saga;
+    RunSagas => start_saga;
+    Operate => retry_saga, compensate_saga, resolve_saga;
+    Read => list_saga_types, list_stuck_steps;
 }
 
 #[derive(Deserialize, utoipa::IntoParams)]
@@ -38,7 +33,6 @@ async fn start_saga(
     body: Bytes,
 ) -> Answer<(StatusCode, Json<Started>)> {
     let Client { desk, caller, idempotency_key, traceparent } = client;
-    caller.require(Permission::RunSagas)?;
     let wait = waiting.wait.as_deref().map(humantime::parse_duration).transpose();
     let wait = wait.map_err(|_| Problem::invalid("wait", "`wait` must be a duration such as 250ms or 5s."))?;
     let started = desk.start_saga(&caller, parse(&body)?, StartOptions { idempotency_key, traceparent, wait }).await?;

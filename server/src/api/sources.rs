@@ -1,8 +1,8 @@
 use super::endpoint::prelude::*;
 use sagadesk_core::view::SourceView;
 
-pub fn routes() -> OpenApiRouter<Site> {
-    OpenApiRouter::new().routes(routes!(list_sources)).routes(routes!(get_source))
+endpoints! {
+    Read => list_sources, get_source;
 }
 
 list! {

@@ -1,17 +1,27 @@
 //! Which Postgres the desk uses.
 
+use super::Options;
 use crate::postgres::PrivatePostgres;
 use anyhow::{Context, Result, ensure};
+use sagadesk_core::config::Config;
+use sagadesk_core::engine::Desk;
 use sqlx::postgres::PgConnectOptions;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-const USUAL_DATA_DIR: &str = "sagadesk-data";
+pub const USUAL_DATA_DIR: &str = "sagadesk-data";
 
 pub enum Database {
     Given(Box<PgConnectOptions>),
     Private(Arc<PrivatePostgres>),
+}
+
+pub async fn migrate(options: &Options) -> Result<()> {
+    let database = Database::open(options.data_dir.as_deref())?;
+    Desk::open(database.connect_options(), Config::default()).await?.close().await;
+    eprintln!("The schema is up to date.");
+    Ok(())
 }
 
 impl Database {
@@ -33,6 +43,13 @@ impl Database {
         match self {
             Self::Given(options) => (**options).clone(),
             Self::Private(postgres) => postgres.connect_options(),
+        }
+    }
+
+    pub fn url(&self) -> String {
+        match self {
+            Self::Given(_) => Self::given_url().unwrap_or_default(),
+            Self::Private(postgres) => postgres.url(),
         }
     }
 

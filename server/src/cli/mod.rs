@@ -1,5 +1,6 @@
 pub(crate) mod access;
 mod attach;
+mod backup;
 mod check;
 pub(crate) mod database;
 mod logging;
@@ -8,9 +9,10 @@ pub(crate) mod serve;
 
 use anyhow::Result;
 use clap::{Args, Parser, Subcommand};
+use ipnet::IpNet;
 use sagadesk_core::access::Role;
 use sagadesk_core::config::Document;
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::path::{Path, PathBuf};
 
 /// An operator dashboard and durable engine for order sagas.
@@ -32,6 +34,9 @@ pub(crate) struct Options {
     /// The address at which people reach the desk, for the links that it makes
     #[arg(long, global = true, env = "SAGADESK_PUBLIC_URL", value_name = "URL")]
     public_url: Option<url::Url>,
+    /// A proxy, or a range of them, whose X-Forwarded-* headers are believed. May be given several times
+    #[arg(long, global = true, env = "SAGADESK_TRUSTED_PROXY", value_delimiter = ',', value_parser = network, value_name = "CIDR")]
+    pub trusted_proxy: Vec<IpNet>,
     /// Where the private Postgres lives when DATABASE_URL is not set [default: sagadesk-data]
     #[arg(long, global = true, env = "SAGADESK_DATA_DIR", value_name = "FOLDER")]
     pub data_dir: Option<PathBuf>,
@@ -68,6 +73,20 @@ enum Command {
     /// Check a provider's CSV export against the payments on record
     #[command(after_help = "Example: sagadesk reconcile payments.csv --provider stripe")]
     Reconcile(reconcile::Arguments),
+    /// Bring the schema up to this release's, as `serve` does. For a desk whose own user may not
+    #[command(after_help = "Example: DATABASE_URL=postgres://owner@localhost/desk sagadesk migrate")]
+    Migrate,
+    /// Write a consistent copy of the desk's database to a new file. The desk may be running
+    #[command(after_help = "Example: sagadesk backup desk-2027-01-31.dump")]
+    Backup { file: PathBuf },
+    /// Load a backup into an empty database, and pause every destination until a person resumes it
+    #[command(after_help = "Example: sagadesk restore desk-2027-01-31.dump --config shop.toml")]
+    Restore {
+        /// Leave it out if the database has been restored by other means
+        file: Option<PathBuf>,
+        #[command(flatten)]
+        config: ConfigFile,
+    },
     /// Manage people
     #[command(subcommand)]
     User(UserCommand),
@@ -123,6 +142,11 @@ impl Options {
     }
 }
 
+fn network(text: &str) -> Result<IpNet, &'static str> {
+    let single = text.trim().parse::<IpAddr>().map(IpNet::from);
+    single.or_else(|_| text.trim().parse()).map_err(|_| "write an address or a range, like 10.0.0.0/8")
+}
+
 pub(crate) fn local_origin(address: SocketAddr) -> String {
     if address.ip().is_unspecified() {
         format!("http://127.0.0.1:{}", address.port())
@@ -141,6 +165,12 @@ pub async fn run() -> Result<()> {
         Command::Attach(arguments) => attach::run(arguments).await,
         Command::Outbox => {
             Ok(std::io::Write::write_all(&mut std::io::stdout(), sagadesk_sdk::outbox::SCHEMA.as_bytes())?)
+        }
+        Command::Migrate => database::migrate(&options).await,
+        Command::Backup { file } => backup::write(&options, &file).await,
+        Command::Restore { file, config } => {
+            let document = Document::read(config.config.as_deref().unwrap_or(Path::new(check::USUAL_FILE)))?;
+            backup::restore(&options, file.as_deref(), document).await
         }
         Command::Check(file) => check::run(file.config.as_deref()).await,
         Command::User(UserCommand::Add { name, role }) => access::add_person(&options, name, &role).await,

@@ -1,8 +1,7 @@
 use super::Options;
 use super::database::Database;
-use crate::web::{self, Site};
+use crate::web::{self, Front, Site};
 use anyhow::{Context, Result};
-use axum::serve::ListenerExt;
 use sagadesk_core::action::sign_in;
 use sagadesk_core::config::Document;
 use sagadesk_core::engine::Desk;
@@ -28,12 +27,13 @@ pub async fn run(options: &Options, mut document: Document) -> Result<()> {
     }
     desk.run_engine(document);
     desk.run_alerts(&origin);
-    server.run(Site::new(desk, options.public_origin(), None)).await
+    server.run(Site::new(desk, None)).await
 }
 
 pub struct Server {
     listener: TcpListener,
     pub address: SocketAddr,
+    front: Front,
     /// Caught from the start, so that an early one still stops a private Postgres.
     signals: [Signal; 2],
 }
@@ -44,21 +44,16 @@ impl Server {
         let listener = listener
             .with_context(|| format!("cannot listen on {}; choose another address with --listen", options.listen))?;
         let signals = [signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?];
-        Ok(Self { address: listener.local_addr()?, listener, signals })
+        let front = Front { public_origin: options.public_origin(), trusted_proxies: options.trusted_proxy.clone() };
+        Ok(Self { address: listener.local_addr()?, listener, front, signals })
     }
 
     /// Until SIGTERM or Ctrl-C, and then until the work under way is recorded, or a second signal comes.
     pub async fn run(self, site: Site) -> Result<()> {
-        let Self { listener, signals: [mut terminate, mut interrupt], .. } = self;
+        let Self { listener, front, signals: [mut terminate, mut interrupt], .. } = self;
         let mut signalled = async || tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} };
         let desk = site.desk.clone();
-        let listener = listener.tap_io(|connection| _ = connection.set_nodelay(true));
-        let service = web::router(site).into_make_service_with_connect_info::<SocketAddr>();
-        let stopped = {
-            let desk = desk.clone();
-            async move { desk.stopped().await }
-        };
-        let requests = tokio::spawn(axum::serve(listener, service).with_graceful_shutdown(stopped).into_future());
+        let requests = tokio::spawn(web::connections::serve(listener, web::router(site, front)?, desk.clone()));
 
         signalled().await;
         tracing::info!("stopping: finishing the calls under way");

@@ -92,7 +92,7 @@ pub async fn run(options: &Options, orders: u32) -> Result<()> {
         greet(&origin, &invitation, story);
         std::future::pending().await
     };
-    let site = Site::new(desk.clone(), options.public_origin(), Some(invitation.clone()));
+    let site = Site::new(desk.clone(), Some(invitation.clone()));
     let ending = tokio::select! {
         ending = server.run(site) => ending,
         failure = open_for_business => failure,

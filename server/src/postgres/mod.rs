@@ -21,6 +21,12 @@ const SOCKET: &str = ".s.PGSQL.5432";
 const LONGEST_SOCKET_FOLDER: usize = 85;
 const LONGEST_START: Duration = Duration::from_secs(120);
 
+/// One of Postgres's client programs, of the newest version on this machine.
+pub fn client(program: &str) -> std::process::Command {
+    let beside_a_server = programs::find(None).map(|bin| bin.join(program));
+    std::process::Command::new(beside_a_server.unwrap_or_else(|_| program.into()))
+}
+
 pub struct PrivatePostgres {
     /// Ours alone. The server's own folder is inside it.
     folder: PathBuf,
@@ -87,10 +93,18 @@ impl PrivatePostgres {
             {
                 Ok(()) => break,
                 Err(_) if began.elapsed() < Duration::from_secs(10) => std::thread::sleep(Duration::from_millis(500)),
+                Err(_) if self.has_full_disk() => {
+                    bail!("the disk of {} is full. Make room on it", self.folder.display())
+                }
                 Err(error) => bail!("{error:#}\nIts log is {}", self.folder.join("server/log").display()),
             }
         }
         Ok(())
+    }
+
+    /// It has no room for another file of the write-ahead log.
+    fn has_full_disk(&self) -> bool {
+        rustix::fs::statvfs(&self.folder).is_ok_and(|disk| disk.f_bavail.saturating_mul(disk.f_frsize) < 16 << 20)
     }
 
     /// As a crash would: the next start recovers from the write-ahead log.
@@ -108,10 +122,10 @@ impl PrivatePostgres {
     }
 
     pub fn url(&self) -> String {
-        let query = url::form_urlencoded::Serializer::new(String::new())
-            .append_pair("host", &self.socket_folder().to_string_lossy())
-            .finish();
-        format!("postgres://{USER}:{}@localhost/postgres?{query}", self.password)
+        let folder = self.socket_folder();
+        let host =
+            percent_encoding::percent_encode(folder.as_os_str().as_encoded_bytes(), percent_encoding::NON_ALPHANUMERIC);
+        format!("postgres://{USER}:{}@localhost:5432/postgres?host={host}&sslmode=disable", self.password)
     }
 
     fn socket_folder(&self) -> PathBuf {

@@ -1,9 +1,8 @@
 //! The files that the build embeds.
 
-use super::Site;
-use axum::Router;
+use super::Lane;
+use super::routes::{Access, Route, get};
 use axum::http::{StatusCode, header};
-use axum::routing::get;
 use tower_http::compression::CompressionLayer;
 
 pub const PATH: &str = env!("ASSETS_PATH");
@@ -22,11 +21,12 @@ static FILES: [(&str, &str, &[u8]); 4] = [
     built!("icon.svg", "image/svg+xml"),
 ];
 
-pub fn routes() -> Router<Site> {
-    let router = FILES.iter().fold(Router::new(), |router, (name, content_type, bytes)| {
+pub fn routes() -> impl Iterator<Item = Route> {
+    let files = FILES.iter().map(|(name, content_type, bytes)| {
         let headers =
             [(header::CONTENT_TYPE, *content_type), (header::CACHE_CONTROL, "public, max-age=31536000, immutable")];
-        router.route(&format!("{PATH}/{name}"), get((headers, *bytes)))
+        let route = get(&format!("{PATH}/{name}"), Access::Open, Lane::Static, (headers, *bytes));
+        Route { handler: route.handler.layer(CompressionLayer::new()), ..route }
     });
-    router.route("/assets/{*other}", get(StatusCode::NOT_FOUND)).layer(CompressionLayer::new())
+    files.chain([get("/assets/{*other}", Access::Open, Lane::Static, StatusCode::NOT_FOUND)])
 }

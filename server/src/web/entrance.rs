@@ -1,36 +1,28 @@
 //! Signing in and out, one-time links, and the demo's choice of role.
 
-use super::authentication::COOKIE;
-use super::problem::status_of;
+use super::credentials::COOKIE;
+use super::problem::{advice, status_of};
+use super::visitor::Visitor;
 use super::{Site, assets};
 use crate::demo;
-use axum::extract::{ConnectInfo, Path, Query, State};
-use axum::http::{HeaderMap, HeaderValue, header};
+use axum::extract::{Path, Query, State};
+use axum::http::{HeaderValue, header};
 use axum::response::{Html, IntoResponse, Redirect, Response};
-use axum::routing::{get, post};
-use axum::{Form, Router};
+use axum::{Extension, Form};
 use axum_extra::extract::cookie::{Cookie, CookieJar, SameSite};
 use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
 use sagadesk_app::entrance::Entrance;
 use sagadesk_core::access::Role;
-use sagadesk_core::action::sign_in;
+use sagadesk_core::action::{sign_in, single_sign_on};
 use sagadesk_core::problem::Code;
 use sagadesk_core::{Problem, Result};
 use serde::Deserialize;
-use std::net::{IpAddr, SocketAddr};
+use std::net::IpAddr;
 use std::num::NonZeroU32;
 
 const PAGES: Entrance = Entrance { assets: assets::PATH };
 const ATTEMPTS_PER_NAME_PER_MINUTE: NonZeroU32 = NonZeroU32::new(10).unwrap();
 const ATTEMPTS_PER_ADDRESS_PER_MINUTE: NonZeroU32 = NonZeroU32::new(60).unwrap();
-
-pub fn routes() -> Router<Site> {
-    Router::new()
-        .route("/sign-in", get(sign_in_page).post(sign_in))
-        .route("/sign-out", post(sign_out))
-        .route("/welcome/{secret}", get(welcome_page).post(welcome))
-        .route("/demo/{secret}", get(demo_page).post(take_role))
-}
 
 /// By name against guessing from many places, and by address against trying many names.
 pub struct Attempts {
@@ -48,11 +40,11 @@ impl Default for Attempts {
 }
 
 impl Attempts {
-    fn count(&self, name: &str, address: IpAddr) -> Result<()> {
+    pub fn count(&self, name: Option<&str>, address: IpAddr) -> Result<()> {
         self.by_name.retain_recent();
         self.by_address.retain_recent();
-        let name = name.trim().to_lowercase().chars().take(100).collect();
-        let within_limits = self.by_address.check_key(&address).and_then(|()| self.by_name.check_key(&name));
+        let by_name = |name: &str| self.by_name.check_key(&name.trim().to_lowercase().chars().take(100).collect());
+        let within_limits = self.by_address.check_key(&address).and_then(|()| name.map_or(Ok(()), by_name));
         within_limits
             .map_err(|_| Problem::new(Code::TooManyAttempts, "Too many attempts. Wait a minute and try again."))
     }
@@ -60,39 +52,45 @@ impl Attempts {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Fields {
+pub struct Fields {
     name: String,
     password: String,
     next: String,
     role: Option<Role>,
 }
 
-async fn sign_in_page(Query(fields): Query<Fields>) -> Html<String> {
-    Html(PAGES.sign_in(String::new(), fields.next, None))
+pub async fn sign_in_page(State(site): State<Site>, Query(fields): Query<Fields>) -> Html<String> {
+    sign_in_form(&site, String::new(), fields.next, None)
 }
 
-async fn sign_in(
+fn sign_in_form(site: &Site, name: String, next: String, problem: Option<String>) -> Html<String> {
+    let query = url::form_urlencoded::Serializer::new(String::new()).append_pair("next", &next).finish();
+    let sso_link = single_sign_on::is_offered(&site.desk).then(|| format!("{}?{query}", super::single_sign_on::BEGIN));
+    Html(PAGES.sign_in(name, next, sso_link, problem))
+}
+
+pub async fn sign_in(
     State(site): State<Site>,
-    ConnectInfo(peer): ConnectInfo<SocketAddr>,
-    headers: HeaderMap,
+    Extension(visitor): Extension<Visitor>,
     Form(Fields { name, password, next, .. }): Form<Fields>,
 ) -> Response {
     let attempt = async {
-        site.attempts.count(&name, peer.ip())?;
+        site.shared.attempts.count(Some(&name), visitor.address)?;
         sign_in::with_password(&site.desk, &name, password).await
     };
     match attempt.await {
-        Ok(secret) => signed_in(&headers, secret, &next),
-        Err(problem) => {
-            // The name is left out, since people type their password there by mistake.
-            tracing::warn!(peer = %peer.ip(), code = %problem.code, "sign-in refused");
-            let wait = (problem.code == Code::TooManyAttempts).then_some([(header::RETRY_AFTER, "60")]);
-            (status_of(&problem), wait, Html(PAGES.sign_in(name, next, Some(problem.detail)))).into_response()
-        }
+        Ok(secret) => signed_in(secret, &next),
+        Err(problem) => refused(&site, &visitor, name, next, problem),
     }
 }
 
-async fn sign_out(State(site): State<Site>, cookies: CookieJar) -> Response {
+pub fn refused(site: &Site, visitor: &Visitor, name: String, next: String, problem: Problem) -> Response {
+    // The name is left out, since people type their password there by mistake.
+    tracing::warn!(peer = %visitor.address, code = %problem.code, "sign-in refused");
+    (status_of(&problem), advice(&problem), sign_in_form(site, name, next, Some(problem.detail))).into_response()
+}
+
+pub async fn sign_out(State(site): State<Site>, cookies: CookieJar) -> Response {
     let secret = cookies.get(COOKIE).map(Cookie::value).unwrap_or_default();
     match sign_in::sign_out(&site.desk, secret).await {
         Ok(()) => (cookies.remove(Cookie::build(COOKIE).path("/")), Redirect::to("/sign-in")).into_response(),
@@ -101,7 +99,7 @@ async fn sign_out(State(site): State<Site>, cookies: CookieJar) -> Response {
 }
 
 /// Looking uses nothing up, since chat tools fetch the links that people paste.
-async fn welcome_page(State(site): State<Site>, Path(secret): Path<String>) -> Response {
+pub async fn welcome_page(State(site): State<Site>, Path(secret): Path<String>) -> Response {
     let holder = sign_in::link_holder(&site.desk, &secret).await;
     holder.map_or_else(
         |problem| trouble(&problem),
@@ -109,14 +107,9 @@ async fn welcome_page(State(site): State<Site>, Path(secret): Path<String>) -> R
     )
 }
 
-async fn welcome(
-    State(site): State<Site>,
-    Path(secret): Path<String>,
-    headers: HeaderMap,
-    Form(fields): Form<Fields>,
-) -> Response {
+pub async fn welcome(State(site): State<Site>, Path(secret): Path<String>, Form(fields): Form<Fields>) -> Response {
     let problem = match sign_in::redeem_link(&site.desk, &secret, &fields.name, fields.password).await {
-        Ok(secret) => return signed_in(&headers, secret, "/"),
+        Ok(secret) => return signed_in(secret, "/"),
         Err(problem) => problem,
     };
     match sign_in::link_holder(&site.desk, &secret).await {
@@ -128,23 +121,18 @@ async fn welcome(
 }
 
 fn invitation<'a>(site: &'a Site, secret: &str) -> Result<&'a demo::Invitation> {
-    let invitation = site.demo.as_deref().filter(|invitation| invitation.secret == secret);
+    let invitation = site.shared.demo.as_ref().filter(|invitation| invitation.secret == secret);
     invitation.ok_or_else(|| {
         Problem::new(Code::NotFound, "This link is not that of a running demo. Each start prints a new one.")
     })
 }
 
-async fn demo_page(State(site): State<Site>, Path(secret): Path<String>) -> Response {
+pub async fn demo_page(State(site): State<Site>, Path(secret): Path<String>) -> Response {
     let page = invitation(&site, &secret).map(|invitation| PAGES.demo(&demo::ROLES, invitation.switches_url.clone()));
     page.map_or_else(|problem| trouble(&problem), |page| Html(page).into_response())
 }
 
-async fn take_role(
-    State(site): State<Site>,
-    Path(secret): Path<String>,
-    headers: HeaderMap,
-    Form(fields): Form<Fields>,
-) -> Response {
+pub async fn take_role(State(site): State<Site>, Path(secret): Path<String>, Form(fields): Form<Fields>) -> Response {
     let attempt = async {
         invitation(&site, &secret)?;
         let role = fields
@@ -153,13 +141,11 @@ async fn take_role(
             .ok_or_else(|| Problem::invalid("role", "Choose a role."))?;
         sign_in::vouched_for(&site.desk, &demo::person(role)).await
     };
-    attempt.await.map_or_else(|problem| trouble(&problem), |secret| signed_in(&headers, secret, "/"))
+    attempt.await.map_or_else(|problem| trouble(&problem), |secret| signed_in(secret, "/"))
 }
 
-fn signed_in(headers: &HeaderMap, secret: String, next: &str) -> Response {
-    // The browser names the page that the form was on, which tells of TLS that ended at a proxy.
-    let is_over_tls = headers.get(header::ORIGIN).is_some_and(|origin| origin.as_bytes().starts_with(b"https://"));
-    let cookie = Cookie::build((COOKIE, secret)).path("/").http_only(true).same_site(SameSite::Lax).secure(is_over_tls);
+pub fn signed_in(secret: String, next: &str) -> Response {
+    let cookie = Cookie::build((COOKIE, secret)).path("/").http_only(true).same_site(SameSite::Lax);
     // Browsers read `//host` and `/\host` as another site, and drop tabs before they do.
     let is_ours = next.starts_with('/')
         && !next.starts_with("//")
@@ -168,13 +154,15 @@ fn signed_in(headers: &HeaderMap, secret: String, next: &str) -> Response {
 }
 
 pub fn trouble(problem: &Problem) -> Response {
-    let is_passing = problem.code == Code::Unavailable;
+    let is_passing = matches!(problem.code, Code::Unavailable | Code::Overloaded);
     let title = match problem.code {
         Code::Unavailable => "The database is not answering",
+        Code::Overloaded => "The desk is busy",
         Code::NotFound => "This link does not work",
         Code::Forbidden => "Not for your role",
         _ => "Something went wrong",
     };
     let reload = is_passing.then_some([(header::REFRESH, HeaderValue::from(3))]);
-    (status_of(problem), reload, Html(PAGES.trouble(title, problem.detail.clone(), is_passing))).into_response()
+    (status_of(problem), advice(problem), reload, Html(PAGES.trouble(title, problem.detail.clone(), is_passing)))
+        .into_response()
 }

@@ -1,13 +1,11 @@
 //! Server-sent hints for open pages. The page's side of this is `live.rs` in the app.
 
-use super::authentication::identify;
-use super::problem::Answer;
-use axum::Extension;
+use super::credentials::authorise;
 use axum::extract::State;
 use axum::http::HeaderMap;
 use axum::response::sse::{Event, Sse};
 use futures::Stream;
-use sagadesk_core::access::{Caller, Permission};
+use sagadesk_core::access::Permission;
 use sagadesk_core::engine::{Changes, Desk};
 use sagadesk_core::problem::Code;
 use std::convert::Infallible;
@@ -28,40 +26,37 @@ struct Feed {
 
 pub async fn stream(
     State(desk): State<Desk>,
-    Extension(caller): Extension<Caller>,
     headers: HeaderMap,
-) -> Answer<Sse<impl Stream<Item = Result<Event, Infallible>>>> {
-    caller.require(Permission::Read)?;
+) -> Sse<impl Stream<Item = Result<Event, Infallible>>> {
     let mut refresh = tokio::time::interval(REFRESH);
     refresh.set_missed_tick_behavior(MissedTickBehavior::Delay);
     let feed = Feed { changes: desk.live.subscribe(), desk, headers, refresh, has_ended: false };
-    Ok(Sse::new(futures::stream::unfold(feed, |mut feed| async move {
+    Sse::new(futures::stream::unfold(feed, |mut feed| async move {
         let message = feed.next().await?;
         Some((Ok(Event::default().data(message)), feed))
-    })))
+    }))
 }
 
 impl Feed {
-    async fn has_lost_access(&self) -> bool {
-        let caller = identify(&self.desk, &self.headers).await.and_then(|caller| caller.require(Permission::Read));
-        caller.is_err_and(|problem| matches!(problem.code, Code::Unauthenticated | Code::Forbidden))
-    }
-
+    /// Taking someone's access away is a change too, so their stream hears of it and ends.
     async fn next(&mut self) -> Option<Changes> {
         let changes = tokio::select! {
             biased;
             () = std::future::ready(()), if self.has_ended => return None,
             () = self.desk.stopped() => return None,
-            _ = self.refresh.tick() => {
-                self.has_ended = self.has_lost_access().await;
-                "*".into()
-            }
+            _ = self.refresh.tick() => "*".into(),
             changes = self.changes.recv() => changes.unwrap_or_else(|_| "*".into()),
         };
-        Some(match self.desk.live.is_database_up() {
-            _ if self.has_ended => "signed out".into(),
-            true => changes,
-            false => "database down".into(),
+        let access = match self.desk.live.outage() {
+            Some(outage) => Err(outage),
+            None => authorise(&self.desk, &self.headers, Permission::Read).await,
+        };
+        self.has_ended =
+            access.as_ref().is_err_and(|problem| matches!(problem.code, Code::Unauthenticated | Code::Forbidden));
+        Some(match access {
+            Ok(_) => changes,
+            Err(_) if self.has_ended => "signed out".into(),
+            Err(_) => "database down".into(),
         })
     }
 }

@@ -1,6 +1,8 @@
 //! Errors as RFC 9457 problems.
 
-use axum::http::{HeaderValue, StatusCode, header};
+use axum::extract::Request;
+use axum::http::{HeaderName, StatusCode, header};
+use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use sagadesk_core::Problem;
 use sagadesk_core::problem::Code;
@@ -36,22 +38,27 @@ impl From<Problem> for ProblemDetails {
 impl IntoResponse for ProblemDetails {
     fn into_response(self) -> Response {
         let content_type = [(header::CONTENT_TYPE, "application/problem+json")];
-        let mut response = (status_of(&self.problem), content_type, axum::Json(&self)).into_response();
-        let advice = match self.problem.code {
-            Code::Unauthenticated => Some((header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"))),
-            Code::Unavailable => Some((header::RETRY_AFTER, HeaderValue::from(2))),
-            _ => None,
-        };
-        response.headers_mut().extend(advice);
-        response
+        (status_of(&self.problem), advice(&self.problem), content_type, axum::Json(&self)).into_response()
     }
 }
 
-/// axum refuses a bad path, query, method or size in plain text. This makes those problems too.
-pub async fn from_rejection(response: Response) -> Response {
+/// How to get in, or when to try again.
+pub fn advice(problem: &Problem) -> Option<[(HeaderName, &'static str); 1]> {
+    match problem.code {
+        Code::Unauthenticated => Some([(header::WWW_AUTHENTICATE, "Bearer")]),
+        Code::Unavailable | Code::Overloaded => Some([(header::RETRY_AFTER, "2")]),
+        Code::TooManyAttempts => Some([(header::RETRY_AFTER, "60")]),
+        _ => None,
+    }
+}
+
+/// axum refuses a bad path, query or method in plain text. Under `/api`, this makes those problems too.
+pub async fn from_api_rejection(request: Request, next: Next) -> Response {
+    let is_of_the_api = request.uri().path().starts_with("/api/");
+    let response = next.run(request).await;
     let is_problem =
         response.headers().get(header::CONTENT_TYPE).is_some_and(|kind| kind == "application/problem+json");
-    if is_problem || !response.status().is_client_error() {
+    if !is_of_the_api || is_problem || !response.status().is_client_error() {
         return response;
     }
     let problem = match response.status() {
@@ -59,7 +66,6 @@ pub async fn from_rejection(response: Response) -> Response {
             Problem::new(Code::NotFound, "The API has no such path. /api/openapi.json lists them.")
         }
         StatusCode::METHOD_NOT_ALLOWED => Problem::new(Code::MethodNotAllowed, "This path does not take that method."),
-        StatusCode::PAYLOAD_TOO_LARGE => Problem::new(Code::TooLarge, "A request's body may be up to 1 MiB."),
         _ => {
             let text = axum::body::to_bytes(response.into_body(), 4096).await.unwrap_or_default();
             Problem::new(Code::Malformed, String::from_utf8_lossy(&text))

@@ -1,13 +1,11 @@
 //! The reconciliation page's forms. A file is too large for a server function, so they are plain posts.
 
-use super::Site;
-use axum::extract::{DefaultBodyLimit, Multipart, Path, State};
+use axum::extract::{Multipart, Path, State};
 use axum::http::header;
 use axum::response::{IntoResponse, Redirect, Response};
-use axum::routing::post;
-use axum::{Extension, Form, Router};
+use axum::{Extension, Form};
 use sagadesk_app::Notice;
-use sagadesk_core::access::{Caller, Permission};
+use sagadesk_core::access::Caller;
 use sagadesk_core::action::reconcile::{self, Statement, Wanted};
 use sagadesk_core::engine::{Desk, Picking, Upload};
 use sagadesk_core::problem::Code;
@@ -18,15 +16,8 @@ use std::collections::HashMap;
 
 const MOST_FIELD_BYTES: usize = 1000;
 
-pub fn routes() -> Router<Site> {
-    Router::new()
-        .route("/reconcile", post(start).layer(DefaultBodyLimit::disable()))
-        .route("/reconcile/{id}", post(pick_columns))
-}
-
-async fn start(State(desk): State<Desk>, Extension(caller): Extension<Caller>, form: Multipart) -> Response {
+pub async fn start(State(desk): State<Desk>, Extension(caller): Extension<Caller>, form: Multipart) -> Response {
     let run = async {
-        caller.require(Permission::Reconcile)?;
         let (wanted, file) = read_form(form).await?;
         reconcile::start(&desk, &caller, wanted, file).await
     };
@@ -61,7 +52,7 @@ async fn read_form(mut form: Multipart) -> Result<(Wanted, Option<Statement>)> {
     Ok((wanted, file.map(|(name, upload)| Statement { name, upload, picking })))
 }
 
-async fn pick_columns(
+pub async fn pick_columns(
     State(desk): State<Desk>,
     Extension(caller): Extension<Caller>,
     Path(id): Path<RunId>,

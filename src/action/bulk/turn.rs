@@ -1,5 +1,6 @@
 //! One turn of a bulk action, in one transaction: learn what came of the items that were sent, then send some more.
 
+use crate::access::{Permission, credentials};
 use crate::action::act::{Act, Stop};
 use crate::action::{Request, fit};
 use crate::bulk::course::Course;
@@ -42,6 +43,11 @@ async fn try_turn(desk: &Desk, id: BulkId) -> Result<bool> {
     let mut course = run.course.clone();
     settle(desk, &mut work, &run, &mut course).await?;
     course.go_on();
+    let caller = &run.plan.caller;
+    if course.state.is_sending() && !credentials::still_permit(&mut work.db, caller, Permission::Operate).await? {
+        course
+            .end(BulkState::Cancelled, format!("Cancelled, since {} has lost the access that it ran on.", caller.name));
+    }
     let room = course.room(work.now).min(MOST_AT_ONCE);
     let mut next = store::items(&mut work.db, id, Some(ItemState::Waiting), course.reached, room).await?;
     if !next.is_empty() {

@@ -1,5 +1,6 @@
 //! Looks for each kind of cause, and weighs what it finds in orders and money.
 
+mod database;
 mod delivery;
 mod trade;
 mod waiting;
@@ -75,6 +76,7 @@ impl Watch<'_> {
                 waiting::cases(db, kind, before).await?
             }
             AlertKind::RequestsWaiting => waiting::requests(db, before).await?,
+            AlertKind::OldTransaction => database::old_transaction(db, before, self.now).await?,
             AlertKind::Test => Vec::new(),
         };
         let mut found = Vec::new();

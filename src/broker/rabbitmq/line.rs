@@ -2,26 +2,28 @@
 
 use crate::broker::{Fault, PROBE_TIMEOUT, Tls};
 use crate::destination::{describe_connecting, describe_timeout};
-use lapin::tcp::{OwnedIdentity, OwnedTLSConfig};
+use futures::FutureExt;
+use lapin::tcp::{AMQPUriTcpExt, OwnedIdentity, OwnedTLSConfig};
 use lapin::types::ShortString;
 use lapin::uri::AMQPUri;
-use lapin::{Channel, Connection, ConnectionProperties, ErrorKind};
+use lapin::{AsyncTcpStream, Channel, Connection, ConnectionProperties, ErrorKind};
 use std::sync::Arc;
 use tokio::sync::Mutex;
 
 pub struct Line {
     uri: AMQPUri,
     tls: Arc<Tls>,
+    is_for_reading: bool,
     connection: Mutex<Option<Arc<Connection>>>,
 }
 
 impl Line {
     pub fn new(uri: AMQPUri, tls: Arc<Tls>) -> Self {
-        Self { uri, tls, connection: Mutex::default() }
+        Self { uri, tls, is_for_reading: false, connection: Mutex::default() }
     }
 
-    pub fn another(&self) -> Self {
-        Self::new(self.uri.clone(), self.tls.clone())
+    pub fn another_for_reading(&self) -> Self {
+        Self { is_for_reading: true, ..Self::new(self.uri.clone(), self.tls.clone()) }
     }
 
     pub async fn channel(&self) -> Result<Channel, Fault> {
@@ -46,7 +48,17 @@ impl Line {
             ConnectionProperties::default().with_connection_name("sagadesk".into()),
             lapin::runtime::default_runtime(),
         );
-        let connecting = Connection::connect_uri_with_config(self.uri.clone(), options, tls, runtime.map_err(fault)?);
+        let (uri, runtime) = (self.uri.clone(), runtime.map_err(fault)?);
+        let connecting = match self.is_for_reading {
+            false => Connection::connect_uri_with_config(uri, options, tls, runtime).boxed(),
+            true => {
+                let connect = async move |uri: AMQPUri, runtime| {
+                    let broker = uri.connect_with_config_async(tls.as_ref(), &runtime).await?;
+                    Ok(AsyncTcpStream::Plain(super::sieve::before(broker)?))
+                };
+                Connection::connector(uri, runtime, connect, options).boxed()
+            }
+        };
         match tokio::time::timeout(PROBE_TIMEOUT, connecting).await {
             Ok(Ok(connection)) => Ok(connection),
             Ok(Err(error)) => Err(Fault::Down(match error.kind() {
@@ -61,10 +73,6 @@ impl Line {
 pub fn fault(error: lapin::Error) -> Fault {
     let ErrorKind::ProtocolError(refusal) = error.kind() else {
         return match error.kind() {
-            ErrorKind::ParsingError(_) => Fault::Mistake(
-                "its first message has a property, key or header name that is not UTF-8, and must be taken off"
-                    .to_owned(),
-            ),
             ErrorKind::SerialisationError(_) => Fault::Mistake("its headers are too large to send".to_owned()),
             ErrorKind::InvalidChannelState(..) | ErrorKind::InvalidChannel(_) => {
                 Fault::Silent("the channel was closed".to_owned())

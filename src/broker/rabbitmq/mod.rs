@@ -3,6 +3,7 @@
 mod line;
 mod properties;
 mod publisher;
+pub(crate) mod sieve;
 mod topology;
 
 use super::{BATCHES_AT_ONCE, Batch, Broker, Fault, Inlet, MOST_IN_A_BATCH, Outlet, Parcel, Reading, Tls};
@@ -54,10 +55,11 @@ impl RabbitMq {
         publisher.publish(parcel, timeout).await
     }
 
-    pub(super) async fn read(&self, broker: &Broker, inlet: &Inlet, one_by_one: bool) -> Result<Reading, Fault> {
-        // A frame that cannot be parsed ends its connection, so each queue has one, which lasts as long as this channel.
-        let (channel, is_kept) = (self.asking.another().channel().await?, matches!(inlet, Inlet::DeadLetters(_)));
-        channel.basic_qos(if one_by_one { 1 } else { MOST_AHEAD as u16 }, Default::default()).await.map_err(fault)?;
+    pub(super) async fn read(&self, broker: &Broker, inlet: &Inlet) -> Result<Reading, Fault> {
+        // Each queue has its own connection, which lasts as long as this channel.
+        let (channel, is_kept) =
+            (self.asking.another_for_reading().channel().await?, matches!(inlet, Inlet::DeadLetters(_)));
+        channel.basic_qos(MOST_AHEAD as u16, Default::default()).await.map_err(fault)?;
         let consumer =
             channel.basic_consume(short(&broker.place(inlet))?, "".into(), Default::default(), FieldTable::default());
         let batches = consumer.await.map_err(fault)?.ready_chunks(MOST_IN_A_BATCH).map(move |deliveries| {
@@ -77,7 +79,7 @@ impl RabbitMq {
         let until_fault = |has_failed: &mut bool, batch: Result<Batch, Fault>| {
             std::future::ready((!std::mem::replace(has_failed, batch.is_err())).then_some(batch))
         };
-        Ok(batches.scan(false, until_fault).take(if one_by_one { MOST_AHEAD } else { usize::MAX }).boxed())
+        Ok(batches.scan(false, until_fault).boxed())
     }
 
     /// Bindings are made again each time, since an exchange that is deleted takes them with it.

@@ -1,7 +1,7 @@
 //! AMQP's properties and typed headers, to and from a parcel.
 
 use super::line::short;
-use crate::broker::{Fault, Header, Parcel, Received, failure};
+use crate::broker::{Fault, Header, NOT_UTF8, Parcel, Received, failure};
 use lapin::BasicProperties;
 use lapin::message::Delivery;
 use lapin::protocol::basic::{gen_properties, parse_properties};
@@ -95,6 +95,9 @@ fn text(value: &AMQPValue) -> Vec<u8> {
 }
 
 pub fn to_send(parcel: &Parcel) -> Result<BasicProperties, Fault> {
+    if !parcel.is_whole() {
+        return Err(Fault::Mistake(format!("{NOT_UTF8}, so it cannot be sent as it was")));
+    }
     let properties = if parcel.properties.is_empty() { of_headers(parcel) } else { as_they_were(&parcel.properties) };
     Ok(properties?.with_delivery_mode(PERSISTENT))
 }

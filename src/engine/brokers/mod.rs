@@ -83,53 +83,47 @@ impl Listener {
     }
 
     async fn keep_reading(self: Arc<Self>, inlet: Inlet) {
-        let mut is_blocked = false;
         loop {
             until(|| !self.lane.is_paused() && self.lane.is_up()).await;
             tokio::select! {
-                last = self.read(&inlet, is_blocked) => {
-                    is_blocked = matches!(last, Some(Fault::Mistake(_)));
-                    tokio::time::sleep(PROBE_GAP).await;
-                }
+                () = self.read(&inlet) => tokio::time::sleep(PROBE_GAP).await,
                 () = until(|| self.lane.is_paused()) => {}
             }
         }
     }
 
-    /// Gives its last fault.
-    async fn read(&self, inlet: &Inlet, one_by_one: bool) -> Option<Fault> {
-        let batches = match self.broker.read(inlet, one_by_one).await {
+    async fn read(&self, inlet: &Inlet) {
+        let batches = match self.broker.read(inlet).await {
             Ok(batches) => batches,
-            Err(fault) => return Some(self.note(inlet, fault)),
+            Err(fault) => return self.note(inlet, fault),
         };
-        let (mut taken, mut last) =
-            (batches.map(|batch| self.take(inlet, batch)).buffered(BATCHES_AT_ONCE).boxed(), None);
+        let mut taken = batches.map(|batch| self.take(inlet, batch)).buffered(BATCHES_AT_ONCE).boxed();
         while let Some(batch) = taken.next().await {
             match batch {
                 Ok(batch) => batch.acknowledge.await,
-                Err(fault) => last = Some(self.note(inlet, fault)),
+                Err(fault) => self.note(inlet, fault),
             }
         }
-        last
     }
 
     /// It holds on to a batch until that is committed: handing it back would use up a queue's delivery limit.
     async fn take(&self, inlet: &Inlet, batch: Result<Batch, Fault>) -> Result<Batch, Fault> {
         let (batch, began) = (batch?, Instant::now());
         loop {
-            match intake::take(&self.desk, &self.broker, inlet, &batch.messages).await {
+            let taking = intake::take(&self.desk, &self.broker, inlet, &batch.messages);
+            match self.desk.unless_cut_off(taking).await.flatten() {
                 Ok(unreadable) => {
                     self.lane.count(batch.messages.len(), unreadable, began.elapsed());
                     return Ok(batch);
                 }
-                Err(problem) => drop(self.note(inlet, Fault::Declined(problem.detail))),
+                Err(problem) => self.note(inlet, Fault::Declined(problem.detail)),
             }
             tokio::time::sleep(GAP).await;
         }
     }
 
     /// Whether the broker is down is for the probe to say.
-    fn note(&self, inlet: &Inlet, fault: Fault) -> Fault {
+    fn note(&self, inlet: &Inlet, fault: Fault) {
         if let Fault::Silent(why) | Fault::Declined(why) | Fault::Mistake(why) = &fault {
             let why = format!("reading {}: {why}", self.broker.place(inlet));
             if locked(&self.troubles)
@@ -139,6 +133,5 @@ impl Listener {
                 tracing::warn!(broker = self.broker.name, cause = why, "a broker cannot be read");
             }
         }
-        fault
     }
 }

@@ -78,7 +78,9 @@ async fn read_again(desk: &Desk, broker: &Broker, message: &Message) -> Response
         let problem = intake::read(desk, broker, &whence.inlet, &[&parcel]).await?.pop();
         if problem.is_none() && message.envelope.order_id.is_none() {
             // Its order has it now, and erasing that order would not find this copy.
-            crate::message::store::empty(&mut *desk.db.pool().acquire().await?, message.envelope.id).await?;
+            let mut db = desk.db.write().await?;
+            crate::message::store::empty(&mut db, message.envelope.id).await?;
+            db.commit().await?;
         }
         Ok::<_, crate::Problem>(problem)
     };

@@ -134,7 +134,9 @@ impl<'a> Feed<'a> {
         if self.announced.replace(standing) != Some(standing) || self.is_importing() {
             desk.live.note_all();
         }
-        progress::save(&mut *desk.db.pool().acquire().await?, &self.progress).await
+        let mut db = desk.db.write().await?;
+        progress::save(&mut db, &self.progress).await?;
+        Ok(db.commit().await?)
     }
 
     /// `as_of` is the moment that the source's data speaks for, `lag` ago.

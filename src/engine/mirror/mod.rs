@@ -24,17 +24,17 @@ use super::lease::while_leased;
 
 pub(super) fn start(desk: &Desk) {
     let config = desk.config.load();
-    for name in config.sources.keys() {
-        let (own, name) = (desk.clone(), name.clone());
-        desk.spawn_until_stopped(async move {
-            while_leased(&own, &name, |holder| poller::run(&own, &name, holder)).await;
+    for name in config.sources.keys().cloned() {
+        desk.keep_running(move |desk| {
+            let name = name.clone();
+            async move { while_leased(&desk, &name, |holder| poller::run(&desk, &name, holder)).await }
         });
     }
     for name in config.accounts_to_mirror().map(|(name, _)| name.clone()) {
-        let own = desk.clone();
-        desk.spawn_until_stopped(async move {
-            while_leased(&own, &format!("payments/{name}"), |_| stripe::run(&own, &name)).await;
+        desk.keep_running(move |desk| {
+            let name = name.clone();
+            async move { while_leased(&desk, &format!("payments/{name}"), |_| stripe::run(&desk, &name)).await }
         });
     }
-    desk.spawn_until_stopped(poller::retire_dropped_queries(desk.clone()));
+    desk.keep_running(poller::retire_dropped_queries);
 }

@@ -45,7 +45,9 @@ pub async fn run(desk: &Desk, provider: &str) -> Result<()> {
             }
         }
         own.tried_at = now;
-        progress::save(&mut *desk.db.pool().acquire().await?, &own).await?;
+        let mut db = desk.db.write().await?;
+        progress::save(&mut db, &own).await?;
+        db.commit().await?;
         tokio::time::sleep(GAP).await;
     }
     Ok(())

@@ -25,7 +25,7 @@ const LONGEST_ABSENCE: TimeDelta = TimeDelta::seconds(2);
 async fn unended<'a, 'b>(feeds: &'a [Feed<'b>], state: WriteState) -> Result<Vec<(&'a Feed<'b>, Write)>> {
     let Some(first) = feeds.first() else { return Ok(Vec::new()) };
     let queries = Vec::from_iter(feeds.iter().map(|feed| feed.origin.id));
-    let all = writes::unended(&mut *first.origin.desk.db.pool().acquire().await?, &queries).await?;
+    let all = writes::unended(&mut *first.origin.desk.db.write().await?, &queries).await?;
     let own = all.into_iter().filter(|write| write.state == state);
     Ok(own.filter_map(|write| Some((feeds.iter().find(|feed| feed.origin.id == write.query)?, write))).collect())
 }
@@ -47,8 +47,9 @@ pub async fn carry_out(feeds: &[Feed<'_>]) -> Result<(), Stop> {
             Some("in progress") => continue,
             Some(_) => {
                 let desk = feed.origin.desk;
-                writes::advance(&mut *desk.db.pool().acquire().await?, &write, WriteState::Asked, desk.clock.now())
-                    .await?;
+                let mut db = desk.db.write().await?;
+                writes::advance(&mut db, &write, WriteState::Asked, desk.clock.now()).await?;
+                db.commit().await?;
                 continue;
             }
             None => Written::NotKnown,

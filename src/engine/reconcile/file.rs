@@ -71,8 +71,7 @@ impl Runner {
     pub(super) async fn read_file(&self, mut upload: Upload, picking: Picking) -> Result<Result<Gathered, Ending>> {
         let (Survey { heading, fingerprint, recognised, guess }, provider) =
             (upload.survey().await?, &self.run.provider);
-        let remembered =
-            store::remembered_columns(&mut *self.desk.db.pool().acquire().await?, provider, &fingerprint).await?;
+        let remembered = store::remembered_columns(&mut *self.desk.db.write().await?, provider, &fingerprint).await?;
         let (columns, is_new, can_read) = match picking {
             Picking::Given(columns) => (Some(columns), true, true),
             Picking::Usual => (remembered.clone(), false, remembered.is_some() || recognised.is_some()),
@@ -83,8 +82,9 @@ impl Runner {
             match self.parse(upload.path().await?, columns.clone()).await {
                 Ok(gathered) => {
                     if let Some(columns) = columns.filter(|_| is_new) {
-                        let mut db = self.desk.db.pool().acquire().await?;
+                        let mut db = self.desk.db.write().await?;
                         store::remember_columns(&mut db, provider, &fingerprint, &columns).await?;
+                        db.commit().await?;
                     }
                     return Ok(Ok(gathered));
                 }
@@ -122,7 +122,9 @@ impl Runner {
             if (&mut file).take(PART_BYTES).read_to_end(&mut bytes).await.map_err(Problem::internal)? == 0 {
                 break;
             }
-            store::keep_part(&mut *self.desk.db.pool().acquire().await?, self.id, part, &bytes).await?;
+            let mut db = self.desk.db.write().await?;
+            store::keep_part(&mut db, self.id, part, &bytes).await?;
+            db.commit().await?;
         }
         Ok(())
     }
@@ -130,7 +132,7 @@ impl Runner {
     pub(super) async fn kept_file(&self) -> Result<Upload> {
         let mut upload = Upload::new()?;
         for part in 0.. {
-            match store::part(&mut *self.desk.db.pool().acquire().await?, self.id, part).await? {
+            match store::part(&mut *self.desk.db.write().await?, self.id, part).await? {
                 Some(bytes) => upload.add(&bytes).await?,
                 None if part == 0 => return Err(Problem::wrong_state("Its file was not kept. Upload it here.")),
                 None => break,

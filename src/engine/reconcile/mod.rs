@@ -54,7 +54,9 @@ impl Desk {
         let runner = Runner { desk: self.clone(), id, run, percent: Arc::default() };
         tokio::spawn(async move {
             let ending = tokio::select! {
-                ending = runner.work(material) => ending.unwrap_or_else(|problem| Ending::Failed(problem.detail)),
+                ending = runner.desk.unless_cut_off(runner.work(material)) => {
+                    ending.flatten().unwrap_or_else(|problem| Ending::Failed(problem.detail))
+                }
                 never = runner.show_progress() => never,
             };
             if let Ending::Failed(problem) = &ending {
@@ -63,10 +65,7 @@ impl Desk {
                 tracing::warn!(provider = runner.run.provider, reconciliation = %id, problem, "reconciliation failed");
             }
             // If this fails too, the run falls silent and is ended for that.
-            let _ = async {
-                store::end(&mut *runner.desk.db.pool().acquire().await?, id, &ending, runner.desk.clock.now()).await
-            }
-            .await;
+            let _ = runner.note_end(&ending).await;
             runner.desk.live.note_all();
         });
     }
@@ -76,11 +75,21 @@ impl Runner {
     async fn show_progress(&self) -> Ending {
         loop {
             tokio::time::sleep(PROGRESS_GAP).await;
-            if let Ok(mut db) = self.desk.db.pool().acquire().await {
-                let _ = store::note_progress(&mut db, self.id, self.percent.load(Relaxed), self.desk.clock.now()).await;
-            }
+            let _ = self.note_progress().await;
             self.desk.live.note([0].into_iter());
         }
+    }
+
+    async fn note_progress(&self) -> Result<()> {
+        let mut db = self.desk.db.write().await?;
+        store::note_progress(&mut db, self.id, self.percent.load(Relaxed), self.desk.clock.now()).await?;
+        Ok(db.commit().await?)
+    }
+
+    async fn note_end(&self, ending: &Ending) -> Result<()> {
+        let mut db = self.desk.db.write().await?;
+        store::end(&mut db, self.id, ending, self.desk.clock.now()).await?;
+        Ok(db.commit().await?)
     }
 
     async fn work(&self, material: Material) -> Result<Ending> {

@@ -56,7 +56,7 @@ impl<'a> Task<'a> {
         let envelope = &message.envelope;
         let body = message.body.as_ref().and_then(|body| serde_json::from_slice::<Body>(body.bytes()).ok());
         let body = body.ok_or(Fault::Unclear("its payload was erased"))?;
-        let mut db = desk.db.pool().acquire().await.map_err(|_| DATABASE_AWAY)?;
+        let mut db = desk.db.write().await.map_err(|_| DATABASE_AWAY)?;
         let payments = payment::store::of_orders(&mut db, &Vec::from_iter(&envelope.order_id)).await;
         let payments = payments.map_err(|_| DATABASE_AWAY)?;
         let find = |id: MessageId| payments.iter().find(|payment| payment.id == id);

@@ -41,9 +41,8 @@ pub async fn follow_up(desk: &Desk, account: &Account, message: &Message, via: V
     let Some((event, intent)) = event.as_ref().and_then(|event| Some((event, event.intent()?))) else {
         return Ok(done);
     };
-    let owner = async {
-        payment::store::owner(&mut *desk.db.pool().acquire().await?, &envelope.service, event.message(), intent).await
-    };
+    let owner =
+        async { payment::store::owner(&mut *desk.db.write().await?, &envelope.service, event.message(), intent).await };
     let Some((saga, _)) = owner.await.map_err(|_| DATABASE_AWAY)? else {
         if desk.config.load_full().accounts_to_mirror().any(|(name, _)| *name == envelope.service) {
             let intents = [account.intent(intent).await?];

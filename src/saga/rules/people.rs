@@ -55,22 +55,26 @@ impl Decision {
             return Err(if awaited.is_empty() { Refusal::NothingToRetry } else { Refusal::ChargeOfCancelledOrder });
         }
         self.forgive_renewals_before(self.saga.steps().end);
-        for (slot, call) in stalled {
-            if call.state == CallState::Refused && call.round >= LAST_ROUND {
-                return Err(Refusal::OutOfRounds);
-            }
-            let is_ours = self.saga.payment(self.saga.message_id(slot)).is_none_or(|own| own.origin == Origin::Desk);
-            if call.state != CallState::Refused && !is_ours {
-                return Err(Refusal::NothingToRetry);
-            }
-            if let Some(refund) = self.saga.progress.refund(slot).filter(|_| call.state == CallState::Refused) {
-                self.check_room(refund.charge, refund.amount)?;
-            }
-            // An action whose earlier holds have lapsed comes back from the outbox unsent, and is parked.
-            match call.state {
-                CallState::Refused => self.send(slot),
-                _ => self.resend(slot, 0),
-            }
+        // One that cannot go, such as a failed refund that the undo has left no room for, holds back no other.
+        let outcomes = Vec::from_iter(stalled.into_iter().map(|(slot, call)| self.retry_call(slot, call)));
+        if is_lapsing || outcomes.contains(&Ok(())) { Ok(()) } else { outcomes.into_iter().collect() }
+    }
+
+    fn retry_call(&mut self, slot: Slot, call: Call) -> Result<(), Refusal> {
+        if call.state == CallState::Refused && call.round >= LAST_ROUND {
+            return Err(Refusal::OutOfRounds);
+        }
+        let is_ours = self.saga.payment(self.saga.message_id(slot)).is_none_or(|own| own.origin == Origin::Desk);
+        if call.state != CallState::Refused && !is_ours {
+            return Err(Refusal::NothingToRetry);
+        }
+        if let Some(refund) = self.saga.progress.refund(slot).filter(|_| call.state == CallState::Refused) {
+            self.check_room(refund.charge, refund.amount)?;
+        }
+        // An action whose earlier holds have lapsed comes back from the outbox unsent, and is parked.
+        match call.state {
+            CallState::Refused => self.send(slot),
+            _ => self.resend(slot, 0),
         }
         Ok(())
     }

@@ -61,6 +61,7 @@ fn outcome(request: &RequestView) -> Option<AnyView> {
     let outcome = view! {
         <p class="dim inline-time">{did} " by " <bdi>{by}</bdi> ", " <When at /></p>
         {note}
+        {request.access_note.clone().map(|note| view! { <p class="warning">{note}</p> })}
         {(!since.is_empty()).then(|| view! { <p>{since}</p> })}
     };
     Some(outcome.into_any())

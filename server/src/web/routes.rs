@@ -1,0 +1,100 @@
+//! The one table that the router is built from. No route can be added without saying who may use it.
+
+use super::{Lane, Site, assets, entrance, live, pages, probes, reconcile, single_sign_on, webhooks};
+use crate::api;
+use axum::handler::Handler;
+use axum::http::Method;
+use axum::routing::{self, MethodRouter};
+use sagadesk_core::access::Permission;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Access {
+    /// It shows nothing of the desk's, or checks a secret of its own.
+    Open,
+    AnyRole,
+    /// The core may ask for more, by what is being done.
+    Needs(Permission),
+}
+
+pub struct Route {
+    pub method: Method,
+    pub path: String,
+    pub access: Access,
+    pub(crate) lane: Lane,
+    pub(crate) handler: MethodRouter<Site>,
+}
+
+pub(crate) fn get<T: 'static>(path: &str, access: Access, lane: Lane, handler: impl Handler<T, Site>) -> Route {
+    Route { method: Method::GET, path: path.to_owned(), access, lane, handler: routing::get(handler) }
+}
+
+pub(crate) fn post<T: 'static>(path: &str, access: Access, lane: Lane, handler: impl Handler<T, Site>) -> Route {
+    Route { method: Method::POST, path: path.to_owned(), access, lane, handler: routing::post(handler) }
+}
+
+pub fn table() -> Vec<Route> {
+    use Access::{Needs, Open};
+    use Permission::{Read, Reconcile};
+    let own = [
+        get("/healthz", Open, Lane::Static, "ok"),
+        get("/readyz", Open, Lane::Static, probes::ready),
+        get("/metrics", Needs(Read), Lane::Api, probes::metrics),
+        post("/webhooks/{provider}", Open, Lane::Webhook, webhooks::take),
+        get("/sign-in", Open, Lane::Entrance, entrance::sign_in_page),
+        post("/sign-in", Open, Lane::Entrance, entrance::sign_in),
+        get(single_sign_on::BEGIN, Open, Lane::Entrance, single_sign_on::begin),
+        get(single_sign_on::CALLBACK, Open, Lane::Entrance, single_sign_on::finish),
+        post("/sign-out", Open, Lane::Entrance, entrance::sign_out),
+        get("/welcome/{secret}", Open, Lane::Entrance, entrance::welcome_page),
+        post("/welcome/{secret}", Open, Lane::Entrance, entrance::welcome),
+        get("/demo/{secret}", Open, Lane::Entrance, entrance::demo_page),
+        post("/demo/{secret}", Open, Lane::Entrance, entrance::take_role),
+        get("/live", Needs(Read), Lane::Stream, live::stream),
+        post("/reconcile", Needs(Reconcile), Lane::Upload, reconcile::start),
+        post("/reconcile/{id}", Needs(Reconcile), Lane::Page, reconcile::pick_columns),
+        get("/", Needs(Read), Lane::Page, pages::page),
+        get("/{*page}", Needs(Read), Lane::Page, pages::page),
+    ];
+    own.into_iter().chain(server_functions()).chain(assets::routes()).chain(api::routes()).collect()
+}
+
+/// One that is not listed here cannot be called.
+fn server_functions() -> impl Iterator<Item = Route> {
+    let of_every_reader = [
+        "act",
+        "alert",
+        "alerting",
+        "alerts",
+        "audit",
+        "besides-groups",
+        "bulk-action",
+        "bulk-actions",
+        "bulk-items",
+        "case",
+        "cases",
+        "dead-letters",
+        "destinations",
+        "group",
+        "groups",
+        "message",
+        "mine",
+        "open-counts",
+        "order",
+        "orders",
+        "outbox",
+        "overview",
+        "preview",
+        "providers",
+        "reconciliation",
+        "reconciliations",
+        "register",
+        "request",
+        "requests",
+        "saga-types",
+        "sagas",
+        "search",
+        "sources",
+    ];
+    let all = of_every_reader.map(|name| (name, Permission::Read)).into_iter().chain([("access", Permission::Manage)]);
+    all.map(|(name, needs)| post(&format!("/fn/{name}"), Access::Needs(needs), Lane::Page, pages::server_function))
+}
