@@ -120,3 +120,23 @@ need_brokers() {
     RABBITMQ_SERVER="$(echo "$unpacked"/usr/lib/rabbitmq/lib/*/sbin/rabbitmq-server)"
     export RABBITMQ_SERVER
 }
+
+# Sets $pgbouncer to Debian's PgBouncer, unpacked for the same reason.
+need_pgbouncer() {
+    pgbouncer="$cache/pgbouncer/usr/sbin/pgbouncer"
+    has apt-get || { pgbouncer="$(command -v pgbouncer)" && return; } || fail "Install PgBouncer and run this again."
+    "$pgbouncer" --version >/dev/null 2>&1 && return
+    install_debian libc-ares-dev libevent-dev
+    mkdir -p "$cache/pgbouncer"
+    (cd "$cache/pgbouncer" && apt-get download -qq pgbouncer && dpkg --extract ./*.deb . && rm ./*.deb)
+}
+
+# Sets $postgres to the folder of that major version's programs: Debian's if it is there, or else conda-forge's.
+need_postgres_version() {
+    for postgres in "/usr/lib/postgresql/$1/bin" "$cache/postgres-$1/bin"; do
+        [ ! -x "$postgres/initdb" ] || return 0
+    done
+    has micromamba || fail "Install Postgres $1 in /usr/lib/postgresql/$1, or micromamba, and run this again."
+    say "Installing Postgres $1 with micromamba"
+    micromamba create --quiet --yes --prefix "$cache/postgres-$1" --channel conda-forge "postgresql=$1"
+}

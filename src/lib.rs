@@ -50,6 +50,8 @@ pub mod engine;
 pub mod event;
 #[cfg(feature = "db")]
 pub mod export;
+#[cfg(all(test, feature = "db"))]
+mod fuzz;
 #[cfg(feature = "db")]
 pub mod read;
 #[cfg(feature = "db")]

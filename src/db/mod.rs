@@ -100,9 +100,10 @@ impl Db {
     }
 
     /// Drops `work` if the connections that it may be waiting on are given up.
-    pub async fn unless_cut_off<T>(&self, work: impl Future<Output = T>) -> Result<T> {
-        let given_up = self.pools.load().given_up.clone();
-        given_up.run_until_cancelled_owned(work).await.ok_or_else(fault::silence)
+    pub fn unless_cut_off<T>(&self, work: impl Future<Output = T>) -> impl Future<Output = Result<T>> {
+        // Each wrapper would hold its own copy of a large future, until the stack is full.
+        let (work, given_up) = (Box::pin(work), self.pools.load().given_up.clone());
+        async { given_up.run_until_cancelled_owned(work).await.ok_or_else(fault::silence) }
     }
 
     pub async fn close(&self) {

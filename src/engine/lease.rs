@@ -17,7 +17,7 @@ pub async fn while_leased<Work: Future>(desk: &Desk, name: &str, work: impl Fn(i
                 }
             };
             // Whatever went wrong at the desk's own database has been logged.
-            tokio::select! { _ = work(holder) => {}, () = until_lost => {} }
+            tokio::select! { _ = Box::pin(work(holder)) => {}, () = until_lost => {} }
         }
         tokio::time::sleep(LEASE_GAP).await;
     }

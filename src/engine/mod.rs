@@ -168,8 +168,8 @@ impl Desk {
     }
 
     /// Drops `work` if the database vanishes under it.
-    pub async fn unless_cut_off<T>(&self, work: impl Future<Output = T>) -> Result<T> {
-        self.db.unless_cut_off(work).await
+    pub fn unless_cut_off<T>(&self, work: impl Future<Output = T>) -> impl Future<Output = Result<T>> {
+        self.db.unless_cut_off(work)
     }
 
     async fn adopt(&self, config: Config) -> Result<()> {

@@ -53,7 +53,8 @@ fn no_seeded_history_loses_money_or_stock_or_says_what_is_false() {
     });
     let Findings { seen, faults } = findings.into_inner().unwrap();
     println!("Of {sagas} sagas: {seen:?}");
-    let told = faults.iter().map(|(fault, seeds)| format!("{fault}. In {} sagas, such as SEED={}", seeds.len(), seeds[0]));
+    let told =
+        faults.iter().map(|(fault, seeds)| format!("{fault}. In {} sagas, such as SEED={}", seeds.len(), seeds[0]));
     assert!(faults.is_empty(), "\n{}", Vec::from_iter(told).join("\n"));
     // A simulation that no longer reaches the hard cases would pass for that reason.
     for what in run::WORTH_REACHING {

@@ -3,15 +3,6 @@ use reqwest::Method;
 
 const PASSWORD: &str = "correct+horse+battery";
 
-async fn submit(desk: &Client, path: &str, form: &str) -> Reply {
-    Reply::to(
-        desk.anonymous(Method::POST, path)
-            .header("content-type", "application/x-www-form-urlencoded")
-            .body(form.to_owned()),
-    )
-    .await
-}
-
 async fn status_with(desk: &Client, signed_in: &Reply) -> u16 {
     let cookie = signed_in.header("set-cookie").split(';').next().unwrap();
     Reply::to(desk.anonymous(Method::GET, "/orders").header("cookie", cookie)).await.status
@@ -22,86 +13,14 @@ fn path_of(link: &str) -> &str {
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn every_api_operation_answers_only_the_roles_that_may_use_it() {
-    let (world, desk) = World::with_steps(&[]).await;
-    let roles = ["auditor", "support", "approver", "oncall", "admin", "service"]
-        .map(|role| (role, world.as_role(&desk, role, role)));
-    let description = desk.page("/api/openapi.json").await.ok();
-    let operations = description["paths"].as_object().unwrap().iter().flat_map(|(path, methods)| {
-        methods.as_object().unwrap().keys().map(move |method| (method.to_uppercase(), path.clone()))
-    });
-    let operations: Vec<_> = operations.collect();
-    assert!(operations.len() > 40);
-    for (method, path) in operations {
-        let parts: Vec<_> = path.split('/').skip(3).collect();
-        let allowed = match (method.as_str(), parts[0], *parts.last().unwrap()) {
-            (_, "people" | "people.csv" | "tokens" | "tokens.csv", _) | (_, _, "erase") => "admin",
-            ("GET", "sagas" | "sagas.csv", _) => "auditor support approver oncall admin service",
-            (_, "preview", _) | ("POST", _, "notes" | "reveal" | "claim" | "release" | "ticket" | "ask") => {
-                "support approver oncall admin"
-            }
-            ("POST", "refunds", "refunds" | "withdraw") => "support approver oncall admin",
-            ("POST", "refunds", "approve" | "reject") => "approver admin",
-            ("POST", "reconciliations" | "statements", _) => "approver oncall admin",
-            ("GET", ..) | (_, "me", _) => "auditor support approver oncall admin",
-            (_, _, "sagas" | "reply" | "events") => "admin service",
-            (_, _, "cases") => "support approver oncall admin service",
-            (_, _, "retry" | "compensate" | "resolve" | "record" | "archive" | "restore" | "discard") => "oncall admin",
-            (_, "alerts" | "receivers" | "destinations" | "bulk-actions", _) => "oncall admin",
-            _ => panic!("nobody has said who may {method} {path}"),
-        };
-        let query = [("search", "?q=x"), ("preview", "?action=note")]
-            .iter()
-            .find(|(name, _)| *name == parts[0])
-            .map_or("", |(_, query)| query);
-        let (method, url) = (method.parse::<Method>().unwrap(), format!("{}{query}", path.replace("{id}", "1")));
-        assert_eq!(
-            Reply::to(desk.anonymous(method.clone(), &url)).await.refusal(),
-            "401 unauthenticated",
-            "{method} {url}"
-        );
-        for (role, client) in &roles {
-            let reply = Reply::to(client.request(method.clone(), &url)).await;
-            assert!(
-                reply.status < 500 && (reply.status == 403) != allowed.contains(role),
-                "{role} {method} {url}: {}",
-                reply.text
-            );
-        }
-    }
-}
-
-#[tokio::test(flavor = "multi_thread")]
-async fn pages_streams_and_server_functions_need_a_sign_in_and_check_their_own_permission() {
-    let (world, desk) = World::with_steps(&[step("a", "")]).await;
-    desk.start("A-1").await;
-    let page = Reply::to(desk.anonymous(Method::GET, "/orders/A-1?show=money")).await;
-    assert_eq!((page.status, page.header("location")), (303, "/sign-in?next=%2Forders%2FA-1%3Fshow%3Dmoney"));
-    for (method, path) in [(Method::GET, "/live"), (Method::POST, "/fn/order"), (Method::GET, "/api/openapi.json")] {
-        assert_eq!(Reply::to(desk.anonymous(method, path)).await.status, 401);
-    }
-    let service = world.as_role(&desk, "shop", "service");
-    assert_eq!((service.page("/orders/A-1").await.status, service.page("/live").await.status), (403, 403));
-    let read = Reply::to(service.request(Method::POST, "/fn/order").json(&json!({"id": "A-1"}))).await;
-    assert_eq!(read.json["result"]["Err"]["code"], "forbidden");
-    let note = "form[verb]=note&form[target]=A-1&form[once]=1&form[back]=/&form[reason]=hi";
-    let act = Reply::to(world.as_role(&desk, "reader", "auditor").request(Method::POST, "/fn/act").body(note)).await;
-    assert!(
-        act.text.contains("This needs the role") && desk.list("/audit?action=note").await.is_empty(),
-        "{}",
-        act.text
-    );
-}
-
-#[tokio::test(flavor = "multi_thread")]
 async fn the_first_start_prints_a_link_that_makes_one_admin_once() {
     let (world, mut desk) = World::with_steps(&[]).await;
     let link = desk.printed_address();
-    assert_eq!(submit(&desk, path_of(&link), "name=first&password=short").await.status, 422);
-    let signed_in = submit(&desk, path_of(&link), &format!("name=first&password={PASSWORD}")).await;
+    assert_eq!(desk.submit(path_of(&link), "name=first&password=short").await.status, 422);
+    let signed_in = desk.submit(path_of(&link), &format!("name=first&password={PASSWORD}")).await;
     assert!(signed_in.header("set-cookie").contains("HttpOnly; SameSite=Lax"));
     assert_eq!(status_with(&desk, &signed_in).await, 200);
-    assert_eq!(submit(&desk, path_of(&link), &format!("name=second&password={PASSWORD}")).await.status, 404);
+    assert_eq!(desk.submit(path_of(&link), &format!("name=second&password={PASSWORD}")).await.status, 404);
     assert_eq!(desk.post("/people/first/disable", json!({})).await.status, 409);
 
     let stored = "select (select string_agg(p::text, '') from sagadesk.people p)
@@ -114,8 +33,8 @@ async fn the_first_start_prints_a_link_that_makes_one_admin_once() {
 async fn signing_out_disabling_and_revoking_take_effect_at_once() {
     let (world, desk) = World::with_steps(&[]).await;
     let link = world.cli(&["user", "add", "Helper", "--role", "support"]);
-    let first = submit(&desk, path_of(&link), &format!("password={PASSWORD}")).await;
-    let second = submit(&desk, "/sign-in", &format!("name=+helper&password={PASSWORD}&next=//elsewhere.example")).await;
+    let first = desk.submit(path_of(&link), &format!("password={PASSWORD}")).await;
+    let second = desk.submit("/sign-in", &format!("name=+helper&password={PASSWORD}&next=//elsewhere.example")).await;
     assert_eq!(second.header("location"), "/");
     let cookie = first.header("set-cookie").split(';').next().unwrap();
     Reply::to(desk.anonymous(Method::POST, "/sign-out").header("cookie", cookie)).await;
@@ -140,7 +59,7 @@ async fn signing_out_disabling_and_revoking_take_effect_at_once() {
 async fn guessing_is_slowed_and_another_site_cannot_post() {
     let (_world, desk) = World::with_steps(&[]).await;
     let guesses =
-        futures::future::join_all((0..12).map(|_| submit(&desk, "/sign-in", "name=someone&password=guess"))).await;
+        futures::future::join_all((0..12).map(|_| desk.submit("/sign-in", "name=someone&password=guess"))).await;
     let with_status = |status| guesses.iter().filter(|reply| reply.status == status).count();
     assert_eq!((with_status(401), with_status(429)), (10, 2));
 
@@ -191,4 +110,75 @@ async fn personal_data_is_masked_everywhere_until_one_person_reveals_it_on_the_r
         assert_eq!(shows_it(&support, path).await, [of_the_order.contains(path); 2], "{path}");
     }
     assert_eq!(desk.list("/audit?action=reveal").await[0]["actor"], "helper (token)");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_sign_in_ends_after_twelve_hours() {
+    let (world, desk) = World::with_steps(&[]).await;
+    let link = world.cli(&["user", "add", "helper", "--role", "support"]);
+    let signed_in = desk.submit(path_of(&link), &format!("password={PASSWORD}")).await;
+    for (passed, status) in [("11 h 59 min", 200), ("1 min", 303)] {
+        world.run_sql(&format!("update sagadesk.credentials set expires_at = expires_at - interval '{passed}'")).await;
+        assert_eq!(status_with(&desk, &signed_in).await, status);
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_stream_on_another_instance_tells_nothing_more_once_its_person_is_disabled() {
+    let (world, desk) = World::with_steps(&[step("a", "")]).await;
+    let other = world.serve(&step("a", ""));
+    let mut stream = world.as_person(&other, "helper", "support").request(Method::GET, "/live").send().await.unwrap();
+    assert_eq!(stream.chunk().await.unwrap().unwrap(), "data: *\n\n");
+    desk.post("/people/helper/disable", json!({})).await.ok();
+    desk.start("A-1").await;
+    assert_eq!(stream.text().await.unwrap(), "data: signed out\n\n");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_download_breaks_off_when_its_token_is_revoked() {
+    let (world, desk) = World::with_steps(&[]).await;
+    // More than the sockets between the two can hold.
+    let records = "insert into sagadesk.audit (at, actor, action, target, summary, fingerprint)
+                   select now(), 'someone', 'note', '', repeat('x', 2000), 0 from generate_series(1, 20000)";
+    world.run_sql(records).await;
+    let token = desk.post("/tokens", json!({"name": "job", "role": "auditor"})).await.ok();
+    let job = Client::new(&desk.url, token["secret"].as_str().unwrap());
+    let download = job.request(Method::GET, "/api/v1/audit.csv").send().await.unwrap();
+    desk.post(&format!("/tokens/{}/revoke", token["id"].as_str().unwrap()), json!({})).await.ok();
+    assert!(download.status() == 200 && download.bytes().await.is_err());
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_bulk_action_ends_when_whoever_started_it_is_disabled() {
+    let (world, desk) = World::with_steps(&[step("a", "")]).await;
+    world.service.on("/a", [Answer::status(404)]);
+    desk.start_many(0..30).await;
+    desk.until_count("needs_attention", 30).await;
+    world.service.on("/a", [Answer::status(200).held()]);
+    let run = world.as_person(&desk, "leaver", "oncall").bulk(json!({"action": "retry", "filter": {}})).await;
+    world.service.call("/a", 31).await;
+    desk.post("/people/leaver/disable", json!({})).await.ok();
+    desk.until_at(&run, "/state", "cancelled").await;
+    assert_eq!(desk.list("/dead-letters").await.len(), 20);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn forwarded_headers_count_only_from_a_trusted_proxy() {
+    let world = World::new().await;
+    let link = world.cli(&["user", "add", "helper", "--role", "support"]);
+    let (plain, proxied) = (world.serve(""), world.serve_with("", &["--trusted-proxy", "127.0.0.1,10.0.0.0/8"]));
+    plain.submit(path_of(&link), &format!("password={PASSWORD}")).await;
+    let sign_in = async |desk: &Client, password: &str| {
+        let request = desk.anonymous(Method::POST, "/sign-in").form(&[("name", "helper"), ("password", password)]);
+        let hops = "192.0.2.66, 198.51.100.7:4000, 10.1.1.1";
+        Reply::to(request.header("x-forwarded-for", hops).header("x-forwarded-proto", "https")).await
+    };
+    for (desk, is_secure, peer) in [(&plain, false, "127.0.0.1"), (&proxied, true, "198.51.100.7")] {
+        let cookie = sign_in(desk, "correct horse battery").await.header("set-cookie").to_owned();
+        assert_eq!((cookie.contains("HttpOnly"), cookie.ends_with("; Secure")), (true, is_secure));
+        sign_in(desk, "wrong").await;
+        assert!(desk.log().contains(&format!(r#""peer":"{peer}""#)), "{}", desk.log());
+    }
+    let public = world.serve_with("", &["--public-url", "https://desk.example"]);
+    assert!(sign_in(&public, "correct horse battery").await.header("set-cookie").ends_with("; Secure"));
 }

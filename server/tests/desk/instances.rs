@@ -117,7 +117,8 @@ async fn a_database_that_goes_away_shows_as_such_and_work_resumes_when_it_is_bac
     assert!(page.status == 503 && page.text.contains("The database is not answering"), "{page:?}");
     let refused = desk.post("/sagas", json!({"saga": "checkout", "order_id": "A-2"})).await;
     assert_eq!((refused.refusal().as_str(), refused.header("retry-after")), ("503 unavailable", "2"));
-    assert_eq!((desk.page("/healthz").await.status, desk.page("/readyz").await.status), (200, 503));
+    eventually("it is not ready", async || (desk.page("/readyz").await.status == 503).then_some(())).await;
+    assert_eq!(desk.page("/healthz").await.status, 200);
 
     world.postgres.ensure_running().unwrap();
     eventually("it is ready", async || (desk.page("/readyz").await.status == 200).then_some(())).await;

@@ -163,24 +163,35 @@ async fn a_fault_or_a_redelivery_neither_doubles_a_dead_letter_nor_drops_a_secon
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn a_message_that_breaks_the_protocol_holds_back_only_what_is_behind_it_and_raises_an_alert() {
+async fn a_message_that_breaks_the_protocol_is_kept_and_listed_and_holds_back_no_other() {
     let broker = RabbitMq::new().await;
-    for queue in ["dead", "other"] {
-        broker.queue(queue, json!({})).await;
-    }
+    broker.exchange("failed").await;
+    broker.queue("dead", json!({})).await;
+    broker.bind("dead", "failed", "#").await;
+    let publish = r#"
+import pika, sys
+channel = pika.BlockingConnection(pika.URLParameters(sys.argv[1])).channel()
+channel.confirm_delivery()
+channel.basic_publish('failed', 'key', '{"orderId": "B"}', pika.BasicProperties(correlation_id=b'id-\xff'))
+channel.basic_publish('failed', b'key-\xff', '{"orderId": "C"}')
+channel.basic_publish('failed', 'key', '{"orderId": "D"}', pika.BasicProperties(headers={b'name-\xff': 1}))
+"#;
+    assert!(std::process::Command::new("python3").args(["-c", publish, &broker.url]).status().unwrap().success());
     broker
         .publish("", "dead", json!({"x-original-exchange": "", "x-original-routingKey": "gone"}), r#"{"orderId": "A"}"#)
         .await;
-    let publish = "import pika, sys; c = pika.BlockingConnection(pika.URLParameters(sys.argv[1])).channel(); \
-                   c.confirm_delivery(); c.basic_publish('', 'dead', '', pika.BasicProperties(correlation_id=b'\\xff'))";
-    assert!(std::process::Command::new("python3").args(["-c", publish, &broker.url]).status().unwrap().success());
-    let soon = format!("{ALERT_SOON}[alerts.rules.destination_down]\nafter = \"1ms\"\n");
-    let (_world, desk) = World::with_steps(&[broker.config("dead_letters = [\"dead\", \"other\"]"), soon]).await;
-    eventually("it alone is left", async || broker.load("dead").await.filter(|load| *load == (1, 0))).await;
-    broker.publish("", "other", json!({}), r#"{"orderId": "B"}"#).await;
-    desk.until_orders("/dead-letters", &["A", "B"]).await;
-    let is_told = |alerts: &Value| alerts.to_string().contains("reading dead: its first message has a property");
-    eventually("an alert tells of it", async || Some(desk.get("/alerts").await).filter(is_told)).await;
+    let (world, desk) = World::with_steps(&[broker.config("dead_letters = \"dead\"")]).await;
+    desk.until_orders("/dead-letters", &["A", "B", "C", "D"]).await;
+    broker.until_read("dead").await;
+    for order in ["B", "C", "D"] {
+        let letter = desk.dead_letter_of(order).await;
+        assert_eq!(desk.get(&letter).await["cause"], "a property, key or header name of it is not UTF-8");
+        assert_eq!(desk.act(&format!("{letter}/retry")).await.status, 409);
+    }
+    assert_eq!(
+        world.count(r"select count(*) from sagadesk.messages where position('\x2dff' in wrapping) > 0").await,
+        3
+    );
 
     let letter = desk.dead_letter_of("A").await;
     desk.act(&format!("{letter}/retry")).await.ok();

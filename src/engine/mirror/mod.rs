@@ -24,7 +24,8 @@ use super::lease::while_leased;
 
 pub(super) fn start(desk: &Desk) {
     let config = desk.config.load();
-    for name in config.sources.keys().cloned() {
+    for name in config.sources.keys() {
+        let name = name.clone();
         desk.keep_running(move |desk| {
             let name = name.clone();
             async move { while_leased(&desk, &name, |holder| poller::run(&desk, &name, holder)).await }

@@ -131,6 +131,10 @@ impl Queued {
             let asked = facts.retry_after.unwrap_or_default().min(LONGEST_RETRY_AFTER);
             now + gap.mul_f64(0.75 + facts.jitter / 2.0).max(asked)
         };
+        // After a pause this is old news, and the message may have arrived since.
+        if outcome == Some(Outcome::NotFound) && self.lease.is_some() && self.due_at < now {
+            return (Some(Self { lease: None, ..self }), None);
+        }
         // The longer an outcome has been open, the less often it is asked for.
         let age = (now - self.queued_at).to_std().unwrap_or_default();
         self.due_at = wait((age / 4).min(LONGEST_CHECK_GAP).max(pacing.backoff));

@@ -75,3 +75,13 @@ fn a_destination_that_is_down_costs_no_attempt() {
         row(InDoubt, 7).after(Errand::Send, Some(Outcome::Unknown), Circumstances { is_spared: true, ..facts(false) });
     assert_eq!(next.unwrap().failures, 7);
 }
+
+#[test]
+fn a_check_that_found_nothing_counts_only_within_its_lease() {
+    let leased = Queued { lease: Some(1), ..row(Watching, 0) };
+    let after = |seconds| {
+        let facts = Circumstances { now: NOW + Duration::from_secs(seconds), ..facts(true) };
+        leased.clone().after(Errand::Ask, Some(Outcome::NotFound), facts).1
+    };
+    assert_eq!((after(0), after(1)), (Some(News::NotFound), None));
+}

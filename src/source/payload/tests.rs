@@ -172,3 +172,14 @@ proptest! {
         prop_assert!(readable(&payload).is_none_or(|shown| json::valid(&shown).is_some()));
     }
 }
+
+#[test]
+fn fuzzed_payloads() {
+    let mut intact = [ARGUMENTS, DATACLASS, MIXTURE, EXCEPTION].map(|pickle| STANDARD.decode(pickle).unwrap()).to_vec();
+    intact.extend([JOB.into(), laravel_payload().into(), envelope(&[("id", "1")], JOB.as_bytes())]);
+    crate::fuzz::feed(&intact, 1, |payload| {
+        let fields = Fields::of(payload);
+        let _ = (fields.ids(), fields.usual_order_id(), fields.envelope());
+        assert!(readable(payload).is_none_or(|shown| json::valid(&shown).is_some()));
+    });
+}

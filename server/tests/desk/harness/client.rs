@@ -57,6 +57,11 @@ impl Client {
         self.anonymous(method, path).bearer_auth(&self.token)
     }
 
+    pub async fn submit(&self, path: &str, form: &str) -> Reply {
+        let request = self.anonymous(Method::POST, path).header("content-type", "application/x-www-form-urlencoded");
+        Reply::to(request.body(form.to_owned())).await
+    }
+
     pub async fn page(&self, path: &str) -> Reply {
         Reply::to(self.request(Method::GET, path)).await
     }

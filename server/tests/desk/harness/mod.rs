@@ -4,11 +4,13 @@ pub mod framework;
 mod kafka;
 mod money;
 pub mod office;
+mod pooler;
 pub mod process;
 mod rabbitmq;
 mod service;
 mod stripe;
 mod team;
+mod wire;
 
 pub use client::{Client, Reply};
 pub use events::{FLOW, assert_all_in_turn, event};
@@ -19,6 +21,7 @@ pub use serde_json::{Value, json};
 pub use service::{Answer, Service};
 pub use stripe::{Till, stripe_step};
 pub use team::Team;
+pub use wire::Wire;
 
 use sagadesk::postgres::PrivatePostgres;
 use sqlx::{ConnectOptions, PgConnection};
@@ -43,6 +46,17 @@ pub async fn eventually<T>(what: &str, mut look: impl AsyncFnMut() -> Option<T>)
     }
 }
 
+/// `scripts/chaos` runs at full size what the usual tests run small.
+pub fn sized(usual: usize, full: usize) -> usize {
+    if std::env::var_os("FULL_SIZE").is_some() { full } else { usual }
+}
+
+/// It lies below those that the system hands out, so that nothing takes it while its owner is down.
+pub fn free_port() -> u16 {
+    let tries = std::iter::repeat_with(|| rand::random_range(10_000..32_000));
+    tries.into_iter().find(|port| std::net::TcpListener::bind(("127.0.0.1", *port)).is_ok()).unwrap()
+}
+
 /// A step of the saga `checkout` that calls `/{name}` and is undone at `/undo-{name}`.
 pub fn step(name: &str, more: &str) -> String {
     let addresses = format!("action = \"SERVICE/{name}\"\nundo = \"SERVICE/undo-{name}\"");
@@ -63,13 +77,26 @@ pub struct World {
     pub postgres: PrivatePostgres,
     pub folder: tempfile::TempDir,
     token: String,
+    /// As the desk is given it.
+    pub database_url: String,
+    _pooler: Option<pooler::Pooler>,
 }
 
 impl World {
     pub async fn new() -> Self {
-        let folder = tempfile::tempdir().unwrap();
+        Self::in_folder(tempfile::tempdir().unwrap()).await
+    }
+
+    /// With `PGBOUNCER` naming that program, the desk reaches its database through it.
+    pub async fn in_folder(folder: tempfile::TempDir) -> Self {
         let postgres = PrivatePostgres::start(folder.path()).unwrap();
-        let mut world = Self { service: Service::start().await, postgres, folder, token: String::new() };
+        let pooler = match std::env::var_os("PGBOUNCER") {
+            Some(program) => Some(pooler::Pooler::before(&postgres, &program).await),
+            None => None,
+        };
+        let database_url = pooler.as_ref().map_or(postgres.url(), |pooler| pooler.url.clone());
+        let service = Service::start().await;
+        let mut world = Self { service, postgres, folder, token: String::new(), database_url, _pooler: pooler };
         world.token = world.cli(&["token", "create", "tests", "--role", "admin"]);
         world
     }
@@ -82,13 +109,24 @@ impl World {
 
     /// `SERVICE` in the config stands for the service's address.
     pub fn serve(&self, config: &str) -> Instance {
+        self.serve_with(config, &[])
+    }
+
+    pub fn serve_with(&self, config: &str, options: &[&str]) -> Instance {
         std::fs::write(self.folder.path().join("sagadesk.toml"), config.replace("SERVICE", &self.service.url)).unwrap();
-        Instance::start(self.command().arg("serve"), &self.token)
+        Instance::start(self.command().arg("serve").args(options), &self.token)
+    }
+
+    /// What a command that must fail prints on standard error.
+    pub fn refusal_of(&self, arguments: &[&str]) -> String {
+        let output = self.command().args(arguments).output().unwrap();
+        assert!(!output.status.success(), "{arguments:?} succeeded");
+        String::from_utf8(output.stderr).unwrap()
     }
 
     pub fn command(&self) -> std::process::Command {
         let mut command = sagadesk(self.folder.path());
-        command.env("DATABASE_URL", self.postgres.url());
+        command.env("DATABASE_URL", &self.database_url);
         command
     }
 

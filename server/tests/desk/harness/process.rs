@@ -1,5 +1,5 @@
 use super::Client;
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::{Pid, Resource, Rlimit, Signal, kill_process, prlimit};
 use std::io::{BufRead, BufReader};
 use std::path::Path;
 use std::process::{Child, ChildStdout, Command, ExitStatus, Stdio};
@@ -50,6 +50,16 @@ impl Instance {
 
     pub fn signal(&self, signal: Signal) {
         kill_process(Pid::from_child(&self.process), signal).unwrap();
+    }
+
+    /// An allocation past it then ends the process.
+    pub fn cap_memory(&self, megabytes: u64) {
+        let cap = Rlimit { current: Some(megabytes << 20), maximum: None };
+        prlimit(Some(Pid::from_child(&self.process)), Resource::Data, cap).unwrap();
+    }
+
+    pub fn open_files(&self) -> usize {
+        std::fs::read_dir(format!("/proc/{}/fd", self.process.id())).unwrap().count()
     }
 
     pub async fn exit_status(&mut self) -> ExitStatus {

@@ -5,7 +5,6 @@ use lapin::message::Delivery;
 use lapin::options::{BasicGetOptions, ExchangeDeclareOptions, QueueDeclareOptions};
 use lapin::types::{AMQPValue, FieldTable};
 use lapin::{BasicProperties, Channel, Connection, ExchangeKind};
-use std::net::TcpListener;
 use std::process::{Child, Command, Stdio};
 
 const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
@@ -29,11 +28,8 @@ fn table(fields: Value) -> FieldTable {
 }
 
 impl RabbitMq {
-    /// Its ports lie below those that the system hands out, so that none is taken while it is down.
     pub fn stopped() -> Self {
-        let free = std::iter::repeat_with(|| TcpListener::bind(("127.0.0.1", rand::random_range(10_000..32_000))));
-        let held = Vec::from_iter(free.flatten().take(4));
-        let ports = std::array::from_fn(|place| held[place].local_addr().unwrap().port());
+        let ports = std::array::from_fn(|_| super::free_port());
         let url = format!("amqp://guest:guest@127.0.0.1:{}/", ports[0]);
         Self { folder: tempfile::tempdir().unwrap(), url, ports, process: None, link: None }
     }

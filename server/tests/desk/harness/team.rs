@@ -69,7 +69,7 @@ impl Team {
 /// A standby that streams from the team's server.
 pub struct Replica {
     pub url: String,
-    postgres: PrivatePostgres,
+    pub postgres: PrivatePostgres,
     _folder: tempfile::TempDir,
 }
 

@@ -1,0 +1,61 @@
+use crate::harness::*;
+use sagadesk::postgres::PrivatePostgres;
+use std::os::unix::fs::PermissionsExt;
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_restored_desk_sends_nothing_until_resumed_and_then_pays_nothing_twice() {
+    let mut till = Till::with_steps(&[stripe_step("")]).await;
+    till.sell("refunded later").await;
+    let stripe = format!("/destinations/{}", till.desk.list("/destinations").await[0]["id"].as_str().unwrap());
+    till.desk.act(&format!("{stripe}/pause")).await.ok();
+    let unsent = till.start("unsent", "pm_card_visa").await;
+    till.world.cli(&["backup", "desk.dump"]);
+    let file = till.world.folder.path().join("desk.dump");
+    assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o600);
+
+    till.desk.act(&format!("{stripe}/resume")).await.ok();
+    till.desk.until(&unsent, "completed").await;
+    till.desk.until_refund(&till.refund("refunded later", 3000).await, "succeeded").await;
+    till.sell("placed later").await;
+    assert!(till.world.refusal_of(&["backup", "desk.dump"]).contains("exists already"));
+    assert!(till.world.refusal_of(&["restore", "desk.dump"]).contains("has a desk in it already"));
+
+    // Into a private Postgres, after Stripe has forgotten the keys.
+    let new = till.world.folder.path().join("new data");
+    let restore =
+        sagadesk(till.world.folder.path()).args(["restore", "desk.dump", "--data-dir"]).arg(&new).output().unwrap();
+    assert!(String::from_utf8_lossy(&restore.stderr).contains("put 1 unsent message in doubt"), "{restore:?}");
+    let restored = PrivatePostgres::start(&new).unwrap();
+    till.world.database_url = restored.url();
+    till.serve_again();
+    till.stripe.expire_keys();
+    let desk = &till.desk;
+    assert!(desk.summary("unsent").await.starts_with("It is not known yet whether the customer was charged"));
+    assert_eq!(desk.get(&stripe).await["paused_by"], "a restore from a backup");
+
+    desk.reconcile().await;
+    desk.until_money("refunded later", [0, 10_000, 3000]).await;
+    assert!(desk.list("/cases").await.iter().any(|case| case["title"].as_str().unwrap().contains("placed later")));
+    desk.act(&format!("{stripe}/resume")).await.ok();
+    desk.until(&unsent, "completed").await;
+    desk.until_quiet().await;
+    assert_eq!((till.stripe.intents().len(), till.refunded()), (3, vec![3000]));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_private_postgres_is_backed_up_while_stopped_and_a_missing_one_is_not_made() {
+    let folder = tempfile::tempdir().unwrap();
+    let run = |arguments: &[&str]| sagadesk(folder.path()).args(arguments).output().unwrap();
+    assert!(String::from_utf8_lossy(&run(&["backup", "desk.dump"]).stderr).contains("there is no desk in"));
+    std::fs::write(folder.path().join("sagadesk.toml"), "").unwrap();
+    let link = String::from_utf8(run(&["user", "add", "helper", "--role", "support"]).stdout).unwrap();
+    let token = String::from_utf8(run(&["token", "create", "job", "--role", "admin"]).stdout).unwrap();
+    assert!(run(&["backup", "desk.dump"]).status.success());
+    assert!(run(&["restore", "desk.dump", "--data-dir", "new"]).status.success());
+
+    let mut desk = Instance::start(sagadesk(folder.path()).args(["serve", "--data-dir", "new"]), token.trim());
+    assert_eq!(desk.only("/people").await, "helper");
+    assert_eq!(desk.page(link[link.find("/welcome").unwrap()..].trim()).await.status, 404);
+    desk.signal(rustix::process::Signal::TERM);
+    desk.exit_status().await;
+}

@@ -1,0 +1,137 @@
+//! Past a limit comes a quick, clear refusal, from a desk whose memory is capped.
+
+use crate::harness::*;
+use futures::StreamExt;
+use reqwest::Method;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
+
+const MOST_MEGABYTES: u64 = 400;
+
+fn serve_capped(world: &World, config: &str) -> Instance {
+    let files = rustix::process::getrlimit(rustix::process::Resource::Nofile);
+    rustix::process::setrlimit(
+        rustix::process::Resource::Nofile,
+        rustix::process::Rlimit { current: files.maximum, ..files },
+    )
+    .unwrap();
+    std::fs::write(world.folder.path().join("sagadesk.toml"), config.replace("SERVICE", &world.service.url)).unwrap();
+    // The allocator would reserve a gigabyte at once, which the cap would count.
+    let token = world.cli(&["token", "create", "capped", "--role", "admin"]);
+    let desk = Instance::start(
+        world.command().arg("serve").env("MIMALLOC_ARENA_RESERVE", "32MiB").env("TOKIO_WORKER_THREADS", "2"),
+        &token,
+    );
+    desk.cap_memory(MOST_MEGABYTES);
+    desk
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_flood_of_starts_is_refused_in_part_and_leaves_the_pages_usable() {
+    let world = World::new().await;
+    let desk = serve_capped(&world, &step("a", ""));
+    desk.until(&desk.start("earlier").await, "completed").await;
+    // No start can commit while this is held, so they pile up as they would behind a slow database.
+    let mut blocker = world.sql().await;
+    sqlx::raw_sql("begin; lock table sagadesk.orders in share mode").execute(&mut blocker).await.unwrap();
+    let start = |order: usize| {
+        let input = "x".repeat(if order.is_multiple_of(10) { 900_000 } else { 10 });
+        let start = format!(r#"{{"saga": "checkout", "order_id": "{order}", "input": "{input}"}}"#);
+        desk.post_raw("/sagas", start)
+    };
+    let mut replies = futures::stream::iter(0..3000).map(start).buffer_unordered(3000);
+    let mut seen = Vec::new();
+    while seen.len() < 1000 {
+        seen.push(replies.next().await.unwrap());
+    }
+    assert!(
+        seen.iter().all(|reply| (reply.refusal().as_str(), reply.header("retry-after")) == ("503 overloaded", "2"))
+    );
+    for page in ["/", "/orders/earlier", "/api/v1/orders/earlier", "/readyz"] {
+        assert_eq!(desk.page(page).await.status, 200, "{page}");
+    }
+
+    drop(blocker);
+    let started = replies.filter(|reply| std::future::ready(reply.status == 201)).count().await;
+    desk.until_count("completed", started + 1).await;
+    assert!(started > 100 && world.count("select count(*) from sagadesk.sagas").await == started as i64 + 1);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn slow_senders_and_idle_streams_hold_up_nobody() {
+    let world = World::new().await;
+    let (desk, mut held) = (serve_capped(&world, &step("a", "")), Vec::new());
+    let head = |line| format!("{line} HTTP/1.1\r\nhost: desk\r\nauthorization: Bearer {}\r\n", desk.token);
+    let promise = "content-length: 1000000\r\n\r\n{";
+    for text in [
+        head("GET /"),
+        head("GET /live") + "\r\n",
+        head("POST /fn/act") + promise,
+        head("POST /api/v1/cases") + promise,
+    ] {
+        for _ in 0..200 {
+            let mut stream = TcpStream::connect(desk.url.trim_start_matches("http://")).await.unwrap();
+            stream.write_all(text.as_bytes()).await.unwrap();
+            held.push(stream);
+        }
+    }
+    desk.until(&desk.start("A-1").await, "completed").await;
+    assert_eq!((desk.page("/orders/A-1").await.status, desk.act("/orders/A-1/reveal").await.status), (200, 200));
+    let mut answer = [0; 12];
+    held.last_mut().unwrap().read_exact(&mut answer).await.unwrap();
+    assert_eq!(&answer, b"HTTP/1.1 408");
+    drop(held);
+    eventually("their connections are closed", async || (desk.open_files() < 100).then_some(())).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn what_is_too_large_deep_or_many_is_refused_by_name() {
+    let world = World::new().await;
+    let desk = serve_capped(&world, &step("a", ""));
+    let deep = format!("{}{}", "[".repeat(400_000), "]".repeat(400_000));
+    let start = |more: String| format!(r#"{{"saga": "checkout", "order_id": "A-1", {more}}}"#);
+    let cases = [
+        ("/sagas", start(format!(r#""input": "{}""#, "x".repeat(20 << 20))), "413 too_large", "1 MiB"),
+        ("/sagas", start(format!(r#""customer": {deep}"#)), "422 invalid", "customer"),
+        ("/sagas?wait=61s", start(r#""input": 1"#.into()), "422 invalid", "60s"),
+        ("/events", deep.clone(), "422 invalid", ""),
+        ("/bulk-actions", format!(r#"{{"action": "retry", "filter": {deep}}}"#), "422 invalid", "filter"),
+        ("/people", json!({"name": "x".repeat(101), "roles": ["support"]}).to_string(), "422 invalid", "100"),
+    ];
+    for (path, body, refusal, mention) in cases {
+        let reply = desk.post_raw(path, body).await;
+        assert!(
+            reply.refusal() == refusal && reply.text.contains(mention),
+            "{path}: {} {:.300}",
+            reply.status,
+            reply.text
+        );
+    }
+    let header = desk.request(Method::GET, "/").header("cookie", "x".repeat(70_000)).send().await;
+    assert!(header.is_err() || header.is_ok_and(|reply| reply.status() == 431));
+
+    // Depth as such is no fault in what the desk only passes on.
+    desk.post_raw("/sagas?wait=30s", start(format!(r#""input": {deep}"#))).await.ok();
+    assert_eq!(desk.post_raw("/sagas", start(format!(r#""input":  {deep}"#))).await.status, 200);
+    assert_eq!(desk.page(&format!("/messages/{}", world.service.call("/a", 1).await.key)).await.status, 200);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn one_order_has_at_most_a_thousand_sagas_and_shows_its_latest_entries() {
+    let world = World::new().await;
+    let desk = serve_capped(&world, &step("a", ""));
+    let start = async |key: usize| {
+        let request = desk.request(Method::POST, "/api/v1/sagas").header("idempotency-key", key);
+        Reply::to(request.json(&json!({"saga": "checkout", "order_id": "undefined"}))).await
+    };
+    futures::stream::iter(0..1000).for_each_concurrent(64, async |key| drop(start(key).await.ok())).await;
+    let (refused, repeated) = (start(1000).await, start(7).await);
+    assert!(refused.refusal() == "422 invalid" && refused.text.contains("1000 sagas") && repeated.status == 200);
+    desk.until_count("completed", 1000).await;
+
+    let entries = r#"insert into sagadesk.timeline (order_id, id, at, event)
+        select 'undefined', nextval('sagadesk.timeline_ids'), now(), '{"kind": "compensating"}' from generate_series(1, 200000)"#;
+    world.run_sql(entries).await;
+    assert_eq!(desk.timeline("undefined").await[0], "Only the latest 50,000 entries are shown");
+    assert_eq!(desk.page("/orders/undefined").await.status, 200);
+}
