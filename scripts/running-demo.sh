@@ -14,7 +14,7 @@ start_desk() {
         kill -0 "$running" || fail "$(cat "$scratch/log")"
         sleep 0.2
     done
-    token="$("$sagadesk" token create "$1 script" --role admin --role service 2>/dev/null)"
+    token="$("$sagadesk" token create "$1 script" --role admin)"
 }
 stop_desk() { kill "$running" && wait "$running"; }
 

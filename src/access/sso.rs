@@ -95,7 +95,7 @@ impl IdentityProvider {
 
     fn identity(&self, subject: String, claims: &Map<String, Value>) -> Result<Identity> {
         let name = claims.get(&self.name_claim).and_then(Value::as_str).ok_or_else(|| {
-            refused(format!("The identity provider did not tell your `{}`, which is your name here.", self.name_claim))
+            refused(format!("The identity provider did not tell your “{}”, which is your name here.", self.name_claim))
         })?;
         let verified = claims.get("email_verified").filter(|_| claims.get("email").is_some_and(|email| email == name));
         let is_verified = verified.map(|told| *told == true || told == "true");

@@ -21,7 +21,8 @@ pub async fn run(options: &Options, mut document: Document) -> Result<()> {
     let desk = Desk::open(database.connect_options(), config).await?;
 
     let origin = options.origin(server.address);
-    println!("sagadesk is at {origin}");
+    let behind = options.public_origin().map(|_| format!(", and listens on {}", super::local_origin(server.address)));
+    println!("sagadesk is at {origin}{}", behind.unwrap_or_default());
     if let Some(link) = sign_in::first_admin_link(&desk).await? {
         println!("Create the first admin with this one-time link: {origin}{link}");
     }

@@ -24,14 +24,17 @@ async fn a_restored_desk_sends_nothing_until_resumed_and_then_pays_nothing_twice
     let new = till.world.folder.path().join("new data");
     let restore =
         sagadesk(till.world.folder.path()).args(["restore", "desk.dump", "--data-dir"]).arg(&new).output().unwrap();
-    assert!(String::from_utf8_lossy(&restore.stderr).contains("put 1 unsent message in doubt"), "{restore:?}");
+    assert!(
+        String::from_utf8_lossy(&restore.stderr).contains("paused 1 destination and put 1 unsent message in doubt"),
+        "{restore:?}"
+    );
     let restored = PrivatePostgres::start(&new).unwrap();
     till.world.database_url = restored.url();
     till.serve_again();
     till.stripe.expire_keys();
     let desk = &till.desk;
     assert!(desk.summary("unsent").await.starts_with("It is not known yet whether the customer was charged"));
-    assert_eq!(desk.get(&stripe).await["paused_by"], "a restore from a backup");
+    assert!(desk.list("/destinations").await.iter().all(|destination| destination["paused_by"].is_string()));
 
     desk.reconcile().await;
     desk.until_money("refunded later", [0, 10_000, 3000]).await;

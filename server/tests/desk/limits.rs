@@ -94,7 +94,6 @@ async fn what_is_too_large_deep_or_many_is_refused_by_name() {
         ("/sagas", start(format!(r#""input": "{}""#, "x".repeat(20 << 20))), "413 too_large", "1 MiB"),
         ("/sagas", start(format!(r#""customer": {deep}"#)), "422 invalid", "customer"),
         ("/sagas?wait=61s", start(r#""input": 1"#.into()), "422 invalid", "60s"),
-        ("/events", deep.clone(), "422 invalid", ""),
         ("/bulk-actions", format!(r#"{{"action": "retry", "filter": {deep}}}"#), "422 invalid", "filter"),
         ("/people", json!({"name": "x".repeat(101), "roles": ["support"]}).to_string(), "422 invalid", "100"),
     ];
@@ -107,6 +106,7 @@ async fn what_is_too_large_deep_or_many_is_refused_by_name() {
             reply.text
         );
     }
+    assert_eq!(desk.post_raw("/events", deep.clone()).await.ok()["refused"][0]["code"], "malformed");
     let header = desk.request(Method::GET, "/").header("cookie", "x".repeat(70_000)).send().await;
     assert!(header.is_err() || header.is_ok_and(|reply| reply.status() == 431));
 
