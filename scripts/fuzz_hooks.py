@@ -1,8 +1,10 @@
 """Points most of schemathesis's requests at things that exist, so that they reach further than a 404."""
 
 import contextlib
+import functools
 import os
 import random
+import time
 from typing import Any
 
 import requests
@@ -12,14 +14,19 @@ API = os.environ["DESK"] + "/api/v1"
 AS_ADMIN = {"Authorization": "Bearer " + os.environ["ADMIN_TOKEN"]}
 AS_SERVICE = {"Authorization": "Bearer " + os.environ["SERVICE_TOKEN"]}
 OF_SERVICES = ("/sagas", "/events", "/reply")
+CHANCE = random.Random()
 LISTED_AT = {"messages": "dead-letters"}
 
 
-def some_item(kind: str) -> dict[str, Any]:
+@functools.lru_cache
+def items_of(kind: str, _period: int) -> list[dict[str, Any]]:
     listed = requests.get(f"{API}/{LISTED_AT.get(kind, kind)}", headers=AS_ADMIN, timeout=30).json()
     # It must not revoke its own tokens.
-    items = [item for item in listed.get("items", []) if not str(item.get("name")).endswith("script")]
-    return random.choice(items) if items else {}
+    return [item for item in listed.get("items", []) if not str(item.get("name")).endswith("script")]
+
+
+def some_item(kind: str) -> dict[str, Any]:
+    return CHANCE.choice(items_of(kind, int(time.monotonic() / 3)) or [{}])
 
 
 @schemathesis.hook
@@ -27,7 +34,7 @@ def before_call(_context: object, case: schemathesis.Case, _kwargs: object) -> N
     is_a_services = case.method == "POST" and case.path.endswith(OF_SERVICES)
     case.headers.update(AS_SERVICE if is_a_services else AS_ADMIN)
     kind = case.path.split("/")[3]
-    if kind != "tokens" and random.random() < 0.2:
+    if kind != "tokens" and CHANCE.random() < 0.2:
         return
     real = {"saga": "checkout", "order_id": some_item("orders").get("id")}
     if "id" in case.path_parameters:

@@ -36,8 +36,7 @@ pub async fn finish(desk: &Desk, callback: &str, pending: Pending, state: &str, 
 
     let (mut db, now) = (desk.db.write().await?, desk.clock.now());
     people::lock_all(&mut db).await?;
-    let no_role =
-        || refused("None of your groups at the identity provider has a role here.".to_owned());
+    let no_role = || refused("None of your groups at the identity provider has a role here.".to_owned());
     let name = match people::known_as(&mut db, &provider.issuer, &identity.subject).await? {
         Some(name) => name,
         None if identity.roles.is_empty() => return Err(no_role()),

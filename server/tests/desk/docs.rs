@@ -69,16 +69,28 @@ fn the_brokers_examples_are_valid() {
 fn the_config_examples_are_valid_together() {
     let (folder, pages) = (
         tempfile::tempdir().unwrap(),
-        ["config", "alerts", "telemetry", "events"].map(|page| read(&format!("docs/{page}.md"))),
+        ["config", "alerts", "telemetry", "events", "access", "backups"].map(|page| read(&format!("docs/{page}.md"))),
     );
     let examples = String::from_iter(
         pages.iter().flat_map(|page| page.split("```")).filter_map(|block| block.strip_prefix("toml")),
     );
     std::fs::write(folder.path().join("sagadesk.toml"), examples).unwrap();
-    let secrets = ["STOCK_TOKEN", "PAGERDUTY_KEY", "SLACK_WEBHOOK"].map(|name| (name, "http://127.0.0.1:1/x"));
+    let secrets =
+        ["STOCK_TOKEN", "PAGERDUTY_KEY", "SLACK_WEBHOOK", "SSO_SECRET"].map(|name| (name, "http://127.0.0.1:1/x"));
     let output = sagadesk(folder.path()).arg("check").envs(secrets).output().unwrap();
     assert!(
         String::from_utf8_lossy(&output.stdout).contains("reserve stock → authorise → ship → take payment"),
         "{output:?}"
     );
+}
+
+#[test]
+fn each_guarantee_names_a_test_that_exists() {
+    let page = read("docs/guarantees.md");
+    let tests = Vec::from_iter(page.split('`').filter_map(|code| code.rsplit_once("::")));
+    assert!(tests.len() > 20);
+    for (module, test) in tests {
+        let source = read(&format!("server/tests/desk/{}.rs", module.replace("::", "/")));
+        assert!(source.contains(&format!("async fn {test}(")), "{test}");
+    }
 }
