@@ -39,6 +39,8 @@ create table sagadesk.payments (
     check (state <> 'captured' or kind = 'hold'),
     check (state <> 'queried' or kind = 'dispute')
 );
+-- Without it, its foreign key would read the whole table for each payment that retention removes.
+create index payments_by_parent on sagadesk.payments (parent_id) where parent_id is not null;
 create index payments_by_order on sagadesk.payments (order_id);
 create index payments_by_time on sagadesk.payments (kind, created_at, id);
 create index payments_by_folded_reference on sagadesk.payments (lower(reference)) where reference is not null;

@@ -5,6 +5,7 @@ create table sagadesk.people (
     -- Who they are to the identity provider, which then decides their roles.
     sso_issuer    text,
     sso_subject   text check ((sso_subject is null) = (sso_issuer is null)),
+    vouched_at    timestamptz, -- their last single sign-on
     time_zone     text not null default 'UTC',
     disabled      boolean not null default false,
     version       bigint not null default 1,

@@ -96,7 +96,7 @@ impl Credential {
     }
 }
 
-/// Those of the hashes that let someone in now.
+/// Those of the hashes that let someone in now. Roles from an identity provider are believed for 30 days.
 pub async fn valid(db: &mut Connection, hashes: &[Vec<u8>], now: DateTime) -> Result<Vec<Credential>> {
     Ok(sqlx::query_as!(
         Credential,
@@ -104,7 +104,7 @@ pub async fn valid(db: &mut Connection, hashes: &[Vec<u8>], now: DateTime) -> Re
                   people.roles as "person_roles?: _", people.time_zone as "time_zone?"
            from sagadesk.credentials left join sagadesk.people on people.name = person
            where secret_hash = any($1) and revoked_at is null and (expires_at is null or expires_at > $2)
-             and people.disabled is not true"#,
+             and people.disabled is not true and (people.vouched_at < $2 - interval '30 days') is not true"#,
         hashes,
         now,
     )
@@ -165,4 +165,14 @@ pub async fn tokens(db: &mut Connection) -> Result<Vec<Token>> {
     )
     .fetch_all(db)
     .await?)
+}
+
+/// The live tokens whose secrets they have seen, and that do not act as them.
+pub async fn made_for_others(db: &mut Connection, person: &str) -> Result<Vec<String>> {
+    let query = sqlx::query_scalar!(
+        "select name from sagadesk.credentials
+         where kind = 'token' and revoked_at is null and $1 = any(makers) and person is distinct from $1 order by name",
+        person,
+    );
+    Ok(query.fetch_all(db).await?)
 }

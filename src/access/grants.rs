@@ -1,6 +1,6 @@
 //! Who let whom in. An admin can make a second person, so an approval tells when its two could be one.
 
-use super::Caller;
+use super::{Caller, people};
 use crate::action::Verb;
 use crate::db::Connection;
 use crate::{DateTime, Result};
@@ -37,7 +37,7 @@ pub fn people_behind(name: &str, token_makers: &[String]) -> Vec<String> {
     all.filter(|name| *name != nobody).map(str::to_owned).collect()
 }
 
-/// How one side's access came from the other, or both from a third.
+/// How one side's access came from the other, or both from a third, or why else they could be one.
 pub async fn tie(
     db: &mut Connection,
     requesters: &[String],
@@ -51,23 +51,33 @@ pub async fn tie(
         requesters,
         approvers,
     );
-    let grants = query.fetch_all(db).await?;
+    let grants = query.fetch_all(&mut *db).await?;
     let (to_approver, to_requester): (Vec<_>, Vec<_>) = grants.iter().partition(|own| approvers.contains(&own.person));
     let from = |grants: &[&Grant], givers: &[String]| grants.iter().find_map(|grant| grant.told_of(givers));
     let is_recent_key =
         |grant: &&&Grant| matches!(grant.action, Verb::AddPerson | Verb::ResetPassword) && now - grant.at < RECENT;
     let from_a_third = || {
-        let is_shared =
-            |own: &&&Grant| to_requester.iter().filter(is_recent_key).any(|other| other.given_by == own.given_by);
-        let giver = &to_approver.iter().filter(is_recent_key).find(is_shared)?.given_by;
-        Some(format!("{giver} made the password links of both the requester and the approver in the week before."))
+        let behind = |grants: &[&Grant]| {
+            Vec::from_iter(grants.iter().filter(is_recent_key).flat_map(|grant| grant.givers.clone()))
+        };
+        let of_requester = behind(&to_requester);
+        let giver = behind(&to_approver).into_iter().find(|giver| of_requester.contains(giver))?;
+        Some(format!(
+            "{giver} was behind the password links of both the requester and the approver in the week before."
+        ))
     };
+    let everyone = people::all(db).await?;
+    let has =
+        |names: &[String], uses_sso| everyone.iter().any(|own| own.uses_sso == uses_sso && names.contains(&own.id));
+    let is_mixed = [true, false].into_iter().any(|uses_sso| has(requesters, uses_sso) && has(approvers, !uses_sso));
+    let mixed = "Only one of the two uses single sign-on, so the desk cannot tell that they are different people.";
     Ok(from(&to_approver, requesters)
         .map(|how| format!("The approver's access came from the requester: {how}."))
         .or_else(|| {
             from(&to_requester, approvers).map(|how| format!("The requester's access came from the approver: {how}."))
         })
-        .or_else(from_a_third))
+        .or_else(from_a_third)
+        .or_else(|| is_mixed.then(|| mixed.to_owned())))
 }
 
 impl Grant {

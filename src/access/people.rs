@@ -107,3 +107,8 @@ impl Person {
         !self.disabled && self.roles.contains(&Role::Admin)
     }
 }
+
+pub async fn note_vouching(db: &mut Connection, name: &str, now: DateTime) -> Result<()> {
+    sqlx::query!("update sagadesk.people set vouched_at = $2 where name = $1", name, now).execute(db).await?;
+    Ok(())
+}

@@ -76,10 +76,14 @@ pub(super) async fn change(act: &mut Act<'_>) -> Acted {
             .into());
         }
         Verb::DisablePerson => {
-            act.confirm(offer(
-                "Disable",
-                effects(["Signs them out and stops their tokens at once. Their history stays."]),
-            ))?;
+            let mut offer =
+                offer("Disable", effects(["Signs them out and stops their tokens at once. Their history stays."]));
+            let others = credentials::made_for_others(&mut act.work.db, name).await?;
+            if !others.is_empty() {
+                let names = words::listed(others.iter().map(|token| format!("“{token}”")));
+                offer.warnings.push(format!("They have also seen the secret of {names}. Revoke and replace each."));
+            }
+            act.confirm(offer)?;
             let kinds = [CredentialKind::SignIn, CredentialKind::PasswordLink];
             credentials::revoke_all(&mut act.work.db, Some(name), &kinds, act.work.now).await?;
             (Person { disabled: true, ..person.clone() }, format!("Disabled {name}"))

@@ -52,6 +52,7 @@ pub async fn finish(desk: &Desk, callback: &str, pending: Pending, state: &str, 
         };
         audit::append(&mut db, &[NewRecord::plain(ACTOR, Verb::SetRoles, &name, &summary)], now).await?;
     }
+    people::note_vouching(&mut db, &name, now).await?;
     db.commit().await?;
     desk.live.note_lists();
     match person.disabled {

@@ -127,3 +127,9 @@ pub async fn get(db: &mut Connection, id: &str) -> Result<AuditRecord> {
     let just_it = Filter { after: Some(after.to_string()), limit: Some("1".to_owned()), ..Filter::default() };
     list(db, &just_it, &Zone::utc()).await?.items.pop().filter(|record| record.id == id).ok_or_else(missing)
 }
+
+pub async fn last_time_of(db: &mut Connection, action: Verb) -> Result<Option<DateTime>> {
+    let query =
+        sqlx::query_scalar!("select at from sagadesk.audit where action = $1 order by id desc limit 1", action as _);
+    Ok(query.fetch_optional(db).await?)
+}

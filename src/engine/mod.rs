@@ -36,13 +36,14 @@ pub use reconcile::{Picking, Upload};
 pub use reply::Reply;
 pub use start::{Start, StartOptions, Started};
 
+use crate::action::Verb;
 use crate::clock::Clock;
 use crate::config::{Config, Document};
 use crate::db::{Db, OpenError};
 use crate::saga::store::Definitions;
 use crate::source::progress::LANES;
 use crate::telemetry::{Metrics, Traces};
-use crate::{Result, destination, personal, read};
+use crate::{DateTime, Result, audit, destination, personal, read};
 use arc_swap::ArcSwap;
 use batch::Batcher;
 use sqlx::postgres::PgConnectOptions;
@@ -61,6 +62,8 @@ pub struct Parts {
     pub clock: Clock,
     pub live: Live,
     pub(crate) db: Db,
+    /// An older saga may have gone further than its record says.
+    restored_at: Option<DateTime>,
     pub(crate) config: ArcSwap<Config>,
     pub(crate) definitions: Definitions,
     pub(crate) shared_reads: read::Shared,
@@ -91,7 +94,9 @@ impl Desk {
     /// Migrates the schema. Nothing is sent before [`Desk::run_engine`] or a start.
     pub async fn open(database: PgConnectOptions, config: Config) -> Result<Self, OpenError> {
         let db = Db::open(database).await?;
+        let restored_at = audit::store::last_time_of(&mut *db.read().await?, Verb::RestoreBackup).await?;
         let desk = Self(Arc::new(Parts {
+            restored_at,
             clock: Clock::new(db.probe().await?),
             live: Live::new(),
             db,

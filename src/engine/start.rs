@@ -230,8 +230,8 @@ impl CheckedStart {
         if let Some((_, order)) = payment::store::owner(&mut work.db, provider, None, intent).await? {
             return Ok(Some(format!("order {order}")));
         }
-        let was_removed = retention::had_payment(&mut work.db, provider, intent).await?;
-        Ok(was_removed.then(|| "an order that retention has removed".to_owned()))
+        let removed = retention::had_payments(&mut work.db, provider, std::slice::from_ref(intent)).await?;
+        Ok(removed.first().map(|_| "an order that retention has removed".to_owned()))
     }
 
     fn row<'a>(&'a self, stored: &'a StoredSaga) -> NewSaga<'a> {

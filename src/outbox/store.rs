@@ -130,13 +130,13 @@ pub async fn note_leases(db: &mut Connection, rows: &[Queued]) -> Result<()> {
     Ok(())
 }
 
-/// After a restore, any unsent message may have been sent. Gives how many there are.
+/// After a restore, any waiting message may have been sent until now. Gives how many there are.
 pub async fn doubt_all(db: &mut Connection, now: DateTime) -> Result<u64> {
     let query = sqlx::query!(
         "update sagadesk.outbox
-         set state = 'in_doubt', sends = greatest(sends, 1), first_sent_at = coalesce(first_sent_at, queued_at),
-             last_sent_at = $1
-         where state = 'queued'",
+         set state = case state when 'queued' then 'in_doubt' else state end, sends = greatest(sends, 1),
+             first_sent_at = coalesce(first_sent_at, queued_at), last_sent_at = $1
+         where state in ('queued', 'in_doubt', 'accepted', 'watching')",
         now,
     );
     Ok(query.execute(db).await?.rows_affected())

@@ -19,11 +19,14 @@ pub async fn had_order(db: &mut Connection, order: &OrderId) -> Result<bool> {
     Ok(query.fetch_optional(db).await?.is_some())
 }
 
-pub async fn had_payment(db: &mut Connection, provider: &str, reference: &str) -> Result<bool> {
-    let query = sqlx::query!(
-        "select from sagadesk.removed_ids where id = sagadesk.digest('payment', $1::text, $2::text)",
+/// Those of the references whose payments it has removed.
+pub async fn had_payments(db: &mut Connection, provider: &str, references: &[String]) -> Result<Vec<String>> {
+    let query = sqlx::query_scalar!(
+        r#"select own as "own!" from unnest($2::text[]) own
+           where exists (select from sagadesk.removed_ids) and exists (
+               select from sagadesk.removed_ids where id = sagadesk.digest('payment', $1::text, own) offset 0)"#,
         provider,
-        reference,
+        references,
     );
-    Ok(query.fetch_optional(db).await?.is_some())
+    Ok(query.fetch_all(db).await?)
 }

@@ -83,8 +83,9 @@ impl Lanes {
         let room = &self.0[lane as usize];
         let mut seats = room.seats(1)?;
         *body = match lane {
+            Lane::Static => Body::empty(),
             Lane::Upload => Body::new(TimeoutBody::new(LONGEST_BODY_WAIT, std::mem::take(body))),
-            _ => tokio::time::timeout(LONGEST_BODY_WAIT, room.read(body, &mut seats)).await.map_err(|_| {
+            _ => tokio::time::timeout(LONGEST_BODY_WAIT, room.read(lane, body, &mut seats)).await.map_err(|_| {
                 *body = Body::empty();
                 Problem::new(Code::TooSlow, "The request's body did not arrive within 30 s.")
             })??,
@@ -100,11 +101,15 @@ impl Room {
     }
 
     /// What it has not read stays in `body`.
-    async fn read(&self, body: &mut Body, seats: &mut OwnedSemaphorePermit) -> Result<Body> {
+    async fn read(&self, lane: Lane, body: &mut Body, seats: &mut OwnedSemaphorePermit) -> Result<Body> {
         let (mut parts, mut bytes) = (std::mem::take(body).into_data_stream(), Vec::new());
         while let Some(part) = parts.next().await {
             bytes.extend_from_slice(&part.map_err(|_| Problem::new(Code::Malformed, "The request's body broke off."))?);
             let further = match bytes.len() {
+                // Anyone may send here.
+                length if lane == Lane::Entrance && length > SEAT_BYTES => {
+                    Err(Problem::new(Code::TooLarge, "A sign-in form may be up to 16 KiB."))
+                }
                 ..=MOST_BODY_BYTES => self.seats(bytes.len().div_ceil(SEAT_BYTES).saturating_sub(seats.num_permits())),
                 _ => Err(Problem::new(Code::TooLarge, "A request's body may be up to 1 MiB.")),
             };

@@ -182,3 +182,17 @@ async fn forwarded_headers_count_only_from_a_trusted_proxy() {
     let public = world.serve_with("", &["--public-url", "https://desk.example"]);
     assert!(sign_in(&public, "correct horse battery").await.header("set-cookie").ends_with("; Secure"));
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_token_outlives_neither_the_providers_word_nor_its_maker_unseen() {
+    let (world, desk) = World::with_steps(&[]).await;
+    world.as_person(&desk, "stayer", "admin");
+    let leaver = world.as_person(&desk, "leaver", "admin");
+    leaver.post("/tokens", json!({"name": "job", "role": "admin"})).await.ok();
+    let warnings = &desk.get("/preview?action=disable_person&target=leaver").await["warnings"];
+    assert_eq!(*warnings, json!(["They have also seen the secret of “job”. Revoke and replace each."]));
+    for (ago, status) in [("29 days", 200), ("31 days", 401)] {
+        world.hand_to_provider("leaver", ago).await;
+        assert_eq!(leaver.page("/api/v1/orders").await.status, status);
+    }
+}

@@ -18,6 +18,11 @@ async fn an_approval_shows_when_its_two_people_could_be_one() {
     let (puppet, asker) =
         (let_in(&world, &boss, "puppet", "approver").await, let_in(&world, &boss, "asker", "support").await);
     let by_way_of = let_in(&world, &let_in(&world, &boss, "deputy", "admin").await, "remote", "approver").await;
+    let token = boss.post("/tokens", json!({"name": "job", "role": "admin"})).await.ok();
+    let job = Client::new(&desk.url, token["secret"].as_str().unwrap());
+    let by_token = let_in(&world, &job, "hidden", "approver").await;
+    let vouched_for = world.as_person(&desk, "vouched", "approver");
+    world.hand_to_provider("vouched", "1 day").await;
     let cases = [
         (&boss, &stranger, ""),
         (&other_admin, &puppet, ""),
@@ -25,7 +30,9 @@ async fn an_approval_shows_when_its_two_people_could_be_one() {
         (&boss, &reset, "The approver's access came from the requester: boss made a password link for reset on"),
         (&boss, &by_way_of, "The approver's access came from the requester: boss let in deputy, who added remote on"),
         (&asker, &boss, "The requester's access came from the approver: boss added asker on"),
-        (&asker, &puppet, "boss made the password links of both"),
+        (&asker, &puppet, "boss was behind the password links of both"),
+        (&asker, &by_token, "boss was behind the password links of both"),
+        (&other_admin, &vouched_for, "Only one of the two uses single sign-on"),
     ];
     for (requester, approver, note) in cases {
         let request = requester.request_refund("A-1", 100).await;

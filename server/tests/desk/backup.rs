@@ -62,3 +62,39 @@ async fn a_private_postgres_is_backed_up_while_stopped_and_a_missing_one_is_not_
     desk.signal(rustix::process::Signal::TERM);
     desk.exit_status().await;
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_charge_that_the_backup_had_in_doubt_or_had_yet_to_queue_is_not_made_again() {
+    let mut till = Till::with_steps(&[step("a", ""), stripe_step("")]).await;
+    let set_all = async |desk: &Client, action: &str| {
+        for destination in desk.list("/destinations").await {
+            desk.act(&format!("/destinations/{}/{action}", destination["id"].as_str().unwrap())).await;
+        }
+    };
+    let stripe = till.desk.list("/destinations").await.into_iter().find(|own| own.to_string().contains("stripe"));
+    till.desk.act(&format!("/destinations/{}/pause", stripe.unwrap()["id"].as_str().unwrap())).await.ok();
+    let doubted = till.start("doubted", "pm_card_visa").await;
+    let queued = "select count(*) from sagadesk.payments";
+    eventually("its charge is queued", async || (till.world.count(queued).await == 1).then_some(())).await;
+    let long_ago = "update sagadesk.payments set created_at = now() - interval '1 h';
+        update sagadesk.outbox set state = 'in_doubt', sends = 1, first_sent_at = now() - interval '1 h',
+                                   last_sent_at = now() - interval '1 h'";
+    till.world.run_sql(long_ago).await;
+    set_all(&till.desk, "pause").await;
+    let sagas = [doubted, till.start("early", "pm_card_visa").await];
+    till.world.cli(&["backup", "desk.dump"]);
+    let finish = async |desk: &Client| {
+        set_all(desk, "resume").await;
+        futures::future::join_all(sagas.iter().map(|saga| desk.until(saga, "completed"))).await;
+    };
+    finish(&till.desk).await;
+
+    let restored = World::new().await;
+    restored.run_sql("drop schema sagadesk cascade").await;
+    till.world.database_url = restored.postgres.url();
+    till.world.cli(&["restore", "desk.dump"]);
+    till.serve_again();
+    till.stripe.expire_keys();
+    finish(&till.desk).await;
+    assert_eq!(till.stripe.intents().len(), 2);
+}

@@ -107,7 +107,8 @@ async fn what_is_too_large_deep_or_many_is_refused_by_name() {
         );
     }
     assert_eq!(desk.post_raw("/events", deep.clone()).await.ok()["refused"][0]["code"], "malformed");
-    let header = desk.request(Method::GET, "/").header("cookie", "x".repeat(70_000)).send().await;
+    assert_eq!(desk.submit("/sign-in", &format!("name={}", "x".repeat(20_000))).await.status, 413);
+    let header = desk.request(Method::GET, "/").header("cookie", "x".repeat(200_000)).send().await;
     assert!(header.is_err() || header.is_ok_and(|reply| reply.status() == 431));
 
     // Depth as such is no fault in what the desk only passes on.

@@ -147,3 +147,24 @@ async fn the_audit_record_has_its_own_period_and_tells_of_its_own_removal() {
         assert!(!is_valid && printed.contains(&format!("`{key}` must be at least")), "{printed}");
     }
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_removed_charge_that_is_told_of_again_cannot_be_refunded_again() {
+    let world = World::new().await;
+    let charged = |id: &str| {
+        let mut told = event("A-1", "PaymentCaptured");
+        (told["id"], told["data"]["reference"]) = (json!(id), json!("c1"));
+        told
+    };
+    let desk = world.serve(FLOW);
+    desk.post_batch([charged("first")]).await;
+    desk.report("A-1", "OrderPlaced StockReserved OrderShipped", 0).await;
+    desk.until_count("completed", 1).await;
+    drop(desk);
+    age(&world, "2 years").await;
+
+    let desk = after_a_pass(&world, &format!("{FLOW}{ORDERS}refundable_for = \"1y\"")).await;
+    desk.post_batch([charged("second")]).await;
+    assert!(desk.list("/cases").await[0]["title"].as_str().unwrap().contains("retention has removed this charge"));
+    assert_eq!(world.count("select count(*) from sagadesk.payments").await, 0);
+}

@@ -8,7 +8,7 @@ use crate::saga::rules::{self, Decision, Effect, Input, Listed};
 use crate::saga::store::{self as sagas, Definitions, StoredSaga};
 use crate::saga::{Attachment, Definition, Ledger, Saga, SagaId};
 use crate::timeline::{Event, Mirrored};
-use crate::{DateTime, Result};
+use crate::{DateTime, Result, retention};
 use std::collections::HashMap;
 use std::sync::Arc;
 
@@ -18,6 +18,8 @@ pub struct Books {
     by_order: HashMap<OrderId, Vec<SagaId>>,
     /// Who has each reference, and whether it is a refund's.
     owners: HashMap<(String, bool), SagaId>,
+    /// The references whose payments retention has removed.
+    pub removed: Vec<String>,
     definitions: HashMap<String, Arc<Definition>>,
     new: Vec<(StoredSaga, Vec<Effect>)>,
 }
@@ -32,7 +34,15 @@ impl Books {
             .values()
             .for_each(|stored| by_order.entry(stored.saga.order_id.clone()).or_default().push(stored.saga.id));
         let owners = payment::store::owners(&mut work.db, provider, references).await?;
-        Ok(Self { provider: provider.to_owned(), by_order, owners, definitions: HashMap::new(), new: Vec::new() })
+        let removed = retention::had_payments(&mut work.db, provider, references).await?;
+        Ok(Self {
+            provider: provider.to_owned(),
+            by_order,
+            owners,
+            removed,
+            definitions: HashMap::new(),
+            new: Vec::new(),
+        })
     }
 
     pub fn of_order<'a>(&self, work: &'a Work<'_>, order: &OrderId) -> Vec<&'a Saga> {

@@ -66,6 +66,10 @@ impl Books {
             }
             None if listed.is_refund && matches!(listed.state, Paying::Failed | Paying::Cancelled) => {}
             None if listed.is_refund => return Ok(Err(NO_CHARGE)),
+            // It would come back without its refunds, and could be refunded again.
+            None if listed.reference.as_ref().is_some_and(|own| self.removed.contains(own)) => {
+                return Ok(Err("retention has removed this charge and its refunds"));
+            }
             None => drop(self.add(work, order, Ledger { source, ..Ledger::default() }, listed, event).await?),
         }
         Ok(Ok(()))

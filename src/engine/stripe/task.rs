@@ -104,7 +104,9 @@ impl<'a> Task<'a> {
             true => self.row.last_sent_at.unwrap_or(self.now),
             false => origin.settled_at.unwrap_or(self.envelope.created_at),
         };
-        let window = Window { from: origin.created_at - CLOCK_SLACK, to: last_sent_at + CLOCK_SLACK };
+        // After a restore, it may have been sent before its present record was made.
+        let from = origin.created_at.min(self.row.first_sent_at.unwrap_or(self.now));
+        let window = Window { from: from - CLOCK_SLACK, to: last_sent_at + CLOCK_SLACK };
         self.account.find_intent(origin.id, window).await
     }
 

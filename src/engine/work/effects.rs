@@ -26,7 +26,14 @@ impl Work<'_> {
             Effect::Send { slot, send_before } => {
                 let yields =
                     occasion.message.and_then(|cause| self.loaded.queue.get(&cause)).is_some_and(|row| row.yields);
-                let row = Queued { send_before, first_sent_at: None, sends: 0, yields, ..self.take_row(saga, slot) };
+                let mut row =
+                    Queued { send_before, first_sent_at: None, sends: 0, yields, ..self.take_row(saga, slot) };
+                if let Some(restored_at) =
+                    self.desk.restored_at.filter(|at| stored.started_at < *at && !slot.is_refund())
+                {
+                    (row.state, row.sends) = (OutboxState::InDoubt, 1);
+                    (row.first_sent_at, row.last_sent_at) = (Some(stored.started_at), Some(restored_at));
+                }
                 self.unwritten.messages.push(self.compose(stored, slot, &row.route, occasion.message)?);
                 self.set_queued(row.message_id, Some(row));
             }

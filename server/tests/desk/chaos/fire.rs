@@ -110,7 +110,7 @@ async fn trade(shop: Shop, orders: usize) -> Vec<Placed> {
         _ => Basket::Ordinary,
     });
     let placed = futures::stream::iter(baskets).map(|basket| shop.place(basket)).buffer_unordered(32);
-    placed.filter_map(async |placed| placed.ok()).collect().await
+    placed.collect::<Vec<_>>().await.into_iter().flatten().collect()
 }
 
 /// Any of its requests may go unanswered, and the refund then stays as it is.

@@ -156,6 +156,15 @@ impl World {
         self.postgres.connect_options().connect().await.unwrap()
     }
 
+    /// As if they had last come through single sign-on so long ago.
+    pub async fn hand_to_provider(&self, name: &str, ago: &str) {
+        self.run_sql(&format!(
+            "update sagadesk.people set sso_issuer = 'x', sso_subject = name, vouched_at = now() - interval '{ago}'
+             where name = '{name}'"
+        ))
+        .await;
+    }
+
     pub async fn run_sql(&self, statements: &str) {
         sqlx::raw_sql(sqlx::AssertSqlSafe(statements)).execute(&mut self.sql().await).await.unwrap();
     }
