@@ -1,6 +1,5 @@
 """Points most of schemathesis's requests at things that exist, so that they reach further than a 404."""
 
-import contextlib
 import functools
 import os
 import random
@@ -41,6 +40,5 @@ def before_call(_context: object, case: schemathesis.Case, _kwargs: object) -> N
         item = some_item(kind)
         case.path_parameters["id"] = item.get("message_id" if kind == "messages" else "id", "none")
         real["version"] = item.get("version")
-    # A body may be of any type.
-    with contextlib.suppress(AttributeError):
-        case.body.update({field: value for field, value in real.items() if field in case.body.keys()})
+    if isinstance(case.body, dict):
+        case.body.update({field: value for field, value in real.items() if field in case.body})

@@ -1,6 +1,8 @@
 //! Feeds each parser that we wrote with damaged copies of good input. None may panic. `FUZZ_ROUNDS` says how many, and
 //! `SEED` chooses others.
 
+#![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
+
 use crate::broker::rabbitmq::sieve::Sieve;
 use crate::broker::{Header, Parcel, Whence, failure};
 use crate::config::{Config, Document};

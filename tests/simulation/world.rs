@@ -86,15 +86,14 @@ impl World {
             _ => whim,
         };
         (self.deeds[place].fate, self.deeds[place].done_at) = (fate, (fate == Fate::Done).then_some(now));
-        match (ask, fate) {
-            (Ask::Undo(earlier) | Ask::Cancel(earlier) | Ask::Charge { hold: Some(earlier), .. }, Fate::Done) => {
-                self.forestalled.push(earlier);
-                if let Some(place) = self.place_of(earlier) {
-                    self.settle(place, Fate::Refused, now);
-                    self.deeds[place].is_undone = true;
-                }
+        if let (Ask::Undo(earlier) | Ask::Cancel(earlier) | Ask::Charge { hold: Some(earlier), .. }, Fate::Done) =
+            (ask, fate)
+        {
+            self.forestalled.push(earlier);
+            if let Some(place) = self.place_of(earlier) {
+                self.settle(place, Fate::Refused, now);
+                self.deeds[place].is_undone = true;
             }
-            _ => {}
         }
     }
 

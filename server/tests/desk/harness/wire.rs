@@ -25,7 +25,7 @@ impl Wire {
         let wire = Self { port, ends: watch::channel(ends).0, cuts, silences };
         let (ends, cuts, silences) = (wire.ends.subscribe(), wire.cuts.clone(), wire.silences.clone());
         tokio::spawn(async move {
-            for turn in 0.. {
+            for turn in 0..usize::MAX {
                 let (mut client, _) = listener.accept().await.unwrap();
                 let mut ends = ends.borrow().clone();
                 let first = turn % ends.len();
