@@ -131,12 +131,13 @@ need_pgbouncer() {
     (cd "$cache/pgbouncer" && apt-get download -qq pgbouncer && dpkg --extract ./*.deb . && rm ./*.deb)
 }
 
-# Sets $postgres to the folder of that major version's programs: Debian's if it is there, or else conda-forge's.
+# Sets $postgres to the folder of that major version's programs: Debian's, or else conda-forge's, put in the folder $2.
+# That cannot be the cache: root runs Postgres as another user, who may not enter it.
 need_postgres_version() {
-    for postgres in "/usr/lib/postgresql/$1/bin" "$cache/postgres-$1/bin"; do
-        [ ! -x "$postgres/initdb" ] || return 0
-    done
+    postgres="/usr/lib/postgresql/$1/bin"
+    [ ! -x "$postgres/initdb" ] || return 0
     has micromamba || fail "Install Postgres $1 in /usr/lib/postgresql/$1, or micromamba, and run this again."
-    say "Installing Postgres $1 with micromamba"
-    micromamba create --quiet --yes --prefix "$cache/postgres-$1" --channel conda-forge "postgresql=$1"
+    say "Installing Postgres $1 with micromamba into $2"
+    micromamba create --quiet --yes --prefix "$2" --channel conda-forge "postgresql=$1"
+    postgres="$2/bin"
 }

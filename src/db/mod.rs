@@ -10,6 +10,7 @@ use crate::{DateTime, Problem, Result};
 use arc_swap::ArcSwap;
 use sqlx::postgres::{PgConnectOptions, PgListener, PgPoolOptions};
 use sqlx::{ConnectOptions, Connection as _, PgPool, Postgres, Row};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 use tokio_util::sync::CancellationToken;
@@ -149,14 +150,17 @@ async fn primary_time(pool: &PgPool) -> Result<DateTime> {
 
 /// Behind a pooler, a statement that was prepared under a name could run as another client's of that name.
 async fn shares_backends(options: &PgConnectOptions) -> sqlx::Result<bool> {
-    let (mut clients, mut backends) = ([options.connect().await?, options.connect().await?], Vec::<i32>::new());
-    for turn in 0..8 {
-        backends.push(sqlx::raw_sql("select pg_backend_pid()").fetch_one(&mut clients[turn % 2]).await?.try_get(0)?);
+    let (mut clients, mut pairings) = ([options.connect().await?, options.connect().await?], BTreeSet::new());
+    // Uneven turns, since a pooler that rotates two backends would keep step with even ones.
+    for client in [0, 0, 1, 0, 1, 1, 1, 0, 0, 1] {
+        let backend: i32 =
+            sqlx::raw_sql("select pg_backend_pid()").fetch_one(&mut clients[client]).await?.try_get(0)?;
+        pairings.insert((backend, client));
     }
     for client in clients {
         client.close().await?;
     }
-    Ok(backends[0] == backends[1] || backends.chunks(2).any(|pair| *pair != backends[..2]))
+    Ok(!matches!(Vec::from_iter(pairings)[..], [(one, _), (other, _)] if one != other))
 }
 
 /// One field of every row, for a statement over arrays.
