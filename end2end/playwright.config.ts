@@ -1,7 +1,5 @@
 import { defineConfig } from "@playwright/test";
-import { execSync } from "node:child_process";
-
-const chromium = process.env.CHROMIUM ?? execSync("command -v chromium", { encoding: "utf8" }).trim();
+import { executablePath } from "./chromium.ts";
 
 export default defineConfig({
   testDir: "tests",
@@ -14,6 +12,6 @@ export default defineConfig({
   use: {
     viewport: { width: 1440, height: 900 },
     screenshot: "only-on-failure",
-    launchOptions: { executablePath: chromium },
+    launchOptions: { executablePath },
   },
 });

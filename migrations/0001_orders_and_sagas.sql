@@ -73,8 +73,8 @@ create unique index sagas_by_order on sagadesk.sagas (order_id, name, idempotenc
 -- A saga that did not start here has a key that begins with a control character, and is never looked up by it.
 create unique index sagas_by_key on sagadesk.sagas (idempotency_key) where idempotency_key >= ' ';
 create unique index sagas_by_adopted_payment on sagadesk.sagas (adopts) where adopts is not null;
--- Most sagas complete, so those are found by walking the primary key.
-create index sagas_by_state on sagadesk.sagas (state, id) where state <> 'completed';
+create index sagas_by_state on sagadesk.sagas (state, id);
+create index sagas_by_name on sagadesk.sagas (name, id);
 create index sagas_by_wake on sagadesk.sagas (wake_at) where wake_at is not null;
 create index sagas_by_trace on sagadesk.sagas (substr(traceparent, 4, 32)) where traceparent is not null;
 

@@ -38,6 +38,8 @@ create table sagadesk.outbox (
     yields        boolean not null
 ) with (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 5000, autovacuum_vacuum_cost_delay = 0);
 create index outbox_by_due on sagadesk.outbox (route, due_at);
+-- A large backlog is of queued rows, and would hide the others.
+create index outbox_by_state on sagadesk.outbox (state) where state <> 'queued';
 
 -- The messages to destinations that are neither delivered nor discarded. Of those with one order and route, only the
 -- first may be sent.
@@ -55,7 +57,7 @@ create table sagadesk.dead_letters (
     state      text not null check (state in (
                    'open', 'retrying', 'archived', 'settled', 'withdrawn', 'discarded', 'gone')),
     cause      text not null, -- personal, where it is a source's
-    -- A digest of its route, its type and its error without the particulars.
+    -- A digest of its route, its service, its type and its error without the particulars.
     group_id   text collate "C" not null,
     attempts   integer not null,
     version    bigint not null default 1,

@@ -121,6 +121,16 @@ need_brokers() {
     export RABBITMQ_SERVER
 }
 
+# The benchmark's peer: Restate's own build of its server, and our saga as its service.
+need_restate() {
+    local restate="$cache/restate"
+    say "Installing Restate with npm into $restate"
+    npm install --silent --no-save --ignore-scripts --prefix "$restate" @restatedev/restate-server@1.8.1
+    cargo build --locked --release --manifest-path server/benches/restate/Cargo.toml --target-dir "$restate/target"
+    RESTATE_SERVER="$(echo "$restate"/node_modules/@restatedev/restate-server-*/bin/restate-server)"
+    export RESTATE_SERVER RESTATE_SERVICE="$restate/target/release/restate-checkout"
+}
+
 # Sets $pgbouncer to Debian's PgBouncer, unpacked for the same reason.
 need_pgbouncer() {
     pgbouncer="$cache/pgbouncer/usr/sbin/pgbouncer"

@@ -35,6 +35,12 @@ fn main() -> Result<()> {
         fs::write(out.join("sagadesk_bg.wasm"), "")?;
     }
 
+    // The best compression takes too long to leave to a request.
+    let params = brotli::enc::BrotliEncoderParams { quality: if is_release()? { 11 } else { 0 }, ..Default::default() };
+    let mut compressed = Vec::new();
+    brotli::BrotliCompress(&mut fs::read(out.join("sagadesk_bg.wasm"))?.as_slice(), &mut compressed, &params)?;
+    fs::write(out.join("sagadesk_bg.wasm.br"), compressed)?;
+
     // The files' folder is named for their contents, so that browsers may keep them for good.
     let mut contents = DefaultHasher::new();
     for name in ["sagadesk.css", "icon.svg", "sagadesk.js", "sagadesk_bg.wasm"] {
@@ -42,6 +48,10 @@ fn main() -> Result<()> {
     }
     println!("cargo::rustc-env=ASSETS_PATH=/assets/{:016x}", contents.finish());
     Ok(())
+}
+
+fn is_release() -> Result<bool> {
+    Ok(env::var("PROFILE")? == "release")
 }
 
 fn has_wasm_target() -> Result<bool> {
@@ -53,7 +63,7 @@ fn has_wasm_target() -> Result<bool> {
 fn build_wasm(out: &Path) -> Result<PathBuf> {
     // The outer build holds the lock on its own folder. OUT_DIR is target/PROFILE/build/PACKAGE/out.
     let target_dir = out.ancestors().nth(4).context("OUT_DIR is not inside a target folder")?.join("browser");
-    let profile = if env::var("PROFILE")? == "release" { "wasm" } else { "wasm-dev" };
+    let profile = if is_release()? { "wasm" } else { "wasm-dev" };
     // Hydration needs both sides built alike in this, while other flags of the outer build may not suit wasm.
     let flags = if env::var_os("CARGO_CFG_ERASE_COMPONENTS").is_some() { "--cfg\x1ferase_components" } else { "" };
     let status = Command::new(env::var("CARGO")?)

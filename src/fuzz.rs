@@ -136,9 +136,11 @@ fn events_and_webhooks() {
     let config: Config = Document::new("", config).load().unwrap();
     let data = r#"{"orderId": 7, "amount": 5000, "currency": "EUR", "customer": {"email": "a@b.example"}}"#;
     let event = format!(
-        r#"{{"specversion": "1.0", "id": "1", "source": "/shop", "type": "Placed", "subject": "A", "time": "2027-01-04T10:00:00Z", "data": {data}}}"#
+        r#"{{"specversion": "1.0", "id": "1", "source": "/shop", "type": "Placed", "subject": "A",
+             "time": "2027-01-04T10:00:00Z", "data": {data}}}"#
     );
-    let webhook = r#"{"id": "evt_1", "type": "refund.updated", "created": 1, "data": {"object": {"id": "re_1", "payment_intent": "pi_1"}}}"#;
+    let webhook = r#"{"id": "evt_1", "type": "refund.updated", "created": 1,
+                      "data": {"object": {"id": "re_1", "payment_intent": "pi_1"}}}"#;
     feed(&[&event, &format!("[{event},{event}]"), data, webhook, "t=1799999999,v1=00ff"], 1, |input| {
         for kind in ["application/json", "application/cloudevents+json", "application/cloudevents-batch+json"] {
             let headers = FromIterator::from_iter([(reqwest::header::CONTENT_TYPE, kind.parse().unwrap())]);

@@ -7,6 +7,9 @@ use std::time::Duration;
 use web_sys::{EventSource, MessageEvent};
 
 const RECONNECT_AFTER: Duration = Duration::from_secs(2);
+const REST: Duration = Duration::from_millis(200);
+
+pub type Reading = std::pin::Pin<Box<dyn Future<Output = ()>>>;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Connection {
@@ -21,7 +24,7 @@ pub enum Connection {
 #[derive(Clone, Copy)]
 pub struct Live {
     pub connection: RwSignal<Connection>,
-    /// The hints of the orders that changed last, or `*` for any.
+    /// The hints of the orders that changed last, `orders` for any of them, `lists`, or `*` for everything.
     pub changes: RwSignal<String>,
     /// Counts the reader's own actions, after which a page is read afresh.
     pub actions: RwSignal<u32>,
@@ -53,6 +56,34 @@ impl Live {
         Effect::new(move || {
             live.connect();
             window_event_listener_untyped("visibilitychange", move |_| live.connect());
+        });
+    }
+
+    /// Calls `read` when the order that `hint` gives has changed or, without one, the lists. One read at a time, with
+    /// a rest after it, however fast the hints come. It takes boxes so that the wasm has one copy for all pages.
+    pub fn on_change(self, hint: Box<dyn Fn() -> Option<u32>>, read: Box<dyn Fn() -> Reading>) {
+        let (is_wanted, is_resting) = (RwSignal::new(false), RwSignal::new(false));
+        Effect::watch(
+            move || self.changes.get(),
+            move |changes, _, _| {
+                let names = |hint| changes == "orders" || changes.split(' ').any(|changed| changed.parse() == Ok(hint));
+                if changes == "*" || hint().map_or(changes == "lists", names) {
+                    is_wanted.set(true);
+                }
+            },
+            false,
+        );
+        Effect::new(move || {
+            if !is_wanted.get() || is_resting.get() {
+                return;
+            }
+            is_wanted.set(false);
+            is_resting.set(true);
+            let reading = read();
+            leptos::task::spawn_local(async move {
+                reading.await;
+                set_timeout(move || _ = is_resting.try_set(false), REST);
+            });
         });
     }
 

@@ -2,14 +2,14 @@
 
 use crate::address::Here;
 use crate::components::{Skeleton, Trouble};
-use crate::live::Live;
+use crate::live::{self, Live};
 use leptos::prelude::*;
+use leptos::server::codee;
 use leptos::server_fn::codec::JsonEncoding;
 use sagadesk_core::problem::Code;
 use sagadesk_core::{DateTime, Problem};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use std::time::Duration;
 
 /// A server function's answer. A refusal is an answer too, so the error side is only for not being answered.
 pub type Answer<T> = Result<Seen<T>, Unanswered>;
@@ -88,7 +88,8 @@ where
 {
     let live = expect_context::<Live>();
     let key = Memo::new(move |_| (key(), live.actions.get()));
-    let first = Resource::new(move || key.get(), move |(key, _)| async move { flatten(read(key).await) });
+    let fetch = move |(key, _)| async move { flatten(read(key).await) };
+    let first = Resource::<_, JsonAsBytes>::new_with_options(move || key.get(), fetch, false);
     let later = RwSignal::new(None::<Seen<T>>);
     let shown = StoredValue::new(None::<T>);
     let current = move || {
@@ -99,28 +100,10 @@ where
         seen
     };
 
-    // One read at a time, with a rest after it, however fast the hints come.
-    let (is_wanted, is_resting) = (RwSignal::new(false), RwSignal::new(false));
     let hint = move || shown.try_with_value(|shown| shown.as_ref()?.order_hint()).flatten();
-    Effect::watch(
-        move || live.changes.get(),
-        move |changes, _, _| {
-            if changes == "*" || hint().is_none_or(|hint| changes.split(' ').any(|changed| changed.parse() == Ok(hint)))
-            {
-                is_wanted.set(true);
-            }
-        },
-        false,
-    );
-    Effect::watch(move || key.track(), move |(), _, _| later.set(None), false);
-    Effect::new(move || {
-        if !is_wanted.get() || is_resting.get() {
-            return;
-        }
-        is_wanted.set(false);
-        is_resting.set(true);
+    let read_again = move || -> live::Reading {
         let asked = key.get_untracked();
-        leptos::task::spawn_local(async move {
+        Box::pin(async move {
             let fresh = flatten(read(asked.0.clone()).await);
             // The reader may have moved on. If the read failed, what they have is better than an error.
             if key.try_get_untracked() == Some(asked)
@@ -130,12 +113,38 @@ where
                 let data = shown.with_value(|shown| if let Some(shown) = shown { shown.refreshed(data) } else { data });
                 later.set(Some(Seen { now: fresh.now, result: Ok(data) }));
             }
-
-            let rest = Duration::from_millis(if hint().is_some() { 200 } else { 1000 });
-            set_timeout(move || _ = is_resting.try_set(false), rest);
-        });
-    });
+        })
+    };
+    live.on_change(Box::new(hint), Box::new(read_again));
+    watch(Box::new(move || key.track()), Box::new(move || later.set(None)));
     current
+}
+
+/// Not generic, or the wasm would have a copy for each page.
+fn watch(track: Box<dyn Fn()>, react: Box<dyn Fn()>) {
+    Effect::watch(track, move |(), _, _| react(), false);
+}
+
+/// Leptos reads a page's first data from a string and its later data from bytes, which would put each type's parser
+/// in the wasm twice.
+struct JsonAsBytes;
+
+impl<T: Serialize> codee::Encoder<T> for JsonAsBytes {
+    type Error = serde_json::Error;
+    type Encoded = String;
+
+    fn encode(value: &T) -> serde_json::Result<String> {
+        serde_json::to_string(value)
+    }
+}
+
+impl<T: DeserializeOwned> codee::Decoder<T> for JsonAsBytes {
+    type Error = serde_json::Error;
+    type Encoded = str;
+
+    fn decode(text: &str) -> serde_json::Result<T> {
+        serde_json::from_slice(text.as_bytes())
+    }
 }
 
 /// Draws a page's data. A redrawing changes the existing elements, so scrolling and selection stay.

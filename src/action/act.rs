@@ -91,8 +91,7 @@ pub async fn perform(desk: &Desk, caller: &Caller, request: &Request) -> Result<
     if matches!(request.verb, Verb::PauseDestination | Verb::ResumeDestination) {
         pause::take_effect(desk).await;
     }
-    desk.live.outdate_shared_reads();
-    desk.live.note_lists();
+    desk.live.note_action();
     let order_id = done.order_id.as_ref().map(OrderId::as_ref);
     tracing::info!(order_id, actor = caller.name, action = %request.verb, target = done.id, "action");
     Ok(done)

@@ -18,7 +18,8 @@ pub fn effects(config: &Config, envelope: &Envelope) -> Option<Result<Vec<String
         Some(AtBroker { outlet: Some(Outlet::Topic(topic)), broker }) if !has_retry_topic(&broker) => Ok(vec![
             format!("Sends the same bytes, key and headers to the topic {topic}."),
             format!(
-                "Every consumer group of {topic} gets it again, and not only the one that failed. The config can name a retry topic instead."
+                "Every consumer group of {topic} gets it again, and not only the one that failed. \
+                 The config can name a retry topic instead."
             ),
         ]),
         Some(AtBroker { outlet: Some(Outlet::Topic(topic)), .. }) => Ok(vec![format!(

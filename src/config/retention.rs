@@ -17,13 +17,10 @@ pub struct Retention {
 /// The database holds to the same shortest periods.
 pub fn read(reader: &mut Reader, given: &file::Retention) -> Result<Retention, ConfigError> {
     let mut period = |key, value: &Option<file::DurationText>, least_days: u32| {
-        match (reader.duration(key, value)?, value) {
-        (Some(period), Some(value)) if period < least_days * DAY => Err(reader.error(
-            value.span(),
-            format!("`{key}` must be at least {least_days}d. Write it like \"400d\", \"18months\" or \"7y\"; `m` is minutes."),
-        )),
-        (period, _) => Ok(period),
-    }
+        let period = reader.duration(key, value)?;
+        let Some(value) = value.as_ref().filter(|_| period < Some(least_days * DAY)) else { return Ok(period) };
+        let examples = r#"Write it like "400d", "18months" or "7y"; `m` is minutes."#;
+        Err(reader.error(value.span(), format!("`{key}` must be at least {least_days}d. {examples}")))
     };
     Ok(Retention {
         orders: period("orders", &given.orders, 7)?,

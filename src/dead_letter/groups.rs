@@ -21,18 +21,17 @@ struct Size {
 
 /// Most dead letters first.
 pub async fn list(db: &mut Connection, filter: &Filter, now: DateTime) -> Result<Page<Group>> {
+    let admitted = admitted_by(db, filter).await?;
     let rows = sqlx::query!(
         r#"select group_id, currency as "currency?: Currency", sum(letters)::bigint as "dead_letters!",
                   count(order_id) as "orders!", sum(amount)::bigint as amount, min(since) as "since!"
            from (select group_id, order_id, count(*) as letters, min(died_at) as since from sagadesk.dead_letters
-                 where state = 'open' and ($1::text is null or group_id = $1) group by 1, 2) own
+                 where state = 'open' and ($1::text is null or group_id = $1)
+                   and ($2::text[] is null or group_id = any($2)) group by 1, 2) own
            left join sagadesk.orders on orders.id = order_id
-           where $2::text is null or group_id in (
-               select group_id from sagadesk.dead_letters join sagadesk.messages on id = message_id
-               where state = 'open' and service = $2)
            group by 1, 2 order by 1"#,
         listing::text("group", &filter.group)?,
-        listing::text("service", &filter.service)?,
+        admitted.as_deref(),
     );
     let rows = rows.fetch_all(&mut *db).await?;
     let mut sizes = Vec::from_iter(rows.chunk_by(|one, next| one.group_id == next.group_id).map(|rows| Size {
@@ -88,10 +87,25 @@ async fn described(db: &mut Connection, sizes: Vec<Size>, now: DateTime) -> Resu
     Ok(groups.collect())
 }
 
-pub async fn get(db: &mut Connection, id: &str, now: DateTime) -> Result<Group> {
-    let only = Filter { group: Some(id.to_owned()), ..Filter::default() };
-    let found = list(db, &only, now).await?.items.pop().filter(|group| group.id == id);
-    found.ok_or_else(|| Problem::not_found("group of open dead letters", id))
+/// The groups that a filter's `route` and `service` leave, if it has either. It hops along the index from one to the next.
+pub async fn admitted_by(db: &mut Connection, filter: &Filter) -> Result<Option<Vec<String>>> {
+    let (route, service) = (listing::text("route", &filter.route)?, listing::text("service", &filter.service)?);
+    if route.or(service).is_none() {
+        return Ok(None);
+    }
+    let query = sqlx::query_scalar!(
+        r#"with recursive samples as (
+               (select group_id, message_id from sagadesk.dead_letters where state = 'open' order by group_id limit 1)
+               union all
+               select next.* from samples, lateral (
+                   select group_id, message_id from sagadesk.dead_letters
+                   where state = 'open' and group_id > samples.group_id order by group_id limit 1) next)
+           select group_id as "id!" from samples join sagadesk.messages on id = message_id
+           where ($1::text is null or route = $1) and ($2::text is null or service = $2)"#,
+        route,
+        service,
+    );
+    Ok(Some(query.fetch_all(db).await?))
 }
 
 /// The type of its messages and its owner, if it has an open dead letter.

@@ -28,7 +28,7 @@ pub struct Death {
 }
 
 impl Death {
-    /// What sets its group apart from others of the same route and type.
+    /// What sets its group apart from others of the same route, service and type.
     fn likeness(&self) -> String {
         format!("{}\n{}", self.cause, self.detail.as_ref().and_then(Personal::cause).unwrap_or_default())
     }
@@ -44,10 +44,10 @@ pub async fn open(db: &mut Connection, deaths: &[(MessageId, Death, DateTime)], 
              (message_id, order_id, cause, attempts, detail, died_at, group_id, state, seen_at)
          select new.id, new.order_id, cause, attempts,
                 case when not exists (select from sagadesk.erasures where order_id = new.order_id) then detail end, died_at,
-                left(encode(sha256(convert_to(concat_ws(' ', route, type, likeness), 'utf8')), 'hex'), 16), 'open', $8
+                left(encode(sha256(convert_to(concat_ws(' ', route, service, type, likeness), 'utf8')), 'hex'), 16), 'open', $8
          from unnest($1::uuid[], $2::text[], $3::text[], $4::integer[], $5::bytea[], $6::timestamptz[], $7::text[])
                   as new (id, order_id, cause, attempts, detail, died_at, likeness),
-              lateral (select route, type from sagadesk.messages where id = new.id offset 0) message
+              lateral (select route, service, type from sagadesk.messages where id = new.id offset 0) message
          on conflict (message_id) do update set
              state = 'open', cause = excluded.cause, detail = excluded.detail, died_at = excluded.died_at,
              group_id = excluded.group_id, seen_at = $8, version = known.version + 1,
@@ -114,14 +114,19 @@ pub async fn get(db: &mut Connection, id: &str) -> Result<StoredDeadLetter> {
 /// Newest first.
 pub async fn list(db: &mut Connection, filter: &Filter) -> Result<Page<StoredDeadLetter>> {
     let after = filter.after::<TimeAnd<MessageId>>()?;
+    let state = filter.state_or(DeadLetterState::Open, DeadLetterState::ALL)?;
+    // It spares a look at each message.
+    let groups =
+        if state == Some(DeadLetterState::Open) { super::groups::admitted_by(db, filter).await? } else { None };
     let ids = sqlx::query_scalar!(
         r#"select message_id as "id: MessageId" from sagadesk.dead_letters
            where ($1::text is null or state = $1) and ($2::text is null or order_id = $2)
              and ($3::text is null or (select route from sagadesk.messages where id = message_id) = $3)
              and ($7::text is null or (select service from sagadesk.messages where id = message_id) = $7)
              and ($8::text is null or group_id = $8) and ($4::timestamptz is null or (died_at, message_id) < ($4, $5))
+             and ($9::text[] is null or group_id = any($9))
            order by died_at desc, message_id desc limit $6"#,
-        filter.state_or(DeadLetterState::Open, DeadLetterState::ALL)? as _,
+        state as _,
         filter.order_id()? as _,
         listing::text("route", &filter.route)?,
         after.as_ref().map(|after| after.0),
@@ -129,6 +134,7 @@ pub async fn list(db: &mut Connection, filter: &Filter) -> Result<Page<StoredDea
         filter.rows()?,
         listing::text("service", &filter.service)?,
         listing::text("group", &filter.group)?,
+        groups.as_deref(),
     )
     .fetch_all(&mut *db)
     .await?;
@@ -138,6 +144,12 @@ pub async fn list(db: &mut Connection, filter: &Filter) -> Result<Page<StoredDea
 pub async fn count_open(db: &mut Connection) -> Result<i64> {
     let query = sqlx::query_scalar!(r#"select count(*) as "open!" from sagadesk.dead_letters where state = 'open'"#);
     Ok(query.fetch_one(db).await?)
+}
+
+/// Whether more than so many are open.
+pub async fn exceed(db: &mut Connection, count: i64) -> Result<bool> {
+    let query = sqlx::query!("select from sagadesk.dead_letters where state = 'open' offset $1 limit 1", count);
+    Ok(query.fetch_optional(db).await?.is_some())
 }
 
 pub async fn count_orders_not_stuck(db: &mut Connection) -> Result<i64> {

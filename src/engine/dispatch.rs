@@ -116,7 +116,14 @@ pub fn set_off(desk: &Desk, delivery: Delivery) {
 }
 
 async fn deliver(desk: Desk, delivery: Delivery) {
-    let Delivery { message, lease, until, errand, row, way } = delivery;
+    let Delivery { message, lease, until, errand, row, mut way } = delivery;
+    if let Some((_, slot)) = &mut way
+        && !slot.await_turn().await
+    {
+        drop(way);
+        // If this is lost, the lease ends and the message is in doubt, which is safe.
+        return drop(desk.inputs.submit(&desk, Job::GiveBack { lease, before: Box::new(row) }).await);
+    }
     // After a pause, the saga may have gone on without this call, and have concluded that it was never made.
     if desk.clock.now() >= until {
         return;
@@ -158,6 +165,7 @@ async fn deliver(desk: Desk, delivery: Delivery) {
         is_spared,
     });
     drop(message);
+    let _unrecorded = (!row.yields && !row.message_id.is_lone()).then(|| desk.arrears.add());
     // The slot is held until the outcome is queued, or a quick destination would outrun the recording, and leases would run out.
     let mut release = || slot.take().into_iter().for_each(CallSlot::release);
     // An outcome is worth keeping until the database is back. If it is lost, the lease ends and the call is repeated.

@@ -11,6 +11,14 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
 
+/// A commit makes more messages than a lane has slots. Where calls are this quick, the rest may wait in memory for
+/// one, which saves each a claim.
+const BRISK_MS: i32 = 70;
+const WAITING_FOR_EACH_SLOT: usize = 7;
+const MOST_WAITING: usize = 512;
+const MOST_WAITING_BYTES: usize = 8 * 1024;
+const LONGEST_WAIT: Duration = Duration::from_millis(500);
+
 #[derive(Default)]
 pub struct Lanes {
     by_url: Mutex<HashMap<String, Arc<Lane>>>,
@@ -20,6 +28,7 @@ pub struct Lanes {
 
 pub struct Lane {
     slots: Arc<Semaphore>,
+    waiting_room: Arc<Semaphore>,
     /// Due messages are waiting, so a new one may not go ahead of them.
     has_queue: AtomicBool,
     is_paused: AtomicBool,
@@ -33,10 +42,11 @@ struct Watch {
     unpublished: Option<Traffic>,
 }
 
-/// The right to make one call.
+/// The right to make one call, or a place among those that wait for it.
 pub struct CallSlot {
     pub lane: Arc<Lane>,
     permit: OwnedSemaphorePermit,
+    must_wait: bool,
 }
 
 pub enum Room {
@@ -54,6 +64,9 @@ impl Lanes {
         let condition = Condition { address: target.address.clone(), ..Condition::default() };
         let lane = Lane {
             slots: Arc::new(Semaphore::new(target.service.concurrency)),
+            waiting_room: Arc::new(Semaphore::new(
+                MOST_WAITING.min(WAITING_FOR_EACH_SLOT * target.service.concurrency),
+            )),
             has_queue: AtomicBool::new(false),
             is_paused: AtomicBool::new(locked(&self.paused).contains(&target.address)),
             watch: Mutex::new(Watch { health: Health::default(), condition, unpublished: None }),
@@ -97,9 +110,18 @@ impl Lanes {
 }
 
 impl Lane {
-    pub fn admit(self: &Arc<Self>) -> Option<CallSlot> {
-        let is_clear = !self.has_queue.load(Relaxed) && locked(&self.watch).health.down_since().is_none();
-        is_clear.then(|| self.free_slot()).flatten()
+    /// For a new message of so many bytes.
+    pub fn admit(self: &Arc<Self>, bytes: usize) -> Option<CallSlot> {
+        let watch = locked(&self.watch);
+        if self.has_queue.load(Relaxed) || self.is_paused() || watch.health.down_since().is_some() {
+            return None;
+        }
+        let is_brisk = matches!(watch.condition, Condition { failing: None, latency_ms: Some(..=BRISK_MS), .. });
+        self.free_slot().or_else(|| {
+            let place =
+                (is_brisk && bytes <= MOST_WAITING_BYTES).then(|| self.waiting_room.clone().try_acquire_owned());
+            Some(CallSlot { lane: self.clone(), permit: place?.ok()?, must_wait: true })
+        })
     }
 
     /// For a lane that has due messages. From here on, a slot that comes free wakes the dispatcher.
@@ -115,7 +137,7 @@ impl Lane {
 
     fn free_slot(self: &Arc<Self>) -> Option<CallSlot> {
         let permit = self.slots.clone().try_acquire_owned().ok().filter(|_| !self.is_paused.load(Relaxed))?;
-        Some(CallSlot { lane: self.clone(), permit })
+        Some(CallSlot { lane: self.clone(), permit, must_wait: false })
     }
 
     pub fn probe_soon(&self, now: DateTime) {
@@ -160,6 +182,16 @@ impl Lane {
 }
 
 impl CallSlot {
+    /// False where the destination has slowed, failed or been paused meanwhile.
+    pub async fn await_turn(&mut self) -> bool {
+        if self.must_wait {
+            let turn = tokio::time::timeout(LONGEST_WAIT, self.lane.slots.clone().acquire_owned()).await;
+            let Ok(Ok(permit)) = turn else { return false };
+            self.permit = permit;
+        }
+        !self.must_wait || !self.lane.is_paused() && locked(&self.lane.watch).health.down_since().is_none()
+    }
+
     /// After a call. A slot that was never used is just dropped.
     pub fn release(self) {
         drop(self.permit);

@@ -1,27 +1,44 @@
-//! Hints that orders have changed, for open pages. A hint may be lost: pages also refresh on a timer.
+//! Hints that orders have changed, for open pages. A hint may be lost, so pages are also told to read again on a timer.
 
 use super::{Desk, locked};
 use crate::{Problem, Result};
 use std::collections::BTreeSet;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 use tokio::sync::{Notify, broadcast};
 
 const CHANNEL: &str = "sagadesk";
 const SHORTEST_GAP: Duration = Duration::from_millis(200);
+/// All the open lists are told at one moment, so that they can share a reading.
+const LIST_GAP: Duration = Duration::from_secs(1);
+/// With no change. It also keeps each page's "3 min ago" true.
+const REFRESH: Duration = Duration::from_secs(10);
 /// As many as fit in a notification.
 const MOST_HINTS: usize = 700;
 
-/// Orders' hints, separated by spaces, or `*` where there were too many to name.
+/// Orders' hints, separated by spaces; `orders` where there were too many to name; `lists`; or `*` for everything.
 pub type Changes = Arc<str>;
+
+/// How many changes have been announced, and how many of them were people's actions here.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Generation {
+    changes: u64,
+    pub actions: u64,
+}
+
+impl Generation {
+    pub fn has_seen(self, other: Self) -> bool {
+        self.changes >= other.changes
+    }
+}
 
 pub struct Live {
     instance: String,
     unannounced: Mutex<BTreeSet<u32>>,
     has_news: Notify,
     changes: broadcast::Sender<Changes>,
-    generation: AtomicU64,
+    lists_have_news: Notify,
+    generation: Mutex<Generation>,
     outage: Mutex<Option<Problem>>,
 }
 
@@ -32,7 +49,8 @@ impl Live {
             unannounced: Mutex::default(),
             has_news: Notify::new(),
             changes: broadcast::channel(8).0,
-            generation: AtomicU64::new(0),
+            lists_have_news: Notify::new(),
+            generation: Mutex::default(),
             outage: Mutex::default(),
         }
     }
@@ -57,13 +75,19 @@ impl Live {
         self.note(0..=MOST_HINTS as u32);
     }
 
-    /// Counts the announcements. What was read at the current generation can be shared.
-    pub(crate) fn generation(&self) -> u64 {
-        self.generation.load(Relaxed)
+    /// Open lists read again, though what they share still holds.
+    pub(crate) fn nudge_lists(&self) {
+        self.lists_have_news.notify_one();
     }
 
-    pub(crate) fn outdate_shared_reads(&self) {
-        self.generation.fetch_add(1, Relaxed);
+    pub(crate) fn generation(&self) -> Generation {
+        *locked(&self.generation)
+    }
+
+    pub(crate) fn note_action(&self) {
+        let generation = &mut *locked(&self.generation);
+        (generation.changes, generation.actions) = (generation.changes + 1, generation.actions + 1);
+        self.note_lists();
     }
 
     /// Why the database cannot be used, while it cannot.
@@ -83,8 +107,9 @@ impl Live {
     }
 
     fn publish(&self, changes: &str) {
-        self.outdate_shared_reads();
+        locked(&self.generation).changes += 1;
         let _ = self.changes.send(changes.into());
+        self.nudge_lists();
     }
 }
 
@@ -94,10 +119,23 @@ pub async fn announce(desk: Desk) {
     loop {
         live.has_news.notified().await;
         let hints: Vec<_> = std::mem::take(&mut *locked(&live.unannounced)).iter().map(u32::to_string).collect();
-        let changes = if hints.len() > MOST_HINTS { "*".to_owned() } else { hints.join(" ") };
+        let changes = if hints.len() > MOST_HINTS { "orders".to_owned() } else { hints.join(" ") };
         live.publish(&changes);
         let _ = tell_other_instances(&desk, format!("{}{changes}", live.instance)).await;
         tokio::time::sleep(SHORTEST_GAP).await;
+    }
+}
+
+pub async fn pace_lists(desk: Desk) {
+    let mut refresh = tokio::time::interval_at(tokio::time::Instant::now() + REFRESH, REFRESH);
+    refresh.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
+    loop {
+        let changes =
+            tokio::select! { _ = refresh.tick() => "*", () = desk.live.lists_have_news.notified() => "lists" };
+        let _ = desk.live.changes.send(changes.into());
+        if changes == "lists" {
+            tokio::time::sleep(LIST_GAP).await;
+        }
     }
 }
 

@@ -20,6 +20,9 @@ pub struct Loaded {
 impl Loaded {
     /// Always sagas first and outbox rows second. A claim locks only outbox rows, and waits for none.
     pub async fn lock(desk: &Desk, db: &mut Connection, ids: &[SagaId]) -> Result<Self> {
+        if ids.is_empty() {
+            return Ok(Self::default());
+        }
         let sagas = store::lock(db, &desk.definitions, ids).await?;
         let queue = outbox::store::lock(db, &maybe_queued(&sagas)).await?;
         Self::assemble(db, sagas, queue).await

@@ -1,6 +1,7 @@
 //! The running desk and its background loops.
 
 mod alerts;
+mod arrears;
 mod batch;
 mod brokers;
 mod bulk;
@@ -31,6 +32,7 @@ pub(crate) use brokers::parcel_of;
 pub use call::MOST_REPLY_BYTES;
 pub(crate) use call::{key_of, own_headers};
 pub use events::{Receipt, Refused};
+pub(crate) use live::Generation;
 pub use live::{Changes, Live};
 pub use reconcile::{Picking, Upload};
 pub use reply::Reply;
@@ -63,7 +65,7 @@ pub struct Parts {
     pub live: Live,
     pub(crate) db: Db,
     /// An older saga may have gone further than its record says.
-    restored_at: Option<DateTime>,
+    pub(crate) restored_at: Option<DateTime>,
     pub(crate) config: ArcSwap<Config>,
     pub(crate) definitions: Definitions,
     pub(crate) shared_reads: read::Shared,
@@ -73,6 +75,7 @@ pub struct Parts {
     waiters: waiters::Waiters,
     starts: Batcher<start::CheckedStart>,
     inputs: Batcher<settle::Job>,
+    arrears: arrears::Arrears,
     events: [Batcher<events::Arrival>; LANES as usize],
     /// The last is for those that name no order.
     letters: [Batcher<brokers::Letter>; LANES as usize + 1],
@@ -109,6 +112,7 @@ impl Desk {
             waiters: waiters::Waiters::default(),
             starts: Batcher::default(),
             inputs: Batcher::default(),
+            arrears: arrears::Arrears::default(),
             events: Default::default(),
             letters: Default::default(),
             lookups: Batcher::default(),
@@ -123,8 +127,8 @@ impl Desk {
     /// `document` is watched for changes to the files that it refers to.
     pub fn run_engine(&self, document: Document) {
         self.tasks.spawn(dispatch::run(self.clone()));
-        self.tasks.spawn(self.stopping.clone().run_until_cancelled_owned(upkeep::run(self.clone(), document)));
-        self.tasks.spawn(self.stopping.clone().run_until_cancelled_owned(upkeep::watch_database(self.clone())));
+        self.spawn_until_stopped(upkeep::run(self.clone(), document));
+        self.spawn_until_stopped(upkeep::watch_database(self.clone()));
         self.keep_running(reconcile::run_schedule);
         mirror::start(self);
         self.tasks.spawn(brokers::run(self.clone()));
@@ -133,6 +137,7 @@ impl Desk {
         self.keep_running(|desk| async move { desk.traces.keep_sending(&desk.config, &desk.metrics).await });
         self.keep_running(live::announce);
         self.keep_running(live::listen);
+        self.spawn_until_stopped(live::pace_lists(self.clone()));
     }
 
     /// What is sent links to `origin`.
@@ -196,14 +201,18 @@ impl Desk {
     /// Until it ends or the desk stops, and afresh each time that the database is lost.
     fn keep_running<Task: Future<Output = ()> + Send + 'static>(&self, task: impl Fn(Self) -> Task + Send + 'static) {
         let desk = self.clone();
-        self.tasks.spawn(self.stopping.clone().run_until_cancelled_owned(async move {
+        self.spawn_until_stopped(async move {
             loop {
                 let run = task(desk.clone());
                 if desk.unless_cut_off(run).await.is_ok() {
                     return;
                 }
             }
-        }));
+        });
+    }
+
+    fn spawn_until_stopped(&self, task: impl Future<Output = ()> + Send + 'static) {
+        self.tasks.spawn(self.stopping.clone().run_until_cancelled_owned(task));
     }
 }
 

@@ -19,6 +19,11 @@ pub enum Job {
     Reply(MessageId, Box<Response>),
     Sighting(Sighting),
     Tick(SagaId),
+    /// A lease under which no call was made, and the row as it was before.
+    GiveBack {
+        lease: i64,
+        before: Box<Queued>,
+    },
 }
 
 /// What the holder of a lease found.
@@ -64,6 +69,7 @@ impl Job {
         match self {
             Self::Report(report) => report.message.saga_id(),
             Self::Reply(message, _) => message.saga_id(),
+            Self::GiveBack { before, .. } => before.message_id.saga_id(),
             Self::Sighting(Sighting { saga, .. }) | Self::Tick(saga) => *saga,
         }
     }
@@ -72,12 +78,17 @@ impl Job {
         match self {
             Self::Report(report) => Some((report.message, report.response.as_ref()?)),
             Self::Reply(message, response) => Some((*message, response)),
-            Self::Sighting(_) | Self::Tick(_) => None,
+            Self::Sighting(_) | Self::Tick(_) | Self::GiveBack { .. } => None,
         }
     }
 
     fn lone_message(&self) -> Option<MessageId> {
-        if let Self::Report(report) = self { Some(report.message).filter(|message| message.is_lone()) } else { None }
+        let message = match self {
+            Self::Report(report) => report.message,
+            Self::GiveBack { before, .. } => before.message_id,
+            _ => return None,
+        };
+        message.is_lone().then_some(message)
     }
 }
 
@@ -86,7 +97,8 @@ impl batch::Job for Job {
 
     async fn run(desk: &Desk, jobs: &[Self]) -> Result<Vec<Result<()>>> {
         let mut work = Work::begin(desk).await?;
-        work.lock(&jobs.iter().map(Self::saga).collect::<Vec<_>>()).await?;
+        let of_sagas = jobs.iter().filter(|job| job.lone_message().is_none());
+        work.lock(&of_sagas.map(Self::saga).collect::<Vec<_>>()).await?;
         work.lock_lone(&jobs.iter().filter_map(Self::lone_message).collect::<Vec<_>>()).await?;
         let references = results::references(&mut work, jobs.iter().map(Self::response).collect()).await?;
         let mut results = Vec::with_capacity(jobs.len());
@@ -103,10 +115,20 @@ impl batch::Job for Job {
                 }
                 Self::Reply(message, response) => take_answer(&mut work, *message, response, reference).await?,
                 Self::Tick(saga) => Ok(work.apply(*saga, Input::Tick, Occasion::default()).await?),
+                Self::GiveBack { lease, before } => {
+                    give_back(&mut work, *lease, before);
+                    Ok(())
+                }
             });
         }
         work.commit().await?;
         Ok(results)
+    }
+}
+
+fn give_back(work: &mut Work<'_>, lease: i64, before: &Queued) {
+    if let Some(row) = work.loaded.queue.get(&before.message_id).filter(|row| row.lease == Some(lease)) {
+        work.set_queued(before.message_id, Some(row.clone().given_back(before)));
     }
 }
 

@@ -181,6 +181,7 @@ impl batch::Job for CheckedStart {
     type Output = Started;
 
     async fn run(desk: &Desk, starts: &[Self]) -> Result<Vec<Result<Started>>> {
+        desk.arrears.give_way().await;
         let mut work = Work::begin(desk).await?;
         let begun = starts.iter().map(|start| start.begin(work.now)).collect::<Result<Vec<_>>>()?;
         let mut rows = Vec::with_capacity(starts.len());

@@ -165,10 +165,15 @@ pub async fn heads(db: &mut Connection) -> Result<Vec<Head>> {
 
 /// Oldest saga first, which is the order of the ids.
 pub async fn list(db: &mut Connection, filter: &Filter) -> Result<Page<Queued>> {
+    let service = listing::text("service", &filter.service)?;
+    let routes = match service {
+        Some(service) => Some(routes_of(db, service).await?),
+        None => None,
+    };
     let ids = sqlx::query_scalar!(
         r#"select message_id as "id: MessageId" from sagadesk.outbox
            where ($1::text is null or state = $1) and ($2::text is null or route = $2)
-             and ($3::uuid is null or message_id > $3)
+             and ($3::uuid is null or message_id > $3) and ($7::text[] is null or route = any($7))
              and ($6::text is null or (select service from sagadesk.messages where id = message_id) = $6)
              and ($4::text is null or message_id in (
                  select own.message_id from sagadesk.sagas, sagadesk.outbox own
@@ -184,11 +189,26 @@ pub async fn list(db: &mut Connection, filter: &Filter) -> Result<Page<Queued>> 
         filter.after::<MessageId>()? as _,
         filter.order_id()? as _,
         filter.rows()?,
-        listing::text("service", &filter.service)?,
+        service,
+        routes.as_deref(),
     )
     .fetch_all(&mut *db)
     .await?;
     filter.page(find(db, &ids).await?, |row| row.message_id)
+}
+
+/// By each route's first and last message, since a service may have been renamed in between.
+async fn routes_of(db: &mut Connection, service: &str) -> Result<Vec<String>> {
+    let routes = Vec::from_iter(heads(db).await?.into_iter().map(|head| head.route));
+    let query = sqlx::query_scalar!(
+        r#"select name as "route!" from unnest($1::text[]) name where $2 in (
+               select service from sagadesk.messages where id in (
+                   (select message_id from sagadesk.outbox where route = name order by due_at limit 1),
+                   (select message_id from sagadesk.outbox where route = name order by due_at desc limit 1)))"#,
+        &routes,
+        service,
+    );
+    Ok(query.fetch_all(db).await?)
 }
 
 pub struct Backlog {

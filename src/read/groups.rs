@@ -1,8 +1,8 @@
 //! The dead letters by cause.
 
 use super::Snapshot;
+use super::memo::Sharing;
 use super::timeline::Fold;
-use crate::Result;
 use crate::access::{Caller, Permission};
 use crate::action::{Verb, tend_group};
 use crate::dead_letter::{Group, groups};
@@ -10,18 +10,23 @@ use crate::engine::Desk;
 use crate::listing::{Filter, Page};
 use crate::order::OrderId;
 use crate::view::GroupDetail;
+use crate::{Problem, Result};
 
 pub async fn groups(desk: &Desk, caller: &Caller, filter: &Filter) -> Result<Page<Group>> {
-    let read = async {
-        let mut at = Snapshot::take(desk, caller, Permission::Read).await?;
-        groups::list(&mut at.db, filter, at.now).await
+    let sharing = if *filter == Filter::default() { Sharing::Sum } else { Sharing::ExactSum };
+    let (key, filter) = (filter.clone(), filter.clone());
+    let read = |desk, caller| async move {
+        let mut at = Snapshot::take(&desk, &caller, Permission::Read).await?;
+        groups::list(&mut at.db, &filter, at.now).await
     };
-    if *filter == Filter::default() { desk.shared_reads.groups.get(desk, caller, (), read).await } else { read.await }
+    desk.shared_reads.groups.get((desk, caller), sharing, key, read).await
 }
 
 pub async fn group(desk: &Desk, caller: &Caller, id: &str) -> Result<GroupDetail> {
+    let only = Filter { group: Some(id.to_owned()), ..Filter::default() };
+    let group = groups(desk, caller, &only).await?.items.pop().filter(|group| group.id == id);
+    let group = group.ok_or_else(|| Problem::not_found("group of open dead letters", id))?;
     let mut at = Snapshot::take(desk, caller, Permission::Read).await?;
-    let group = groups::get(&mut at.db, id, at.now).await?;
     let history = at.history(&OrderId::standing_in_for_group(id)).await?;
     let folds = Vec::from_iter(history.entries.iter().map(Fold::of));
     let owning = if group.owner.as_ref() == Some(&caller.name) { Verb::ReleaseGroup } else { Verb::ClaimGroup };

@@ -46,7 +46,7 @@ impl Gauges {
 pub async fn metrics(desk: &Desk, caller: &Caller) -> Result<String> {
     caller.require(Permission::ReadSagas)?;
     let (reader, gauges) = (Caller::command_line(), Gauges(Registry::new()));
-    let all = super::shared_overview(desk, &reader, Period::Hour).await?;
+    let all = super::shared::overview(desk, &reader, Period::Hour).await?;
     let mut at = Snapshot::take(desk, &reader, Permission::Read).await?;
     let (alerts, checked_at) = (alert::store::open(&mut at.db).await?, alert::store::checked_at(&mut at.db).await?);
     let destinations = at.destinations().await?;

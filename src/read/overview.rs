@@ -1,5 +1,6 @@
 //! Is anything wrong, and where do I start?
 
+use super::memo::Sharing;
 use super::{Snapshot, sources};
 use crate::access::{Caller, Permission};
 use crate::alert::AlertState;
@@ -12,16 +13,22 @@ use crate::{DateTime, Problem, Result, case, dead_letter, outbox, payment, saga,
 use chrono::{DurationRound, TimeDelta};
 use std::collections::BTreeMap;
 
-pub async fn shared_overview(desk: &Desk, caller: &Caller, period: Period) -> Result<Overview> {
-    desk.shared_reads.overviews.get(desk, caller, period, overview(desk, caller, period)).await
+pub async fn overview(desk: &Desk, caller: &Caller, period: Period) -> Result<Overview> {
+    shared_as(Sharing::ExactSum, desk, caller, period).await
+}
+
+pub(super) async fn shared_as(sharing: Sharing, desk: &Desk, caller: &Caller, period: Period) -> Result<Overview> {
+    let read = move |desk, caller| async move { read(&desk, &caller, period).await };
+    desk.shared_reads.overviews.get((desk, caller), sharing, period, read).await
 }
 
 pub async fn open_counts(desk: &Desk, caller: &Caller) -> Result<OpenCounts> {
-    let read = async { Snapshot::take(desk, caller, Permission::Read).await?.open_counts().await };
-    desk.shared_reads.open_counts.get(desk, caller, (), read).await
+    let read =
+        |desk, caller| async move { Snapshot::take(&desk, &caller, Permission::Read).await?.open_counts().await };
+    desk.shared_reads.open_counts.get((desk, caller), Sharing::Sum, (), read).await
 }
 
-pub async fn overview(desk: &Desk, caller: &Caller, period: Period) -> Result<Overview> {
+async fn read(desk: &Desk, caller: &Caller, period: Period) -> Result<Overview> {
     let mut at = Snapshot::take(desk, caller, Permission::Read).await?;
     let stuck = saga::store::stuck(&mut at.db).await?;
     let unsettled = payment::store::unsettled(&mut at.db).await?;

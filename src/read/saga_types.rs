@@ -1,6 +1,7 @@
 //! Where the unfinished sagas stand.
 
 use super::Snapshot;
+use super::memo::Sharing;
 use crate::Result;
 use crate::access::{Caller, Permission};
 use crate::engine::Desk;
@@ -11,15 +12,15 @@ use crate::view::{SagaType, Stand, StepStand, StuckStep};
 use std::collections::BTreeMap;
 
 pub async fn saga_types(desk: &Desk, caller: &Caller, filter: &Filter) -> Result<Page<SagaType>> {
-    filter.page_of_all(desk.shared_reads.saga_types.get(desk, caller, (), all_types(desk, caller)).await?)
+    filter.page_of_all(desk.shared_reads.saga_types.get((desk, caller), Sharing::Sum, (), all_types).await?)
 }
 
 pub async fn stuck_steps(desk: &Desk, caller: &Caller, filter: &Filter) -> Result<Page<StuckStep>> {
-    filter.page_of_all(desk.shared_reads.stuck_steps.get(desk, caller, (), all_stuck(desk, caller)).await?)
+    filter.page_of_all(desk.shared_reads.stuck_steps.get((desk, caller), Sharing::Sum, (), all_stuck).await?)
 }
 
-async fn all_types(desk: &Desk, caller: &Caller) -> Result<Vec<SagaType>> {
-    let mut at = Snapshot::take(desk, caller, Permission::Read).await?;
+async fn all_types(desk: Desk, caller: Caller) -> Result<Vec<SagaType>> {
+    let mut at = Snapshot::take(&desk, &caller, Permission::Read).await?;
     let rows = sqlx::query!(
         r#"select name, at_step as "step!",
                   count(distinct order_id) filter (where state <> 'needs_attention') as "under_way!",
@@ -62,8 +63,8 @@ fn diagram(definition: Option<&Definition>, mut stands: BTreeMap<String, Stand>)
 
 /// Most sagas first. After an outage the planner's statistics are far off, so the dead letters are asked for in a way
 /// that only the index by order can answer.
-async fn all_stuck(desk: &Desk, caller: &Caller) -> Result<Vec<StuckStep>> {
-    let mut at = Snapshot::take(desk, caller, Permission::Read).await?;
+async fn all_stuck(desk: Desk, caller: Caller) -> Result<Vec<StuckStep>> {
+    let mut at = Snapshot::take(&desk, &caller, Permission::Read).await?;
     let rows = sqlx::query!(
         r#"select sagas.name, at_step, coalesce(sagas.currency, orders.currency) as "currency: Currency",
                   count(*) as "sagas!", sum(coalesce(sagas.amount, orders.amount))::bigint as amount,

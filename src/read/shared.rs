@@ -1,67 +1,41 @@
-//! What every open tab asks for alike is read once for all of them, and again after each change.
+//! What open pages ask for alike is read once for all of them.
 
+use super::memo::{Memo, Sharing};
 use crate::Result;
-use crate::access::{Caller, Permission};
+use crate::access::Caller;
 use crate::dead_letter::Group;
 use crate::engine::Desk;
-use crate::listing::Page;
-use crate::view::{OpenCounts, Overview, Period, SagaType, StuckStep};
-use std::collections::HashMap;
-use std::time::{Duration, Instant};
-use tokio::sync::Mutex;
+use crate::listing::{Filter, Page};
+use crate::view::{DeadLetter, OpenCounts, OrderView, OutboxItem, Overview, Period, SagaType, SagaView, StuckStep};
 
-/// In case a hint from another instance was lost.
-const LONGEST_SHARED: Duration = Duration::from_secs(2);
-
-/// A reading that takes longer is kept for three times as long as it took, whatever changes. Open tabs then cannot
-/// take the database away from the work of mending a large outage.
-const SLOW: Duration = Duration::from_millis(150);
+/// By the filter, and the time zone that its days are in.
+type Lists<T> = Memo<(Filter, String), Page<T>>;
 
 #[derive(Default)]
 pub struct Shared {
     pub(super) overviews: Memo<Period, Overview>,
     pub(super) open_counts: Memo<(), OpenCounts>,
-    pub(super) groups: Memo<(), Page<Group>>,
+    pub(super) groups: Memo<Filter, Page<Group>>,
     pub(super) stuck_steps: Memo<(), Vec<StuckStep>>,
     pub(super) saga_types: Memo<(), Vec<SagaType>>,
+    orders: Lists<OrderView>,
+    sagas: Lists<SagaView>,
+    outbox: Lists<OutboxItem>,
+    dead_letters: Lists<DeadLetter>,
 }
 
-pub(super) struct Memo<Key, T>(Mutex<HashMap<Key, Reading<T>>>);
-
-struct Reading<T> {
-    generation: u64,
-    at: Instant,
-    took: Duration,
-    value: T,
+pub async fn overview(desk: &Desk, caller: &Caller, period: Period) -> Result<Overview> {
+    super::overview::shared_as(Sharing::Sum, desk, caller, period).await
 }
 
-impl<Key, T> Default for Memo<Key, T> {
-    fn default() -> Self {
-        Self(Mutex::default())
-    }
-}
-
-impl<Key: Eq + std::hash::Hash, T: Clone> Memo<Key, T> {
-    pub async fn get(
-        &self,
-        desk: &Desk,
-        caller: &Caller,
-        key: Key,
-        read: impl Future<Output = Result<T>>,
-    ) -> Result<T> {
-        caller.require(Permission::Read)?;
-        let (generation, asked_at) = (desk.live.generation(), Instant::now());
-        let mut known = self.0.lock().await;
-        let is_good = |last: &&Reading<T>| {
-            let age = asked_at - last.at;
-            last.generation >= generation && age < LONGEST_SHARED || last.took > SLOW && age < 3 * last.took
-        };
-        if let Some(last) = known.get(&key).filter(is_good) {
-            return Ok(last.value.clone());
+macro_rules! shared_lists {
+    ($($list:ident: $item:ty),*) => {$(
+        pub async fn $list(desk: &Desk, caller: &Caller, filter: Filter) -> Result<Page<$item>> {
+            let key = (filter.clone(), caller.zone.name.clone());
+            let read = |desk, caller| async move { super::$list(&desk, &caller, &filter).await };
+            desk.shared_reads.$list.get((desk, caller), Sharing::List, key, read).await
         }
-        let (generation, began) = (desk.live.generation(), Instant::now());
-        let value = read.await?;
-        known.insert(key, Reading { generation, at: Instant::now(), took: began.elapsed(), value: value.clone() });
-        Ok(value)
-    }
+    )*};
 }
+
+shared_lists!(orders: OrderView, sagas: SagaView, outbox: OutboxItem, dead_letters: DeadLetter);

@@ -8,8 +8,10 @@ use sagadesk_core::view::OrderView;
 
 #[server(prefix = "/fn", endpoint = "orders", input = Json)]
 async fn read_orders(filter: Filter) -> Answer<Page<OrderView>> {
-    crate::loading::answer(|desk, caller| async move { sagadesk_core::read::orders(&desk, &caller, &filter).await })
-        .await
+    crate::loading::answer(
+        |desk, caller| async move { sagadesk_core::read::shared::orders(&desk, &caller, filter).await },
+    )
+    .await
 }
 
 const MONEY: Field =

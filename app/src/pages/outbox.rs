@@ -8,8 +8,10 @@ use sagadesk_core::view::{OutboxItem, Tone};
 
 #[server(prefix = "/fn", endpoint = "outbox", input = Json)]
 async fn read_outbox(filter: Filter) -> Answer<Page<OutboxItem>> {
-    crate::loading::answer(|desk, caller| async move { sagadesk_core::read::outbox(&desk, &caller, &filter).await })
-        .await
+    crate::loading::answer(
+        |desk, caller| async move { sagadesk_core::read::shared::outbox(&desk, &caller, filter).await },
+    )
+    .await
 }
 
 pub fn page() -> AnyView {

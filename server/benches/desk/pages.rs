@@ -1,88 +1,70 @@
-//! Whole responses, signed in, on random keys, through both the page and the API.
+//! Whole responses, signed in, on random keys, over a small history and a large one.
 
-use crate::harness::{Client, World};
-use std::time::Instant;
+use crate::harness::track::Track;
+use crate::harness::views::{VIEWS, in_api, paths};
+use crate::harness::{Client, World, history};
+use crate::race::RACE_SAGAS;
+use std::time::{Duration, Instant};
 
 const SAMPLES: usize = 100;
+const SMALL: usize = 10_000;
 
-/// What is timed, its path, and a query that draws the values for `{}`.
-const PAGES: &[(&str, &str, &str)] = &[
-    ("Overview", "/?period=month", ""),
-    ("Order", "/orders/{}", "select id from sagadesk.orders"),
-    ("Message", "/messages/{}", "select id::text from sagadesk.messages"),
-    ("Case", "/cases/{}", "select id::text from sagadesk.cases"),
-    ("Search by order id", "/search?q={}", "select id from sagadesk.orders"),
-    ("Search by the end of an id", "/search?q={}", "select right(id, 3) from sagadesk.orders"),
-    ("Search by email", "/search?q={}", "select email from sagadesk.orders where email is not null"),
-    ("Orders", "/orders", ""),
-    ("Orders in one state, at any depth", "/orders?state=completed&after={}", "select id::text from sagadesk.sagas"),
-    ("Orders owed money", "/orders?money=owed", ""),
-    ("Sagas, at any depth", "/sagas?after={}", "select id::text from sagadesk.sagas"),
-    ("Sagas by a name that none has", "/sagas?saga=none", ""),
-    ("Outbox", "/outbox", ""),
-    ("Dead letters by route", "/dead-letters?route={}", "select route from sagadesk.messages"),
-    ("Cases", "/cases", ""),
-    ("Refund queue", "/refunds?state=requested", ""),
-    ("Request", "/refunds/{}", "select id::text from sagadesk.requests"),
-    ("Refund register", "/refund-register", ""),
-    ("Search by payment reference", "/search?q={}", "select reference from sagadesk.payments where kind = 'charge'"),
-    ("Alerts", "/alerts", ""),
-    (
-        "Search by day and total",
-        "/search?{}",
-        "select format('day=%s&total=%s', placed_at::date, 1 + amount / 100) from sagadesk.orders where amount > 0",
-    ),
-    ("Audit", "/audit", ""),
-];
-
-pub async fn time_all(world: &World, desk: &Client, orders: i64) {
-    for order in 0..SAMPLES {
-        desk.post(&format!("/orders/R0-{order}/notes"), serde_json::json!({"text": "Called about this order."}))
-            .await
-            .ok();
-    }
-    time_refunds(world, desk).await;
-    println!("\n| 95th percentile at {orders} orders | Page | API |\n|---|---|---|");
-    for &(name, path, draw) in PAGES {
-        let mut times = Vec::new();
-        for path in [path.to_owned(), format!("/api/v1{}", path.replace("/?", "/overview?"))] {
-            times.push(percentile_95(desk, &path, keys(world, draw).await).await);
+pub async fn time_all() {
+    let (track, large) = (Track::open().await, crate::setting("ORDERS", 10_000_000));
+    let (mut columns, mut facts) = (Vec::new(), Vec::new());
+    for orders in [SMALL, large] {
+        let (world, began) = (World::new().await, Instant::now());
+        let desk = history::build(&world, &track, orders).await;
+        let disk = world.count("select pg_database_size(current_database())").await >> 20;
+        facts.push(format!("{orders} orders: built in {:.0?}, {disk} MB", began.elapsed()));
+        let mut pages = Vec::new();
+        for view in VIEWS {
+            pages.push(paths(&world, *view, SAMPLES).await);
         }
-        println!("| {name} | {:.1} ms | {:.1} ms |", times[0], times[1]);
-    }
-}
+        let api = pages.iter().map(|paths| paths.iter().map(|path| in_api(path)).collect()).collect();
+        columns.extend([time_paths(&desk, pages.clone()).await, time_paths(&desk, api).await]);
+        facts.push(match orders {
+            SMALL => crate::open_pages::database_load(&world, &desk).await,
+            _ => crate::open_pages::in_the_browser(&desk),
+        });
 
-/// Half of the requests are left waiting, so that the queue is not timed empty.
-async fn time_refunds(world: &World, desk: &Client) {
-    let approver = world.as_person(desk, "approver", "approver");
-    let (mut asking, mut approving) = (Vec::new(), Vec::new());
-    for order in 0..2 * SAMPLES {
-        let began = Instant::now();
-        let request = desk.request_refund(&format!("P-{order}"), 50).await;
-        asking.push(began.elapsed());
-        if order % 2 == 0 {
-            let (version, began) = (approver.refund(&request).await["version"].clone(), Instant::now());
-            approver.approve_at(&request, &version).await.ok();
-            approving.push(began.elapsed());
+        let mut rates = Vec::new();
+        for race in 0..3 {
+            rates.push(track.race(&desk, "checkout", &format!("R{race}"), RACE_SAGAS).await);
+        }
+        facts.push(format!("{rates:?} sagas a second beside them, and a peak of {} MB", desk.megabytes("VmHWM")));
+        if orders == large {
+            // On a thread of its own, since the load keeps this one busy.
+            let reader = Client::new(&desk.url, &desk.token);
+            let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+            let timing = std::thread::spawn(move || runtime.block_on(time_paths(&reader, pages)));
+            for race in (0..).take_while(|_| !timing.is_finished()) {
+                track.race(&desk, "checkout", &format!("F{race}"), RACE_SAGAS).await;
+            }
+            columns.push(timing.join().unwrap());
         }
     }
-    println!("| Requesting a refund, 95th percentile | {:.1} ms |", slow_end(asking));
-    println!("| Approving one, 95th percentile | {:.1} ms |", slow_end(approving));
-}
-
-async fn keys(world: &World, draw: &str) -> Vec<String> {
-    if draw.is_empty() {
-        return vec![String::new(); SAMPLES];
+    println!("\n| 95th percentile, in ms | Page at {SMALL} | API | Page at {large} | API | Page, engine flat out |");
+    println!("|---|---|---|---|---|---|");
+    for (row, (name, ..)) in VIEWS.iter().enumerate() {
+        println!("| {name} |{}", String::from_iter(columns.iter().map(|times| format!(" {:.1} |", times[row]))));
     }
-    let query = sqlx::AssertSqlSafe(format!("{draw} order by random() limit {SAMPLES}"));
-    sqlx::query_scalar(query).fetch_all(&mut world.sql().await).await.unwrap()
+    facts.iter().for_each(|fact| println!("- {fact}"));
 }
 
-pub async fn percentile_95(desk: &Client, path: &str, keys: Vec<String>) -> f64 {
+async fn time_paths(desk: &Client, all: Vec<Vec<String>>) -> Vec<f64> {
     let mut times = Vec::new();
-    for key in keys {
+    for paths in all {
+        times.push(percentile_95(desk, paths).await);
+    }
+    times
+}
+
+pub async fn percentile_95(desk: &Client, paths: Vec<String>) -> f64 {
+    let mut times = Vec::new();
+    for path in paths {
         let began = Instant::now();
-        let response = desk.request(reqwest::Method::GET, &path.replace("{}", &key)).send().await.unwrap();
+        let response = desk.request(reqwest::Method::GET, &path).send().await.unwrap();
         assert!(response.status().as_u16() < 400, "{path}: {}", response.status());
         response.bytes().await.unwrap();
         times.push(began.elapsed());
@@ -90,7 +72,7 @@ pub async fn percentile_95(desk: &Client, path: &str, keys: Vec<String>) -> f64 
     slow_end(times)
 }
 
-pub fn slow_end(mut times: Vec<std::time::Duration>) -> f64 {
+pub fn slow_end(mut times: Vec<Duration>) -> f64 {
     times.sort();
     times[times.len() * 95 / 100].as_secs_f64() * 1000.0
 }

@@ -1,8 +1,8 @@
 //! The morning after an outage: the pages over a heap of dead letters, their bulk retry, and a long export.
 
+use crate::harness::track::start_all;
 use crate::harness::{Client, Instance, World, json, step};
 use crate::pages::percentile_95;
-use crate::race::start_all;
 use axum::extract::State;
 use axum::http::StatusCode;
 use std::sync::Arc;
@@ -34,7 +34,7 @@ pub async fn time_all() {
         ("Sagas", "/sagas"),
         ("Services", "/services"),
     ] {
-        println!("| {name}, 95th percentile | {:.0} ms |", percentile_95(&desk, path, vec![String::new(); 40]).await);
+        println!("| {name}, 95th percentile | {:.0} ms |", percentile_95(&desk, vec![path.to_owned(); 40]).await);
     }
     is_well.store(true, Relaxed);
     time_bulk_retry(&desk).await;

@@ -1,7 +1,7 @@
 //! The relay, the intake of events, and the SDK's chain.
 
+use crate::harness::track::Track;
 use crate::harness::{Client, FLOW, Team, World, event, json};
-use crate::race::Track;
 use futures::StreamExt;
 use sagadesk_sdk::chain::{Chain, Step, StepError};
 use std::hint::black_box;

@@ -87,8 +87,7 @@ impl Reader {
             Self::Program => ProblemDetails::from(problem).into_response(),
             Self::Person { came_for } if problem.code == Code::Unauthenticated => {
                 let next = came_for.as_ref().and_then(Uri::path_and_query).map_or("/", |here| here.as_str());
-                let query = url::form_urlencoded::Serializer::new(String::new()).append_pair("next", next).finish();
-                Redirect::to(&format!("/sign-in?{query}")).into_response()
+                Redirect::to(&entrance::leading_on("/sign-in", next)).into_response()
             }
             Self::Person { .. } => entrance::trouble(&problem),
         }

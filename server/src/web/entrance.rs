@@ -63,9 +63,13 @@ pub async fn sign_in_page(State(site): State<Site>, Query(fields): Query<Fields>
     sign_in_form(&site, String::new(), fields.next, None)
 }
 
+/// The address of a way in, after which the visitor comes to `next`.
+pub fn leading_on(path: &str, next: &str) -> String {
+    format!("{path}?next={}", String::from_iter(url::form_urlencoded::byte_serialize(next.as_bytes())))
+}
+
 fn sign_in_form(site: &Site, name: String, next: String, problem: Option<String>) -> Html<String> {
-    let query = url::form_urlencoded::Serializer::new(String::new()).append_pair("next", &next).finish();
-    let sso_link = single_sign_on::is_offered(&site.desk).then(|| format!("{}?{query}", super::single_sign_on::BEGIN));
+    let sso_link = single_sign_on::is_offered(&site.desk).then(|| leading_on(super::single_sign_on::BEGIN, &next));
     Html(PAGES.sign_in(name, next, sso_link, problem))
 }
 

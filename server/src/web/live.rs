@@ -9,18 +9,13 @@ use sagadesk_core::access::Permission;
 use sagadesk_core::engine::{Changes, Desk};
 use sagadesk_core::problem::Code;
 use std::convert::Infallible;
-use std::time::Duration;
 use tokio::sync::broadcast::Receiver;
-use tokio::time::{Interval, MissedTickBehavior};
-
-/// Pages read again this often with no hint, which also keeps their "3 min ago" true.
-const REFRESH: Duration = Duration::from_secs(10);
 
 struct Feed {
     desk: Desk,
     headers: HeaderMap,
     changes: Receiver<Changes>,
-    refresh: Interval,
+    has_begun: bool,
     has_ended: bool,
 }
 
@@ -28,9 +23,7 @@ pub async fn stream(
     State(desk): State<Desk>,
     headers: HeaderMap,
 ) -> Sse<impl Stream<Item = Result<Event, Infallible>>> {
-    let mut refresh = tokio::time::interval(REFRESH);
-    refresh.set_missed_tick_behavior(MissedTickBehavior::Delay);
-    let feed = Feed { changes: desk.live.subscribe(), desk, headers, refresh, has_ended: false };
+    let feed = Feed { changes: desk.live.subscribe(), desk, headers, has_begun: false, has_ended: false };
     Sse::new(futures::stream::unfold(feed, |mut feed| async move {
         let message = feed.next().await?;
         Some((Ok(Event::default().data(message)), feed))
@@ -44,7 +37,8 @@ impl Feed {
             biased;
             () = std::future::ready(()), if self.has_ended => return None,
             () = self.desk.stopped() => return None,
-            _ = self.refresh.tick() => "*".into(),
+            // Something may have changed since the page was drawn.
+            () = std::future::ready(()), if !std::mem::replace(&mut self.has_begun, true) => "*".into(),
             changes = self.changes.recv() => changes.unwrap_or_else(|_| "*".into()),
         };
         let access = match self.desk.live.outage() {

@@ -98,3 +98,22 @@ async fn a_charge_that_the_backup_had_in_doubt_or_had_yet_to_queue_is_not_made_a
     finish(&till.desk).await;
     assert_eq!(till.stripe.intents().len(), 2);
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_refund_asked_for_after_a_restore_is_not_taken_for_one_that_the_backup_lacks() {
+    let mut till = Till::with_steps(&[stripe_step("")]).await;
+    till.sell("A").await;
+    till.world.cli(&["backup", "desk.dump"]);
+    till.desk.until_refund(&till.refund("A", 3000).await, "succeeded").await;
+
+    let restored = World::new().await;
+    restored.run_sql("drop schema sagadesk cascade").await;
+    till.world.database_url = restored.postgres.url();
+    till.world.cli(&["restore", "desk.dump"]);
+    till.serve_again();
+    (till.support.url, till.approver.url) = (till.desk.url.clone(), till.desk.url.clone());
+    let stripe = till.desk.only("/destinations").await;
+    till.desk.act(&format!("/destinations/{stripe}/resume")).await.ok();
+    till.desk.until_refund(&till.refund("A", 3000).await, "succeeded").await;
+    assert_eq!(till.refunded(), [3000, 3000]);
+}

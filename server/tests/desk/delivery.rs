@@ -108,6 +108,22 @@ async fn a_hanging_destination_keeps_to_its_concurrency_and_delays_no_other() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+async fn when_a_quick_destination_hangs_only_the_calls_that_were_made_are_in_doubt() {
+    let service = "[services.all]\nurl = \"SERVICE\"\nconcurrency = 4\n".to_owned();
+    let (world, desk) = World::with_steps(&[service, step("a", "timeout = \"5m\"")]).await;
+    desk.until(&desk.start("quick").await, "completed").await;
+    world.service.on("/a", [Answer::status(200).held()]);
+    desk.start_many(0..30).await;
+    let unsent = "select count(*) from sagadesk.outbox where state = 'queued' and sends = 0 and lease is null";
+    world.until_rows(unsent, 26).await;
+
+    world.service.on("/a", [Answer::status(200)]);
+    world.service.release();
+    desk.until_count("completed", 31).await;
+    assert_eq!(world.service.calls("/a").len(), 31);
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn one_saga_that_cannot_be_written_does_not_fail_its_batch() {
     let (world, desk) = World::with_steps(&[step("a", "")]).await;
     let poison = "alter table sagadesk.orders add check (id <> 'A-13')";

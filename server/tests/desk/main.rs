@@ -33,6 +33,7 @@ mod limits;
 mod localstripe;
 mod money;
 mod pages;
+mod plans;
 mod presets;
 mod rabbitmq;
 mod rabbitmq_dead_letters;

@@ -95,3 +95,16 @@ async fn pages_that_are_abandoned_do_not_pile_up_in_memory() {
     let growth = desk.megabytes("RssAnon").saturating_sub(before);
     assert!(growth < 15, "it grew by {growth} MB");
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn the_wasm_is_sent_in_the_smallest_form_that_a_browser_takes_and_kept_for_good() {
+    let (_world, desk) = World::with_steps(&[]).await;
+    let page = desk.page("/").await.text;
+    let folder = &page[page.find("/assets/").unwrap()..][.."/assets/".len() + 16];
+    for (takes, gets) in [("gzip, deflate, br", "br"), ("gzip, br;q=0", "gzip"), ("identity", "")] {
+        let request = desk.anonymous(reqwest::Method::GET, &format!("{folder}/sagadesk_bg.wasm"));
+        let reply = Reply::to(request.header("accept-encoding", takes)).await;
+        assert_eq!((reply.header("content-encoding"), reply.text.starts_with("\0asm")), (gets, gets.is_empty()));
+        assert!(reply.header("cache-control").contains("immutable"));
+    }
+}

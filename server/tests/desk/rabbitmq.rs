@@ -101,7 +101,9 @@ async fn nothing_is_lost_when_the_broker_crashes_and_nothing_else_waits_for_it()
     broker.crash();
     team.relay("'Step'", 1200..1300, 100).await;
 
-    let is_told = |alerts: &Vec<Value>| matches!(&alerts[..], [only] if only["headline"].as_str().unwrap().starts_with("The broker main has not answered"));
+    let is_about_it =
+        |alert: &Value| alert["headline"].as_str().unwrap().starts_with("The broker main has not answered");
+    let is_told = |alerts: &Vec<Value>| matches!(&alerts[..], [only] if is_about_it(only));
     eventually("one alert tells of it", async || Some(desk.list("/alerts").await).filter(is_told)).await;
     assert_eq!(desk.get("/overview").await["summary"], "Orders are waiting for the broker main, which is down.");
     desk.until(&desk.start("B").await, "completed").await;
@@ -120,7 +122,10 @@ async fn events_in_any_form_reach_their_flow_and_one_that_cannot_be_read_is_kept
     let (world, desk) =
         World::with_steps(&[broker.config("listen = \"shop\"\nignore = \"Heartbeat\""), FLOW.to_owned()]).await;
     broker.until_read("sagadesk.events").await;
-    let binary = json!({"cloudEvents_specversion": "1.0", "cloudEvents_id": "1", "cloudEvents_source": "stock", "cloudEvents_type": "StockReserved", "cloudEvents_subject": "A"});
+    let binary = json!({
+        "cloudEvents_specversion": "1.0", "cloudEvents_id": "1", "cloudEvents_source": "stock",
+        "cloudEvents_type": "StockReserved", "cloudEvents_subject": "A",
+    });
     let paid = json!({"orderId": "A", "amount": 5000, "currency": "EUR"});
     let masstransit =
         json!({"messageId": "m-2", "messageType": ["urn:message:Shop.Contracts:PaymentCaptured"], "message": paid});

@@ -53,9 +53,18 @@ async fn a_frameworks_headers_or_the_config_say_where_a_retry_goes() {
     for queue in ["shipping", "shipping_error", "errors", "unnamed"] {
         broker.queue(queue, json!({})).await;
     }
-    let faulted = json!({"MT-Reason": "fault", "MT-Fault-InputAddress": "rabbitmq://mq/shipping", "MT-Fault-ExceptionType": "Shop.NoLabelException", "MT-Fault-Message": "No label for ann@example.com", "MT-Fault-RetryCount": 4});
-    let envelope = json!({"messageId": "m-1", "correlationId": "c-9", "messageType": ["urn:message:Shop:ShipOrder"], "message": {"orderId": "A"}});
-    let spring = json!({"x-exception-message": "no label", "x-original-exchange": "orders", "x-original-routingKey": "order.placed", "correlation_id": "c-9"});
+    let faulted = json!({
+        "MT-Reason": "fault", "MT-Fault-InputAddress": "rabbitmq://mq/shipping", "MT-Fault-RetryCount": 4,
+        "MT-Fault-ExceptionType": "Shop.NoLabelException", "MT-Fault-Message": "No label for ann@example.com",
+    });
+    let envelope = json!({
+        "messageId": "m-1", "correlationId": "c-9", "messageType": ["urn:message:Shop:ShipOrder"],
+        "message": {"orderId": "A"},
+    });
+    let spring = json!({
+        "x-exception-message": "no label", "x-original-exchange": "orders", "x-original-routingKey": "order.placed",
+        "correlation_id": "c-9",
+    });
     broker.publish("", "shipping_error", faulted, envelope.to_string()).await;
     broker.publish("", "unnamed", json!({}), "left alone").await;
     let config = broker.config("dead_letters = [\"shipping_error\", \"errors\"]");

@@ -1,7 +1,7 @@
 //! Messages that do not get through.
 
 use super::{Finding, ONE_TOO_MANY, Stake, Watch, named, path};
-use crate::config::RouteName;
+use crate::config::{RouteName, Rule};
 use crate::db::Connection;
 use crate::destination::Condition;
 use crate::order::OrderId;
@@ -24,17 +24,23 @@ struct Queue {
     orders: Vec<OrderId>,
 }
 
-async fn queues(db: &mut Connection, before: DateTime) -> Result<Vec<Queue>> {
+/// Each is counted only as far as a rule or the weighing needs, so that a huge backlog does not slow the engine.
+async fn queues(db: &mut Connection, before: DateTime, rule: &Rule) -> Result<Vec<Queue>> {
+    let routes = Vec::from_iter(crate::outbox::store::heads(db).await?.into_iter().map(|head| head.route));
     let query = sqlx::query_as!(
         Queue,
-        r#"select queue.route, service, type as message_type, messages as "messages!", since as "since!",
+        r#"select route, service, type as message_type, messages as "messages!", since as "since!",
                   array(select order_id from sagadesk.messages where id = any(ids) and order_id is not null) as "orders!: _"
-           from (select route, count(*) as messages, min(queued_at) as since, (array_agg(message_id))[:$2] as ids
-                 from sagadesk.outbox where state in ('queued', 'held', 'in_doubt', 'attached') and queued_at <= $1
-                 group by route) queue
+           from unnest($3::text[]) name, lateral (
+               select count(*) as messages, min(queued_at) as since, (array_agg(message_id))[:$2] as ids
+               from (select message_id, queued_at from sagadesk.outbox
+                     where route = name and state in ('queued', 'held', 'in_doubt', 'attached') and queued_at <= $1
+                     order by due_at limit $4) undelivered) queue
            join sagadesk.messages on id = ids[1] order by service"#,
         before,
         ONE_TOO_MANY,
+        &routes,
+        rule.at_least.max(ONE_TOO_MANY.into()),
     );
     Ok(query.fetch_all(db).await?)
 }
@@ -68,14 +74,14 @@ fn condition(outlook: &Outlook, queue: &Queue) -> Condition {
 }
 
 impl Watch<'_> {
-    pub(super) async fn outages(&mut self, db: &mut Connection, before: DateTime) -> Result<Vec<Finding>> {
+    pub(super) async fn outages(&mut self, db: &mut Connection, before: DateTime, rule: &Rule) -> Result<Vec<Finding>> {
         let outlook = Outlook::read(self.desk, db).await?;
         let is_well =
             |own: &Condition| own.down_since.is_none() && own.broker_itself().and(own.failing_since).is_none();
         if outlook.destinations.values().all(is_well) {
             return Ok(Vec::new());
         }
-        let mut waiting = queues(db, self.now).await?;
+        let mut waiting = queues(db, self.now, rule).await?;
         let brokers = self.brokers_down(&outlook, &mut waiting);
         // One that is paused is not probed, so nobody knows whether it is still down.
         waiting.retain(|queue| {
@@ -123,8 +129,13 @@ impl Watch<'_> {
         findings.collect()
     }
 
-    pub(super) async fn backlogs(&mut self, db: &mut Connection, before: DateTime) -> Result<Vec<Finding>> {
-        let (outlook, old) = (Outlook::read(self.desk, db).await?, queues(db, before).await?);
+    pub(super) async fn backlogs(
+        &mut self,
+        db: &mut Connection,
+        before: DateTime,
+        rule: &Rule,
+    ) -> Result<Vec<Finding>> {
+        let (outlook, old) = (Outlook::read(self.desk, db).await?, queues(db, before, rule).await?);
         let backlogs = old.chunk_by(|one, next| one.service == next.service).map(|queues| {
             let is_paused = queues.iter().any(|queue| condition(&outlook, queue).paused_by.is_some());
             let (service, paused) = (&queues[0].service, if is_paused { ", which is paused," } else { "" });

@@ -63,11 +63,11 @@ impl Watch<'_> {
     pub async fn look(&mut self, kind: AlertKind, rule: &Rule) -> Result<Vec<Found>> {
         let (db, before) = (&mut *self.desk.db.read().await?, self.now - rule.after);
         let mut findings = match kind {
-            AlertKind::DestinationDown => self.outages(db, before).await?,
+            AlertKind::DestinationDown => self.outages(db, before, rule).await?,
             AlertKind::SourceStale => self.stale_sources(db, before).await?,
             AlertKind::UndosFailing => self.dead_letters(db, before, true).await?,
             AlertKind::DeadLetters => self.dead_letters(db, before, false).await?,
-            AlertKind::OutboxBacklog => self.backlogs(db, before).await?,
+            AlertKind::OutboxBacklog => self.backlogs(db, before, rule).await?,
             AlertKind::StuckSagas => self.stuck_sagas(db, before).await?,
             AlertKind::PaymentsPending => self.pending_payments(db, before).await?,
             AlertKind::Refusals => self.refusals(db, rule).await?,

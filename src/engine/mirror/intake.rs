@@ -14,6 +14,8 @@ use std::time::{Duration, Instant};
 
 /// Long work gives way to the source's other work this often.
 pub const TURN: Duration = Duration::from_millis(800);
+/// Longer, since nothing is stored while a turn's first page is read.
+const IMPORT_TURN: Duration = Duration::from_millis(1500);
 pub const FIRST_PAGE: usize = 64;
 const LARGEST_PAGE: usize = 4000;
 
@@ -39,7 +41,7 @@ impl Feed<'_> {
         self.time_at_source = began.elapsed();
         let mut page = Some(first?);
         while let Some(Page { rows, next_after, next_size }) = page.take() {
-            let (count, goes_on) = (rows.len() as i64, next_after.is_some() && began.elapsed() < TURN);
+            let (count, goes_on) = (rows.len() as i64, next_after.is_some() && began.elapsed() < IMPORT_TURN);
             let next = goes_on.then(|| self.read_page(shape, next_after.clone(), next_size));
             let (stored, next) = tokio::join!(self.store(rows), OptionFuture::from(next));
             self.progress.row_problem = stored?;
@@ -56,7 +58,7 @@ impl Feed<'_> {
         Ok(Page {
             next_after: batch.next_after(),
             next_size: fitting_size(&batch, most),
-            rows: self.understand(batch.rows),
+            rows: self.understand(batch.rows).await,
         })
     }
 
@@ -79,13 +81,21 @@ impl Feed<'_> {
             asked.retain(|key| whole.is_full && !read.contains(key));
             keys.append(&mut asked);
             self.whole_rows = fitting_size(&whole, self.whole_rows);
-            self.progress.row_problem = self.store(self.understand(whole.rows)).await?;
+            self.progress.row_problem = self.store(self.understand(whole.rows).await).await?;
         }
         Ok(changed)
     }
 
-    fn understand(&self, rows: Vec<Row>) -> Vec<Seen> {
-        rows.into_iter().map(|row| Seen::of(self.source, self.query, row)).collect()
+    /// In parts, since the page before is being stored by the same task.
+    async fn understand(&self, rows: Vec<Row>) -> Vec<Seen> {
+        let mut seen = Vec::with_capacity(rows.len());
+        for row in rows {
+            seen.push(Seen::of(self.source, self.query, row));
+            if seen.len() % FIRST_PAGE == 0 {
+                tokio::task::yield_now().await;
+            }
+        }
+        seen
     }
 
     /// Gives the problem that the query's rows now have, if any.

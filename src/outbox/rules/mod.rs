@@ -111,6 +111,13 @@ impl Queued {
         }
     }
 
+    /// Takes back a lease under which no call was made, and its note of a send, unless the saga has acted on that.
+    pub fn given_back(self, before: &Self) -> Self {
+        let Self { state, sends, first_sent_at, last_sent_at, .. } =
+            *if self.state == OutboxState::InDoubt { before } else { &self };
+        Self { lease: None, due_at: before.due_at, state, sends, first_sent_at, last_sent_at, ..self }
+    }
+
     /// Changes what is done with the row next. An attempt under way keeps its lease.
     pub fn redirect(&mut self, state: OutboxState, now: DateTime) {
         self.state = state;

@@ -85,3 +85,14 @@ fn a_check_that_found_nothing_counts_only_within_its_lease() {
     };
     assert_eq!((after(0), after(1)), (Some(News::NotFound), None));
 }
+
+#[test]
+fn a_lease_that_is_given_back_leaves_no_doubt_unless_the_saga_has_acted_on_it() {
+    let before = row(OutboxState::Queued, 0);
+    let mut leased = before.clone();
+    leased.lease(1, NOW + Duration::from_secs(10), true, NOW);
+    assert_eq!(leased.clone().given_back(&before), before);
+
+    leased.redirect(Watching, NOW);
+    assert_eq!(leased.clone().given_back(&before), Queued { lease: None, due_at: NOW, ..leased });
+}

@@ -36,7 +36,12 @@ pub(super) fn concerns_a_ledger(input: &Input) -> bool {
             Slot::and_round_of(*message).is_some_and(|(slot, _)| slot.is_refund())
         }
         Input::Approved(_, measure) => matches!(measure, Measure::Refund { .. } | Measure::RefundElsewhere { .. }),
-        Input::Tick | Input::Retry(_) | Input::Observed(_) | Input::Listed(_) | Input::Unlisted => true,
+        Input::RefundAfresh { .. }
+        | Input::Tick
+        | Input::Retry(_)
+        | Input::Observed(_)
+        | Input::Listed(_)
+        | Input::Unlisted => true,
         _ => false,
     }
 }

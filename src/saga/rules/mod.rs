@@ -20,7 +20,7 @@ pub use listed_payments::Listed;
 pub use listed_refunds::HEARD;
 pub use refusal::Refusal;
 
-use super::{Call, CallState, Course, Direction, Finding, Saga, SagaState, Slot};
+use super::{Call, CallState, Course, Direction, Finding, Refund, Saga, SagaState, Slot};
 use crate::DateTime;
 use crate::approval::{Measure, RequestId};
 use crate::case::{CaseKind, Resolution};
@@ -48,6 +48,13 @@ pub enum Input {
     Record(MessageId, Finding),
     /// A second person has approved. A preview has no request yet.
     Approved(Option<RequestId>, Measure),
+    /// An approved refund, on a record that may lack earlier ones. It begins at a round that none of those had.
+    RefundAfresh {
+        request: RequestId,
+        charge: MessageId,
+        amount: i64,
+        round: u16,
+    },
     Observed(Box<Observation>),
     /// A source has its own saga in a new state.
     Stated(Box<super::Stated>),
@@ -167,6 +174,9 @@ pub fn decide(before: &Saga, input: Input, now: DateTime) -> Result<Decision, Re
         Input::Resolve { fulfilled } => next.resolve(fulfilled)?,
         Input::Record(message, finding) => next.record(message, finding)?,
         Input::Approved(request, measure) => next.carry_out(request, measure)?,
+        Input::RefundAfresh { request, charge, amount, round } => {
+            next.refund(Refund::new(charge, amount, Some(request)), round)?;
+        }
         Input::Observed(observation) => next.observe(*observation)?,
         Input::CaptureOnly { hold, amount } => next.saga.progress.steps[hold].capture_amount = Some(amount),
     }
@@ -228,6 +238,10 @@ impl Decision {
 
     /// Starts the slot's next round, under a new MessageId.
     fn send(&mut self, slot: Slot) {
+        self.send_as(slot, self.saga.call(slot).map_or(0, |call| call.round + 1));
+    }
+
+    fn send_as(&mut self, slot: Slot, round: u16) {
         let earlier = self.saga.call(slot);
         if earlier.is_some_and(|call| call.has_dead_letter) {
             self.effects.push(Effect::DeadLetter(self.saga.message_id(slot), DeadLetterState::Settled));
@@ -239,7 +253,7 @@ impl Decision {
         let has_case = earlier.is_some_and(|call| call.has_case && call.state == CallState::Refused);
         // An adopted payment was under way before we asked about it.
         let sent_at = (self.saga.unread_adoption() == Some(slot)).then_some(self.now);
-        let call = Call { has_case, sent_at, ..Call::new(earlier.map_or(0, |call| call.round + 1), self.now) };
+        let call = Call { has_case, sent_at, ..Call::new(round, self.now) };
         *self.saga.progress.call_mut(slot) = Some(call);
 
         if self.open_payment(slot, Origin::Desk) == payments::Amount::Zero {

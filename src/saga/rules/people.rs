@@ -10,7 +10,7 @@ impl Decision {
     pub(super) fn carry_out(&mut self, request: Option<RequestId>, measure: Measure) -> Result<(), Refusal> {
         self.is_approved = true;
         match measure {
-            Measure::Refund { charge, amount } => self.refund(Refund::new(charge, amount, request)),
+            Measure::Refund { charge, amount } => self.refund(Refund::new(charge, amount, request), 0),
             Measure::RefundElsewhere { charge, amount, reference } => {
                 self.record_refund_elsewhere(Refund::new(charge, amount, request), reference)
             }

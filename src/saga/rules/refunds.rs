@@ -7,10 +7,10 @@ use crate::payment::{Origin, Payment, PaymentKind};
 use crate::saga::{Call, CallState, Course, Direction, MOST_REFUNDS, Refund, Slot};
 
 impl Decision {
-    pub(super) fn refund(&mut self, refund: Refund) -> Result<(), Refusal> {
+    pub(super) fn refund(&mut self, refund: Refund, round: u16) -> Result<(), Refusal> {
         self.check_room(refund.charge, refund.amount)?;
         let slot = self.add_refund(refund)?;
-        self.send(slot);
+        self.send_as(slot, round);
         Ok(())
     }
 
@@ -96,7 +96,7 @@ impl Decision {
         };
         for refund in self.saga.paid_charges().filter_map(shortfall).collect::<Vec<_>>() {
             // With too many refunds it stays owed, which the order and the overview show.
-            let _ = self.refund(refund);
+            let _ = self.refund(refund, 0);
         }
     }
 

@@ -17,9 +17,9 @@ pub use group::page as group_page;
 
 #[server(prefix = "/fn", endpoint = "dead-letters", input = Json)]
 async fn read_dead_letters(filter: Filter) -> Answer<Page<DeadLetter>> {
-    crate::loading::answer(
-        |desk, caller| async move { sagadesk_core::read::dead_letters(&desk, &caller, &filter).await },
-    )
+    crate::loading::answer(|desk, caller| async move {
+        sagadesk_core::read::shared::dead_letters(&desk, &caller, filter).await
+    })
     .await
 }
 

@@ -15,7 +15,7 @@ use sagadesk_core::view::{Overview, Period};
 #[server(prefix = "/fn", endpoint = "overview", input = Json)]
 async fn read_overview(period: Period) -> Answer<Overview> {
     crate::loading::answer(
-        |desk, caller| async move { sagadesk_core::read::shared_overview(&desk, &caller, period).await },
+        |desk, caller| async move { sagadesk_core::read::shared::overview(&desk, &caller, period).await },
     )
     .await
 }

@@ -11,8 +11,10 @@ use sagadesk_core::view::SagaView;
 
 #[server(prefix = "/fn", endpoint = "sagas", input = Json)]
 async fn read_sagas(filter: Filter) -> Answer<Page<SagaView>> {
-    crate::loading::answer(|desk, caller| async move { sagadesk_core::read::sagas(&desk, &caller, &filter).await })
-        .await
+    crate::loading::answer(
+        |desk, caller| async move { sagadesk_core::read::shared::sagas(&desk, &caller, filter).await },
+    )
+    .await
 }
 
 const NAME: Field = Field { key: "saga", label: "Saga", input: Input::Text };

@@ -156,7 +156,8 @@ async fn under_fire_every_acknowledged_start_ends_and_the_shops_books_agree_to_t
                 desk.act(&format!("/dead-letters/{}/retry", letter["id"].as_str().unwrap())).await.status == 200,
             );
         }
-        let waiting = "select (select count(*) from sagadesk.outbox) + count(*) from sagadesk.sagas where state not in ('completed', 'compensated')";
+        let waiting = "select (select count(*) from sagadesk.outbox) + count(*)
+                       from sagadesk.sagas where state not in ('completed', 'compensated')";
         (field.world.count(waiting).await == 0 && field.team.count("select count(*) from sagadesk_outbox").await == 0)
             .then_some(())
     };
@@ -176,7 +177,8 @@ async fn under_fire_every_acknowledged_start_ends_and_the_shops_books_agree_to_t
     assert_all_in_turn(mail.iter().map(|own| &own.data).filter(|body| first_times.insert(*body)), rounds * 50, 25);
     let refunds = field.world.count("select count(*) from sagadesk.requests where state = 'succeeded'").await;
     println!(
-        "{} acknowledged starts, {} sagas, {refunds} approved refunds and {} relayed messages in {:.0?}, with {retried} retried by hand: {:?}",
+        "{} acknowledged starts, {} sagas, {refunds} approved refunds and {} relayed messages in {:.0?}, \
+         with {retried} retried by hand: {:?}",
         acknowledged.len(),
         ended.len(),
         rounds * 50,

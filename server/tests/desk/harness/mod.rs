@@ -1,6 +1,7 @@
 mod client;
 mod events;
 pub mod framework;
+pub mod history;
 mod kafka;
 mod money;
 pub mod office;
@@ -10,6 +11,8 @@ mod rabbitmq;
 mod service;
 mod stripe;
 mod team;
+pub mod track;
+pub mod views;
 mod wire;
 
 pub use client::{Client, Reply};

@@ -13,7 +13,7 @@ pub fn sagadesk(folder: &Path) -> Command {
 /// A running `sagadesk`. It is killed when dropped.
 pub struct Instance {
     client: Client,
-    process: Child,
+    pub process: Child,
     output: BufReader<ChildStdout>,
     log: tempfile::NamedTempFile,
 }
@@ -97,7 +97,7 @@ impl Drop for Instance {
 
 /// Some other program, which prints lines of JSON. It is killed when dropped.
 pub struct Program {
-    process: Child,
+    pub process: Child,
     output: tempfile::NamedTempFile,
 }
 
