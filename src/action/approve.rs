@@ -8,13 +8,13 @@ use crate::access::grants::{self, people_behind};
 use crate::approval::store::{self as requests, Ruling, StoredRequest};
 use crate::approval::{Measure, RequestState};
 use crate::case::Resolution;
-use crate::engine::Desk;
+use crate::db::Connection;
 use crate::engine::load::Loaded;
 use crate::problem::Code;
 use crate::read::evidence::Dossier;
 use crate::saga::rules::Input;
 use crate::saga::store::StoredSaga;
-use crate::{DateTime, Problem, Result};
+use crate::{DateTime, Problem, Result, audit};
 
 pub fn offer(verb: Verb, request: &StoredRequest, dossier: &Dossier, caller: &Caller, now: DateTime) -> Offer {
     let saga = dossier.saga(request);
@@ -118,7 +118,8 @@ pub(super) async fn run(act: &mut Act<'_>) -> Acted {
     let remark = access_note.map(|note| format!(". {}", note.trim_end_matches('.'))).unwrap_or_default();
     let done = act.note(Place::of_saga(&stored, None), format!("{did} request {id}: {}{remark}", request.title));
     if verb == Verb::Approve {
-        act.apply(saga, approval_of(act.desk, &request, &stored)).await?;
+        let approval = approval_of(&mut act.work.db, &request, &stored).await?;
+        act.apply(saga, approval).await?;
         let sagas = act.work.loaded.of_order(&order_id);
         let runs = Vec::from_iter(sagas.iter().filter(|saga| saga.run().is_some()).map(|saga| saga.id));
         // A flow that waits for the money to go back need not wait for an event to say so.
@@ -136,16 +137,17 @@ pub(super) async fn run(act: &mut Act<'_>) -> Acted {
 
 /// A refund that was made after a backup had the key that is next on the restored record. One that is asked for since
 /// is another refund, and must not be answered with that one's reply.
-fn approval_of(desk: &Desk, request: &StoredRequest, saga: &StoredSaga) -> Input {
-    let restored_at = desk.restored_at.filter(|at| (saga.started_at..request.requested_at).contains(at));
-    match (&request.measure, restored_at) {
+async fn approval_of(db: &mut Connection, request: &StoredRequest, saga: &StoredSaga) -> Result<Input> {
+    // Not a later restore, or a request that is approved again after that would be paid again.
+    let restored_at = audit::store::last_time_of(db, Verb::RestoreBackup, Some(request.requested_at)).await?;
+    Ok(match (&request.measure, restored_at.filter(|at| saga.started_at < *at)) {
         (&Measure::Refund { charge, amount }, Some(at)) => {
             // By the time, since one backup may be restored twice. It leaves rounds for retries.
             let round = 32 + at.timestamp().rem_euclid(192) as u16;
             Input::RefundAfresh { request: request.id, charge, amount, round }
         }
         (measure, _) => Input::Approved(Some(request.id), measure.clone()),
-    }
+    })
 }
 
 async fn access_note(act: &mut Act<'_>, request: &StoredRequest) -> Result<Option<String>> {

@@ -128,8 +128,11 @@ pub async fn get(db: &mut Connection, id: &str) -> Result<AuditRecord> {
     list(db, &just_it, &Zone::utc()).await?.items.pop().filter(|record| record.id == id).ok_or_else(missing)
 }
 
-pub async fn last_time_of(db: &mut Connection, action: Verb) -> Result<Option<DateTime>> {
-    let query =
-        sqlx::query_scalar!("select at from sagadesk.audit where action = $1 order by id desc limit 1", action as _);
+pub async fn last_time_of(db: &mut Connection, action: Verb, before: Option<DateTime>) -> Result<Option<DateTime>> {
+    let query = sqlx::query_scalar!(
+        "select at from sagadesk.audit where action = $1 and (at >= $2) is not true order by id desc limit 1",
+        action as _,
+        before,
+    );
     Ok(query.fetch_optional(db).await?)
 }

@@ -8,9 +8,16 @@ use std::sync::OnceLock;
 use tokio::sync::{mpsc, oneshot};
 
 const MOST_JOBS: usize = 512;
+/// A batch holds several copies of each payload on its way to the database.
+const MOST_BYTES: usize = 4 << 20;
 
 pub trait Job: Sized + Send + Sync + 'static {
     type Output: Send;
+
+    /// Of its payload.
+    fn bytes(&self) -> usize {
+        0
+    }
 
     /// One result for each job, in order. An outer error means that none took effect.
     fn run(desk: &Desk, jobs: &[Self]) -> impl Future<Output = Result<Vec<Result<Self::Output>>>> + Send;
@@ -60,20 +67,22 @@ async fn serve<J: Job>(desk: Desk, mut tickets: mpsc::Receiver<Ticket<J>>) {
     }
 }
 
-/// Halves a batch that fails until the job at fault is alone.
+/// Halves a batch that is too large, and one that fails until the job at fault is alone.
 async fn run_apart_on_failure<J: Job>(desk: &Desk, jobs: &[J]) -> Vec<Result<J::Output>> {
     let mut results = Vec::with_capacity(jobs.len());
     let mut parts = vec![jobs];
     while let Some(part) = parts.pop() {
+        let (first, second) = part.split_at(part.len() / 2);
+        if !first.is_empty() && part.iter().map(J::bytes).sum::<usize>() > MOST_BYTES {
+            parts.extend([second, first]);
+            continue;
+        }
         match desk.unless_cut_off(J::run(desk, part)).await.flatten() {
             Ok(outputs) => results.extend(outputs),
             Err(problem) if part.len() == 1 || problem.code == Code::Unavailable => {
                 results.extend(part.iter().map(|_| Err(problem.clone())));
             }
-            Err(_) => {
-                let (first, second) = part.split_at(part.len() / 2);
-                parts.extend([second, first]);
-            }
+            Err(_) => parts.extend([second, first]),
         }
     }
     results

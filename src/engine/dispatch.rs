@@ -163,6 +163,7 @@ async fn deliver(desk: Desk, delivery: Delivery) {
         pacing: route.as_ref().map(|route| route.pacing).unwrap_or_default(),
         has_check: route.is_some_and(|route| route.check.is_some()),
         is_spared,
+        sent_bytes: message.bytes(),
     });
     drop(message);
     let _unrecorded = (!row.yields && !row.message_id.is_lone()).then(|| desk.arrears.add());

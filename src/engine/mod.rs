@@ -65,7 +65,7 @@ pub struct Parts {
     pub live: Live,
     pub(crate) db: Db,
     /// An older saga may have gone further than its record says.
-    pub(crate) restored_at: Option<DateTime>,
+    restored_at: Option<DateTime>,
     pub(crate) config: ArcSwap<Config>,
     pub(crate) definitions: Definitions,
     pub(crate) shared_reads: read::Shared,
@@ -97,7 +97,7 @@ impl Desk {
     /// Migrates the schema. Nothing is sent before [`Desk::run_engine`] or a start.
     pub async fn open(database: PgConnectOptions, config: Config) -> Result<Self, OpenError> {
         let db = Db::open(database).await?;
-        let restored_at = audit::store::last_time_of(&mut *db.read().await?, Verb::RestoreBackup).await?;
+        let restored_at = audit::store::last_time_of(&mut *db.read().await?, Verb::RestoreBackup, None).await?;
         let desk = Self(Arc::new(Parts {
             restored_at,
             clock: Clock::new(db.probe().await?),

@@ -38,6 +38,8 @@ pub struct Report {
     pub pacing: Pacing,
     pub has_check: bool,
     pub is_spared: bool,
+    /// The saga's next message will be about as large.
+    pub sent_bytes: usize,
 }
 
 impl Report {
@@ -94,6 +96,12 @@ impl Job {
 
 impl batch::Job for Job {
     type Output = ();
+
+    fn bytes(&self) -> usize {
+        let replied = self.response().and_then(|(_, response)| response.body.as_ref());
+        replied.map_or(0, |body| body.bytes().len())
+            + if let Self::Report(report) = self { report.sent_bytes } else { 0 }
+    }
 
     async fn run(desk: &Desk, jobs: &[Self]) -> Result<Vec<Result<()>>> {
         let mut work = Work::begin(desk).await?;

@@ -180,6 +180,10 @@ fn total(start: &Start, definition: &Definition) -> Result<Option<Money>> {
 impl batch::Job for CheckedStart {
     type Output = Started;
 
+    fn bytes(&self) -> usize {
+        self.contents.input.as_ref().map_or(0, |input| input.bytes().len())
+    }
+
     async fn run(desk: &Desk, starts: &[Self]) -> Result<Vec<Result<Started>>> {
         desk.arrears.give_way().await;
         let mut work = Work::begin(desk).await?;

@@ -17,6 +17,11 @@ impl Message {
     pub fn new(envelope: Envelope, body: Option<Personal>) -> Self {
         Self { envelope, body, wrapping: None }
     }
+
+    /// Of its body.
+    pub fn bytes(&self) -> usize {
+        self.body.as_ref().map_or(0, |body| body.bytes().len())
+    }
 }
 
 pub async fn insert(db: &mut Connection, messages: &[Message]) -> Result<()> {

@@ -197,16 +197,18 @@ pub async fn list(db: &mut Connection, filter: &Filter) -> Result<Page<Queued>> 
     filter.page(find(db, &ids).await?, |row| row.message_id)
 }
 
-/// By each route's first and last message, since a service may have been renamed in between.
+/// By each route's first and last message, since a service may have been renamed in between. The way back to a
+/// broker may be that of several.
 async fn routes_of(db: &mut Connection, service: &str) -> Result<Vec<String>> {
     let routes = Vec::from_iter(heads(db).await?.into_iter().map(|head| head.route));
     let query = sqlx::query_scalar!(
-        r#"select name as "route!" from unnest($1::text[]) name where $2 in (
+        r#"select name as "route!" from unnest($1::text[]) name where starts_with(name, $3) or $2 in (
                select service from sagadesk.messages where id in (
                    (select message_id from sagadesk.outbox where route = name order by due_at limit 1),
                    (select message_id from sagadesk.outbox where route = name order by due_at desc limit 1)))"#,
         &routes,
         service,
+        crate::message::FROM_A_BROKER,
     );
     Ok(query.fetch_all(db).await?)
 }

@@ -14,7 +14,9 @@ use chrono::{DurationRound, TimeDelta};
 use std::collections::BTreeMap;
 
 pub async fn overview(desk: &Desk, caller: &Caller, period: Period) -> Result<Overview> {
-    shared_as(Sharing::ExactSum, desk, caller, period).await
+    let shared = shared_as(Sharing::ExactSum, desk, caller, period).await?;
+    // Their offers and times are the reader's own.
+    Ok(Overview { alerts: super::alerts(desk, caller, &first_ten()).await?.items, ..shared })
 }
 
 pub(super) async fn shared_as(sharing: Sharing, desk: &Desk, caller: &Caller, period: Period) -> Result<Overview> {
@@ -26,6 +28,10 @@ pub async fn open_counts(desk: &Desk, caller: &Caller) -> Result<OpenCounts> {
     let read =
         |desk, caller| async move { Snapshot::take(&desk, &caller, Permission::Read).await?.open_counts().await };
     desk.shared_reads.open_counts.get((desk, caller), Sharing::Sum, (), read).await
+}
+
+fn first_ten() -> Filter {
+    Filter { limit: Some("10".to_owned()), ..Filter::default() }
 }
 
 async fn read(desk: &Desk, caller: &Caller, period: Period) -> Result<Overview> {
@@ -44,7 +50,6 @@ async fn read(desk: &Desk, caller: &Caller, period: Period) -> Result<Overview> 
         .into_iter()
         .filter(|kind| !is_watched(kind))
         .collect();
-    let first_ten = Filter { limit: Some("10".to_owned()), ..Filter::default() };
     let mut overview = Overview {
         summary: String::new(),
         explanation: Vec::new(),
@@ -65,8 +70,8 @@ async fn read(desk: &Desk, caller: &Caller, period: Period) -> Result<Overview> 
         sagas: tally::by_state(&mut at.db).await?,
         period,
         series: at.series(period).await?,
-        failures: dead_letter::groups::list(&mut at.db, &first_ten, at.now).await?.items,
-        alerts: at.alerts(&first_ten).await?.items,
+        failures: dead_letter::groups::list(&mut at.db, &first_ten(), at.now).await?.items,
+        alerts: at.alerts(&first_ten()).await?.items,
         services: at.services().await?,
         configured_sagas: config.sagas.keys().cloned().collect(),
         sources,

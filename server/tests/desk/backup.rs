@@ -106,14 +106,28 @@ async fn a_refund_asked_for_after_a_restore_is_not_taken_for_one_that_the_backup
     till.world.cli(&["backup", "desk.dump"]);
     till.desk.until_refund(&till.refund("A", 3000).await, "succeeded").await;
 
+    let _first = restore_and_resume(&mut till, "desk.dump").await;
+    let request = till.support.request_refund("A", 3000).await;
+    till.world.cli(&["backup", "later.dump"]);
+    till.approver.approve(&request).await.ok();
+    till.desk.until_refund(&request, "succeeded").await;
+    assert_eq!(till.refunded(), [3000, 3000]);
+
+    let _second = restore_and_resume(&mut till, "later.dump").await;
+    till.approver.approve(&request).await.ok();
+    till.desk.until_refund(&request, "succeeded").await;
+    assert_eq!(till.refunded(), [3000, 3000], "a request keeps its key through a later restore");
+}
+
+/// Gives the owner of the new database.
+async fn restore_and_resume(till: &mut Till, file: &str) -> World {
     let restored = World::new().await;
     restored.run_sql("drop schema sagadesk cascade").await;
     till.world.database_url = restored.postgres.url();
-    till.world.cli(&["restore", "desk.dump"]);
+    till.world.cli(&["restore", file]);
     till.serve_again();
     (till.support.url, till.approver.url) = (till.desk.url.clone(), till.desk.url.clone());
     let stripe = till.desk.only("/destinations").await;
     till.desk.act(&format!("/destinations/{stripe}/resume")).await.ok();
-    till.desk.until_refund(&till.refund("A", 3000).await, "succeeded").await;
-    assert_eq!(till.refunded(), [3000, 3000]);
+    restored
 }

@@ -115,6 +115,10 @@ fn identity(way_back: &str, own_id: Option<&str>, parcel: &Parcel) -> MessageId 
 impl batch::Job for Letter {
     type Output = ();
 
+    fn bytes(&self) -> usize {
+        self.message.bytes()
+    }
+
     async fn run(desk: &Desk, letters: &[Self]) -> Result<Vec<Result<()>>> {
         let mut work = Work::begin(desk).await?;
         source::progress::take_turn(&mut work.db, letters.first().and_then(Self::lane), None).await?;

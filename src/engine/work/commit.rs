@@ -66,8 +66,7 @@ impl Work<'_> {
         let admitted = self.unwritten.messages.iter().filter(|_| !self.desk.is_stopping()).filter_map(|message| {
             let row = self.loaded.queue.get_mut(&message.envelope.id).filter(|row| row.state != OutboxState::Held)?;
             let route = config.route(&row.route)?;
-            let slot =
-                self.desk.lanes.of(&route.target).admit(message.body.as_ref().map_or(0, |body| body.bytes().len()))?;
+            let slot = self.desk.lanes.of(&route.target).admit(message.bytes())?;
             Some(Delivery::lease(row, message.clone(), Some((route, slot)), self.now))
         });
         admitted.collect()

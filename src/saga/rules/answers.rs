@@ -89,7 +89,9 @@ impl Decision {
 
         self.reception = Reception::Repeat;
         let payment = self.saga.payment(message).map(|payment| payment.state);
-        self.saga.call(slot).filter(|call| round < call.round || payment.is_some()).ok_or(Refusal::NoSuchMessage)?;
+        // After a restore, a refund need not have had the rounds before its own.
+        let was_sent = |call: &Call| payment.is_some() || round < call.round && !slot.is_refund();
+        self.saga.call(slot).filter(was_sent).ok_or(Refusal::NoSuchMessage)?;
         match (answer, payment) {
             (Answer::Done(reference), Some(PaymentState::Failed | PaymentState::Pending)) => {
                 self.reception = Reception::Counted;
