@@ -34,7 +34,8 @@ const delays = [];
 for (let note = 0; note < 20; note++) {
   await setTimeout(500 + Math.random() * 500);
   const data = { text: `Note number ${note}.` };
-  delays.push(await milliseconds(() => Promise.all([page.request.post("/api/v1/orders/A-1/notes", { data }), until(data.text)])));
+  const noting = () => page.request.post("/api/v1/orders/A-1/notes", { data });
+  delays.push(await milliseconds(() => Promise.all([noting(), until(data.text)])));
 }
 const long = await milliseconds(() => open("/orders/long-0"));
 await browser.close();

@@ -87,7 +87,8 @@ async fn described(db: &mut Connection, sizes: Vec<Size>, now: DateTime) -> Resu
     Ok(groups.collect())
 }
 
-/// The groups that a filter's `route` and `service` leave, if it has either. It hops along the index from one to the next.
+/// The groups that a filter's `route` and `service` leave, if it has either. It hops along the index from
+/// one to the next.
 pub async fn admitted_by(db: &mut Connection, filter: &Filter) -> Result<Option<Vec<String>>> {
     let (route, service) = (listing::text("route", &filter.route)?, listing::text("service", &filter.service)?);
     if route.or(service).is_none() {

@@ -73,7 +73,8 @@ async fn in_a_crowd_a_sum_is_given_at_once_and_catches_up_and_shows_the_readers_
     world.service.on("/ship", [Answer::status(400)]);
     desk.until(&desk.start("A-1").await, "needs_attention").await;
     let crowd = "with copies as (insert into sagadesk.messages (id, type, route, service, created_at, traceparent)
-                     select gen_random_uuid(), type, route, service, created_at, '' from sagadesk.messages, generate_series(1, 10000)
+                     select gen_random_uuid(), type, route, service, created_at, ''
+                     from sagadesk.messages, generate_series(1, 10000)
                      returning id)
         insert into sagadesk.dead_letters (message_id, state, cause, group_id, attempts, died_at, seen_at)
         select id, state, cause, group_id, attempts, died_at, seen_at from sagadesk.dead_letters, copies";
@@ -84,7 +85,8 @@ async fn in_a_crowd_a_sum_is_given_at_once_and_catches_up_and_shows_the_readers_
     assert!(desk.get(&group).await["owner"].is_string());
 
     let mut blocker = world.sql().await;
-    let hold = "update sagadesk.dead_letters set state = 'archived' where order_id = 'A-1'; commit; begin; lock sagadesk.group_owners";
+    let hold = "update sagadesk.dead_letters set state = 'archived' where order_id = 'A-1'; commit;
+                begin; lock sagadesk.group_owners";
     sqlx::raw_sql(hold).execute(&mut blocker).await.unwrap();
     assert_eq!(desk.get(&group).await["dead_letters"], 10_001);
     drop(blocker);

@@ -61,7 +61,8 @@ async fn copy(world: &World, orders: usize) {
     let plan = format!(
         "create unlogged table copies as
          select n, 'A-' || n as new_id, new_at,
-                lpad(to_hex((date_part('epoch', new_at) * 1000)::bigint), 12, '0') || '7' || left(md5(n::text), 13) as new_saga,
+                lpad(to_hex((date_part('epoch', new_at) * 1000)::bigint), 12, '0')
+                    || '7' || left(md5(n::text), 13) as new_saga,
                 case when n > {orders} - {orders} / 100 * {backlog} then '{waiting}-0'
                      when n > {orders} - {orders} / 100 * {} then '{dead}-0'
                      when n % 100 < {refusals} then '{refused}-0' else '{sold}-0' end as original
@@ -101,12 +102,14 @@ async fn copy_table(world: &World, table: &str) {
         "set session_replication_role = replica; set maintenance_work_mem = '1GB'; set jit = off;
          set max_parallel_maintenance_workers = 0; set enable_mergejoin = off; set enable_nestloop = off;
          create temp table originals as
-         select own.*, old.id as original, old.placed_at as old_at from sagadesk.{table} own join sagadesk.orders old on old.id = {order}
+         select own.*, old.id as original, old.placed_at as old_at
+         from sagadesk.{table} own join sagadesk.orders old on old.id = {order}
          where old.id like '%-0';
          analyze originals;
          create temp table dropped as
          select indexrelid::regclass::text as name, pg_get_indexdef(indexrelid) as definition from pg_index
-         where indrelid = 'sagadesk.{table}'::regclass and not exists (select from pg_constraint where conindid = indexrelid);
+         where indrelid = 'sagadesk.{table}'::regclass
+           and not exists (select from pg_constraint where conindid = indexrelid);
          do $$ declare own record; begin
              for own in table dropped loop execute 'drop index ' || own.name; end loop;
              insert into sagadesk.{table} select {} from copies join originals using (original);
