@@ -115,7 +115,7 @@ pub async fn get(db: &mut Connection, id: &str) -> Result<StoredDeadLetter> {
 pub async fn list(db: &mut Connection, filter: &Filter) -> Result<Page<StoredDeadLetter>> {
     let after = filter.after::<TimeAnd<MessageId>>()?;
     let state = filter.state_or(DeadLetterState::Open, DeadLetterState::ALL)?;
-    // It spares a look at each message.
+    // A group has one route and one service, so this spares a look at each message.
     let groups =
         if state == Some(DeadLetterState::Open) { super::groups::admitted_by(db, filter).await? } else { None };
     let ids = sqlx::query_scalar!(
@@ -128,11 +128,11 @@ pub async fn list(db: &mut Connection, filter: &Filter) -> Result<Page<StoredDea
            order by died_at desc, message_id desc limit $6"#,
         state as _,
         filter.order_id()? as _,
-        listing::text("route", &filter.route)?,
+        listing::text("route", &filter.route)?.filter(|_| groups.is_none()),
         after.as_ref().map(|after| after.0),
         after.as_ref().map(|after| after.1) as _,
         filter.rows()?,
-        listing::text("service", &filter.service)?,
+        listing::text("service", &filter.service)?.filter(|_| groups.is_none()),
         listing::text("group", &filter.group)?,
         groups.as_deref(),
     )

@@ -6,7 +6,8 @@ use sagadesk_core::engine::Desk;
 use sagadesk_core::{Problem, Result};
 
 endpoints! {
-    Manage => list_people, add_person, get_person, set_roles, disable_person, enable_person, reset_password, list_tokens, create_token, get_token, revoke_token;
+    Manage => list_people, add_person, get_person, set_roles, disable_person, enable_person, reset_password,
+        list_tokens, create_token, get_token, revoke_token;
     Read => set_time_zone;
 }
 

@@ -26,7 +26,8 @@ async fn open_tabs_count_the_stuck_sagas_exactly_without_reading_the_finished_on
         (World::with_steps(&three_steps()).await, sized(100_000, 2_000_000), sized(200, 5000));
     race(&desk, 0..1).await;
     world.run_sql(&format!(
-        "insert into sagadesk.sagas (id, order_id, name, definition_id, state, progress, version, started_at, state_since, fingerprint, is_ledger)
+        "insert into sagadesk.sagas
+             (id, order_id, name, definition_id, state, progress, version, started_at, state_since, fingerprint, is_ledger)
          select (lpad(to_hex(n), 26, '0') || '000000')::uuid, 'old-' || lpad(n::text, 7, '0'), name, definition_id, state, progress, 1,
                 started_at, state_since, 0, false
          from sagadesk.sagas, generate_series(1, {finished}) n;
@@ -79,7 +80,8 @@ async fn an_old_transaction_is_reported_and_delivery_goes_on_under_it() {
     let mut report = world.sql().await;
     let begin = "begin isolation level repeatable read; select pg_backend_pid() from sagadesk.outbox limit 1";
     let process: i32 = sqlx::Row::get(&sqlx::raw_sql(begin).fetch_one(&mut report).await.unwrap(), 0);
-    let long_ours = "select count(*) from pg_stat_activity where application_name = 'sagadesk' and xact_start < now() - interval '10 s'";
+    let long_ours = "select count(*) from pg_stat_activity
+                     where application_name = 'sagadesk' and xact_start < now() - interval '10 s'";
     race(&desk, sample..orders / 4).await;
     assert_eq!(world.count(long_ours).await, 0);
     world.service.release();
