@@ -107,9 +107,9 @@ impl<'a> Standing<'a> {
             None => mark(saga) > item.mark,
         };
         match state {
-            _ if has_advanced => Some((ItemState::Succeeded, None)),
-            // Its row has left the outbox since the saga was read.
+            // Its row has left the outbox since the saga was read, perhaps as a dead letter.
             _ if calls.iter().any(|(_, call)| call.state == CallState::Sending) => None,
+            _ if has_advanced => Some((ItemState::Succeeded, None)),
             SagaState::NeedsAttention => failed("Its saga needs attention again."),
             _ if calls.iter().any(|(_, call)| call.state.is_open()) => Some((ItemState::Accepted, None)),
             _ => Some((ItemState::Skipped, Some("Its saga has taken another course.".to_owned()))),

@@ -15,9 +15,7 @@ pub trait Job: Sized + Send + Sync + 'static {
     type Output: Send;
 
     /// Of its payload.
-    fn bytes(&self) -> usize {
-        0
-    }
+    fn bytes(&self) -> usize;
 
     /// One result for each job, in order. An outer error means that none took effect.
     fn run(desk: &Desk, jobs: &[Self]) -> impl Future<Output = Result<Vec<Result<Self::Output>>>> + Send;

@@ -19,6 +19,10 @@ impl Desk {
 impl Job for Lookup {
     type Output = Option<Caller>;
 
+    fn bytes(&self) -> usize {
+        self.secret_hash.len()
+    }
+
     async fn run(desk: &Desk, lookups: &[Self]) -> Result<Vec<Result<Option<Caller>>>> {
         let mut hashes: Vec<_> = lookups.iter().map(|lookup| lookup.secret_hash.clone()).collect();
         hashes.dedup();

@@ -26,35 +26,45 @@ fn serve_capped(world: &World, config: &str) -> Instance {
     desk
 }
 
+/// Posts 3,000 bodies at once, a tenth of them large, and gives how many were taken.
+async fn flood(world: &World, desk: &Client, path: &str, body: impl Fn(usize, String) -> String) -> usize {
+    desk.until(&desk.start("earlier").await, "completed").await;
+    // Nothing can commit while this is held, so they pile up as they would behind a slow database.
+    let mut blocker = world.sql().await;
+    sqlx::raw_sql("begin; lock table sagadesk.orders in share mode").execute(&mut blocker).await.unwrap();
+    let filling = |order: usize| "x".repeat(if order.is_multiple_of(10) { 900_000 } else { 10 });
+    let post = |order| desk.post_raw(path, body(order, filling(order)));
+    let mut replies = futures::stream::iter(0..3000).map(post).buffer_unordered(3000);
+    for _ in 0..1000 {
+        let reply = replies.next().await.unwrap();
+        assert_eq!((reply.refusal().as_str(), reply.header("retry-after")), ("503 overloaded", "2"));
+    }
+    for page in ["/", "/orders/earlier", "/api/v1/orders/earlier", "/readyz"] {
+        assert_eq!(desk.page(page).await.status, 200, "{page}");
+    }
+    drop(blocker);
+    replies.filter(|reply| std::future::ready(reply.status < 300)).count().await
+}
+
 #[tokio::test(flavor = "multi_thread")]
 async fn a_flood_of_starts_is_refused_in_part_and_leaves_the_pages_usable() {
     let world = World::new().await;
     let desk = serve_capped(&world, &step("a", ""));
-    desk.until(&desk.start("earlier").await, "completed").await;
-    // No start can commit while this is held, so they pile up as they would behind a slow database.
-    let mut blocker = world.sql().await;
-    sqlx::raw_sql("begin; lock table sagadesk.orders in share mode").execute(&mut blocker).await.unwrap();
-    let start = |order: usize| {
-        let input = "x".repeat(if order.is_multiple_of(10) { 900_000 } else { 10 });
-        let start = format!(r#"{{"saga": "checkout", "order_id": "{order}", "input": "{input}"}}"#);
-        desk.post_raw("/sagas", start)
-    };
-    let mut replies = futures::stream::iter(0..3000).map(start).buffer_unordered(3000);
-    let mut seen = Vec::new();
-    while seen.len() < 1000 {
-        seen.push(replies.next().await.unwrap());
-    }
-    assert!(
-        seen.iter().all(|reply| (reply.refusal().as_str(), reply.header("retry-after")) == ("503 overloaded", "2"))
-    );
-    for page in ["/", "/orders/earlier", "/api/v1/orders/earlier", "/readyz"] {
-        assert_eq!(desk.page(page).await.status, 200, "{page}");
-    }
-
-    drop(blocker);
-    let started = replies.filter(|reply| std::future::ready(reply.status == 201)).count().await;
+    let start = |order, input| format!(r#"{{"saga": "checkout", "order_id": "{order}", "input": "{input}"}}"#);
+    let started = flood(&world, &desk, "/sagas", start).await;
     desk.until_count("completed", started + 1).await;
     assert!(started > 100 && world.count("select count(*) from sagadesk.sagas").await == started as i64 + 1);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_flood_of_events_is_refused_in_part_and_those_that_were_taken_are_kept() {
+    let world = World::new().await;
+    let desk = serve_capped(&world, &step("a", ""));
+    let event = |order, text| {
+        format!(r#"{{"id": "{order}", "source": "shop", "type": "Noted", "order_id": "{order}", "text": "{text}"}}"#)
+    };
+    let taken = flood(&world, &desk, "/events", event).await;
+    assert!(taken > 100 && world.count("select count(*) from sagadesk.orders").await == taken as i64 + 1);
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -93,6 +93,10 @@ impl batch::Job for Arrival {
     /// How many were new.
     type Output = usize;
 
+    fn bytes(&self) -> usize {
+        self.1.iter().map(|event| event.message.bytes()).sum()
+    }
+
     async fn run(desk: &Desk, arrivals: &[Self]) -> Result<Vec<Result<usize>>> {
         let mut work = Work::begin(desk).await?;
         // Runs and ledgers are made under this lock, on whichever instance.
