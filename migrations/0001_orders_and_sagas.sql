@@ -21,6 +21,8 @@ create table sagadesk.orders (
 create index orders_by_folded_id on sagadesk.orders (folded_id);
 create index orders_by_id_ending on sagadesk.orders (reverse(folded_id));
 create index orders_by_time on sagadesk.orders (placed_at, id);
+create index orders_by_day_and_total on sagadesk.orders (date_bin('1 day', placed_at, 'epoch'), currency, amount, placed_at)
+    where currency is not null;
 create index orders_by_email on sagadesk.orders (email, placed_at) where email is not null;
 create index orders_by_customer on sagadesk.orders (lower(customer_id), placed_at) where customer_id is not null;
 
@@ -56,6 +58,7 @@ create table sagadesk.sagas (
     started_at      timestamptz not null,
     state_since     timestamptz not null,
     -- The message that it waits on, by its type and its route. A source's saga has only the first.
+    -- An index on either would make every step write to all the indexes.
     at_step         text,
     at_route        text collate "C",
     -- No later than the next deadline. It seldom moves, so most updates touch no index.
@@ -74,7 +77,7 @@ create unique index sagas_by_order on sagadesk.sagas (order_id, name, idempotenc
 create unique index sagas_by_key on sagadesk.sagas (idempotency_key) where idempotency_key >= ' ';
 create unique index sagas_by_adopted_payment on sagadesk.sagas (adopts) where adopts is not null;
 create index sagas_by_state on sagadesk.sagas (state, id);
-create index sagas_by_name on sagadesk.sagas (name, id);
+create index sagas_by_name on sagadesk.sagas (name, id) where not is_ledger;
 create index sagas_by_wake on sagadesk.sagas (wake_at) where wake_at is not null;
 create index sagas_by_trace on sagadesk.sagas (substr(traceparent, 4, 32)) where traceparent is not null;
 

@@ -6,6 +6,7 @@ mod address;
 mod components;
 #[cfg(feature = "ssr")]
 pub mod entrance;
+mod following;
 mod live;
 mod loading;
 mod pages;

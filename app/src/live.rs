@@ -60,8 +60,8 @@ impl Live {
     }
 
     /// Calls `read` when the order that `hint` gives has changed or, without one, the lists. One read at a time, with
-    /// a rest after it, however fast the hints come. It takes boxes so that the wasm has one copy for all pages.
-    pub fn on_change(self, hint: Box<dyn Fn() -> Option<u32>>, read: Box<dyn Fn() -> Reading>) {
+    /// a rest after it, however fast the hints come.
+    pub fn on_change(self, hint: impl Fn() -> Option<u32> + 'static, read: impl Fn() -> Reading + 'static) {
         let (is_wanted, is_resting) = (RwSignal::new(false), RwSignal::new(false));
         Effect::watch(
             move || self.changes.get(),

@@ -2,14 +2,14 @@
 
 use crate::address::Here;
 use crate::components::{Skeleton, Trouble};
-use crate::live::{self, Live};
+use crate::following::{self, Followed};
 use leptos::prelude::*;
-use leptos::server::codee;
 use leptos::server_fn::codec::JsonEncoding;
 use sagadesk_core::problem::Code;
 use sagadesk_core::{DateTime, Problem};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use std::sync::Arc;
 
 /// A server function's answer. A refusal is an answer too, so the error side is only for not being answered.
 pub type Answer<T> = Result<Seen<T>, Unanswered>;
@@ -19,6 +19,12 @@ pub struct Seen<T> {
     /// The browser's first drawing must equal the server's, so it does not read a clock of its own.
     pub now: DateTime,
     pub result: Result<T, Problem>,
+}
+
+impl<T> Seen<T> {
+    pub fn map<U>(self, change: impl FnOnce(T) -> U) -> Seen<U> {
+        Seen { now: self.now, result: self.result.map(change) }
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -79,72 +85,20 @@ pub trait Content: Clone + PartialEq + Serialize + DeserializeOwned + Send + Syn
 /// Data that is read for `key` and again whenever it may have changed.
 pub fn follow<Key, T, Reading>(
     key: impl Fn() -> Key + Send + Sync + 'static,
-    read: impl Fn(Key) -> Reading + Copy + Send + Sync + 'static,
+    read: impl Fn(Key) -> Reading + Send + Sync + 'static,
 ) -> impl Fn() -> Option<Seen<T>> + Copy + Send + Sync
 where
     Key: Clone + PartialEq + Send + Sync + 'static,
     T: Content,
     Reading: Future<Output = Answer<T>> + Send + 'static,
 {
-    let live = expect_context::<Live>();
-    let key = Memo::new(move |_| (key(), live.actions.get()));
-    let fetch = move |(key, _)| async move { flatten(read(key).await) };
-    let first = Resource::<_, JsonAsBytes>::new_with_options(move || key.get(), fetch, false);
-    let later = RwSignal::new(None::<Seen<T>>);
-    let shown = StoredValue::new(None::<T>);
-    let current = move || {
-        let first = first.get();
-        let seen = later.get().filter(|later| first.as_ref().is_some_and(|first| first.now <= later.now)).or(first);
-        #[cfg(feature = "hydrate")]
-        shown.set_value(seen.clone().and_then(|seen| seen.result.ok()));
-        seen
+    let key = Memo::new(Box::new(move |_: Option<&Key>| key()) as Box<dyn Fn(Option<&Key>) -> Key + Send + Sync>);
+    let read = move || -> following::Reading {
+        let reading = read(key.get_untracked());
+        Box::pin(async move { flatten(reading.await).map(following::erase) })
     };
-
-    let hint = move || shown.try_with_value(|shown| shown.as_ref()?.order_hint()).flatten();
-    let read_again = move || -> live::Reading {
-        let asked = key.get_untracked();
-        Box::pin(async move {
-            let fresh = flatten(read(asked.0.clone()).await);
-            // The reader may have moved on. If the read failed, what they have is better than an error.
-            if key.try_get_untracked() == Some(asked)
-                && !shown.with_value(|shown| shown.as_ref().is_some_and(T::is_still))
-                && let Ok(data) = fresh.result
-            {
-                let data = shown.with_value(|shown| if let Some(shown) = shown { shown.refreshed(data) } else { data });
-                later.set(Some(Seen { now: fresh.now, result: Ok(data) }));
-            }
-        })
-    };
-    live.on_change(Box::new(hint), Box::new(read_again));
-    watch(Box::new(move || key.track()), Box::new(move || later.set(None)));
-    current
-}
-
-/// Not generic, or the wasm would have a copy for each page.
-fn watch(track: Box<dyn Fn()>, react: Box<dyn Fn()>) {
-    Effect::watch(track, move |(), _, _| react(), false);
-}
-
-/// Leptos reads a page's first data from a string and its later data from bytes, which would put each type's parser
-/// in the wasm twice.
-struct JsonAsBytes;
-
-impl<T: Serialize> codee::Encoder<T> for JsonAsBytes {
-    type Error = serde_json::Error;
-    type Encoded = String;
-
-    fn encode(value: &T) -> serde_json::Result<String> {
-        serde_json::to_string(value)
-    }
-}
-
-impl<T: DeserializeOwned> codee::Decoder<T> for JsonAsBytes {
-    type Error = serde_json::Error;
-    type Encoded = str;
-
-    fn decode(text: &str) -> serde_json::Result<T> {
-        serde_json::from_slice(text.as_bytes())
-    }
+    let followed = Followed::new(Box::new(move || key.track()), Arc::new(read), following::decode::<T>);
+    move || following::restore(followed.get()?)
 }
 
 /// Draws a page's data. A redrawing changes the existing elements, so scrolling and selection stay.
@@ -152,13 +106,23 @@ pub fn draw<T: Content>(
     data: impl Fn() -> Option<Seen<T>> + Send + Sync + 'static,
     content: impl Fn(T) -> AnyView + Send + Sync + 'static,
 ) -> AnyView {
+    transition(Box::new(move || {
+        let seen = data()?;
+        provide_context(Now(seen.now));
+        Some(seen.result.map_or_else(trouble, &content))
+    }))
+}
+
+fn trouble(problem: Problem) -> AnyView {
+    view! { <Trouble problem /> }.into_any()
+}
+
+/// Not generic, or the wasm would have a copy for each page.
+fn transition(drawing: Box<dyn Fn() -> Option<AnyView> + Send + Sync>) -> AnyView {
     let address = expect_context::<Here>().address;
     let drawing = move || {
         address.track();
-        data().map(|seen| {
-            provide_context(Now(seen.now));
-            seen.result.map_or_else(|problem| view! { <Trouble problem /> }.into_any(), &content)
-        })
+        drawing()
     };
     view! { <Transition fallback=Skeleton>{drawing}</Transition> }.into_any()
 }

@@ -112,11 +112,11 @@ impl Lanes {
 impl Lane {
     /// For a new message of so many bytes.
     pub fn admit(self: &Arc<Self>, bytes: usize) -> Option<CallSlot> {
-        let watch = locked(&self.watch);
-        if self.has_queue.load(Relaxed) || self.is_paused() || watch.health.down_since().is_some() {
+        if self.has_queue.load(Relaxed) || !self.is_open() {
             return None;
         }
-        let is_brisk = matches!(watch.condition, Condition { failing: None, latency_ms: Some(..=BRISK_MS), .. });
+        let is_brisk =
+            matches!(locked(&self.watch).condition, Condition { failing: None, latency_ms: Some(..=BRISK_MS), .. });
         self.free_slot().or_else(|| {
             let place =
                 (is_brisk && bytes <= MOST_WAITING_BYTES).then(|| self.waiting_room.clone().try_acquire_owned());
@@ -147,6 +147,10 @@ impl Lane {
     /// It has been heard from, and is not down.
     pub fn is_up(&self) -> bool {
         matches!(locked(&self.watch).condition, Condition { seen_at: Some(_), down_since: None, .. })
+    }
+
+    fn is_open(&self) -> bool {
+        !self.is_paused() && locked(&self.watch).health.down_since().is_none()
     }
 
     pub fn is_paused(&self) -> bool {
@@ -189,7 +193,7 @@ impl CallSlot {
             let Ok(Ok(permit)) = turn else { return false };
             self.permit = permit;
         }
-        !self.must_wait || !self.lane.is_paused() && locked(&self.lane.watch).health.down_since().is_none()
+        !self.must_wait || self.lane.is_open()
     }
 
     /// After a call. A slot that was never used is just dropped.

@@ -163,6 +163,11 @@ pub async fn heads(db: &mut Connection) -> Result<Vec<Head>> {
     .await?)
 }
 
+/// Those that have any rows.
+pub async fn routes(db: &mut Connection) -> Result<Vec<String>> {
+    Ok(heads(db).await?.into_iter().map(|head| head.route).collect())
+}
+
 /// Oldest saga first, which is the order of the ids.
 pub async fn list(db: &mut Connection, filter: &Filter) -> Result<Page<Queued>> {
     let service = listing::text("service", &filter.service)?;
@@ -200,7 +205,7 @@ pub async fn list(db: &mut Connection, filter: &Filter) -> Result<Page<Queued>> 
 /// By each route's first and last message, since a service may have been renamed in between. The way back to a
 /// broker may be that of several.
 async fn routes_of(db: &mut Connection, service: &str) -> Result<Vec<String>> {
-    let routes = Vec::from_iter(heads(db).await?.into_iter().map(|head| head.route));
+    let routes = routes(db).await?;
     let query = sqlx::query_scalar!(
         r#"select name as "route!" from unnest($1::text[]) name where starts_with(name, $3) or $2 in (
                select service from sagadesk.messages where id in (
@@ -237,7 +242,7 @@ pub async fn backlog(db: &mut Connection, now: DateTime) -> Result<Backlog> {
 
 /// Each route's backlog, counted up to a bound.
 pub async fn backlogs(db: &mut Connection) -> Result<Vec<(String, i64, Option<DateTime>)>> {
-    let routes = Vec::from_iter(heads(db).await?.into_iter().map(|head| head.route));
+    let routes = routes(db).await?;
     let rows = sqlx::query!(
         r#"select name as "route!", messages as "messages!", oldest from unnest($1::text[]) name, lateral (
                select count(*) as messages, min(queued_at) as oldest from (

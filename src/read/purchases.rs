@@ -2,16 +2,17 @@
 
 use super::Snapshot;
 use crate::access::{Caller, Permission};
+use crate::db::{Connection, column};
 use crate::engine::Desk;
 use crate::listing::{self, Filter, Page};
 use crate::money::Currency;
 use crate::money::figure::Figure;
 use crate::order::OrderId;
 use crate::view::{Hit, Matched, Sought};
-use crate::{Problem, Result};
+use crate::{DateTime, Problem, Result};
 use chrono::{Days, NaiveDate};
+use std::ops::Range;
 
-const MOST_CANDIDATES: i64 = 2000;
 const MOST_HITS: usize = 200;
 /// Enough for every currency.
 const DECIMALS: u16 = 4;
@@ -26,29 +27,17 @@ pub(super) async fn purchases(desk: &Desk, caller: &Caller, purchase: &Sought, f
     let (from, to) = span.ok_or_else(|| Problem::invalid("day", "`day` must be a day such as 2027-01-31."))?;
     let total = listing::text("total", &purchase.total)?.map(total).transpose()?;
     let card = listing::text("card", &purchase.card)?.map(card).transpose()?;
-    if total.is_none() && card.is_none() {
-        return Err(Problem::invalid("total", "Give the rough total, the card's last four digits, or both."));
-    }
-    let query = sqlx::query!(
-        r#"select id as "id!: OrderId", placed_at as "placed_at!", amount, currency as "currency: Currency"
-           from (select * from sagadesk.orders where $4::text is null and placed_at >= $1 and placed_at < $2
-                 union all
-                 select * from sagadesk.orders where id = any(array(
-                     select order_id from sagadesk.payments where card_last4 = $4 and created_at >= $1 and created_at < $2))
-                ) placed, lateral (
-               select least(abs(amount * 1e4::float8 - $3), abs(amount * 100::float8 - $3), abs(amount * 10::float8 - $3),
-                            abs(amount - $3)) as distance) nearest
-           where $3::float8 is null or distance <= $3 / 10 order by distance, placed_at limit $5"#,
-        from,
-        to,
-        total.map(|(_, amount)| amount as f64),
-        card,
-        MOST_CANDIDATES,
-    );
-    let ranked = query.fetch_all(&mut *at.db).await?.into_iter().filter_map(|row| {
+    let candidates = match (card, total) {
+        (Some(card), _) => with_card(&mut at.db, from..to, &card).await?,
+        (None, Some(total)) => near_total(&mut at.db, from..to, total).await?,
+        (None, None) => {
+            return Err(Problem::invalid("total", "Give the rough total, the card's last four digits, or both."));
+        }
+    };
+    let ranked = candidates.into_iter().filter_map(|row| {
         let distance = total.map_or(Some(0), |(figure, asked)| {
             let currency = row.currency.filter(|currency| figure.check_currency(*currency).is_ok())?;
-            let own = row.amount?.checked_mul(10_i64.pow(DECIMALS.saturating_sub(currency.decimals()).into()))?;
+            let own = row.amount?.checked_mul(minor_unit(currency))?;
             Some((own - asked).abs()).filter(|distance| *distance <= asked / 10)
         })?;
         Some((distance, Some(caller.zone.local(row.placed_at).date()) != day, row.placed_at, row.id))
@@ -62,6 +51,66 @@ pub(super) async fn purchases(desk: &Desk, caller: &Caller, purchase: &Sought, f
         message_id: None,
     });
     Ok(Page { items: hits.collect(), next })
+}
+
+struct Candidate {
+    id: OrderId,
+    placed_at: DateTime,
+    amount: Option<i64>,
+    currency: Option<Currency>,
+}
+
+fn minor_unit(currency: Currency) -> i64 {
+    10_i64.pow(DECIMALS.saturating_sub(currency.decimals()).into())
+}
+
+async fn with_card(db: &mut Connection, span: Range<DateTime>, card: &str) -> Result<Vec<Candidate>> {
+    let query = sqlx::query_as!(
+        Candidate,
+        r#"select id as "id: _", placed_at, amount, currency as "currency: _" from sagadesk.orders where id = any(array(
+               select order_id from sagadesk.payments where card_last4 = $3 and created_at >= $1 and created_at < $2))"#,
+        span.start,
+        span.end,
+        card,
+    );
+    Ok(query.fetch_all(db).await?)
+}
+
+/// The nearest above and below it, for each day and currency, so that a busy day costs no more than a quiet one.
+async fn near_total(db: &mut Connection, span: Range<DateTime>, total: (Figure<'_>, i64)) -> Result<Vec<Candidate>> {
+    let query = sqlx::query!(
+        r#"with recursive seen (day, code) as (
+               select generate_series(date_bin('1 day', $1::timestamptz, 'epoch'), $2, '24 hours'), ''
+               union all
+               select day, currency from seen, lateral (
+                   select currency from sagadesk.orders where date_bin('1 day', placed_at, 'epoch') = day and currency > code
+                   order by currency limit 1) next)
+           select day as "day!", code as "currency!: Currency" from seen where code <> ''"#,
+        span.start,
+        span.end,
+    );
+    let ((figure, asked), mut shelves) = (total, query.fetch_all(&mut *db).await?);
+    shelves.retain(|shelf| figure.check_currency(shelf.currency).is_ok());
+    let query = sqlx::query_as!(
+        Candidate,
+        r#"with placed as not materialized (
+               select id, placed_at, amount, currency, date_bin('1 day', placed_at, 'epoch') as day from sagadesk.orders
+               where placed_at >= $1 and placed_at < $2)
+           select id as "id!: _", placed_at as "placed_at!", amount, currency as "currency: _"
+           from unnest($3::timestamptz[], $4::text[], $5::bigint[]) as shelf (own_day, code, asked), lateral (
+               (select * from placed where day = own_day and currency = code and amount > asked
+                                       and amount <= asked + asked / 10 + 2 order by amount, placed_at limit $6)
+               union all
+               (select * from placed where day = own_day and currency = code and amount <= asked
+                                       and amount >= asked - asked / 10 - 1 order by amount desc, placed_at desc limit $6)) near"#,
+        span.start,
+        span.end,
+        column(&shelves, |shelf| shelf.day) as _,
+        column(&shelves, |shelf| shelf.currency) as _,
+        column(&shelves, |shelf| asked / minor_unit(shelf.currency)) as _,
+        MOST_HITS as i64,
+    );
+    Ok(query.fetch_all(db).await?)
 }
 
 fn total(typed: &str) -> Result<(Figure<'_>, i64)> {

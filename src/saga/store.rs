@@ -256,17 +256,27 @@ pub async fn due(db: &mut Connection, now: DateTime, most: i64) -> Result<Vec<Sa
 pub async fn list(db: &mut Connection, filter: &Filter, zone: &Zone, one_per_order: bool) -> Result<Page<SagaId>> {
     let (from, to) = filter.period(zone)?;
     let ids = sqlx::query_scalar!(
-        r#"select id as "id: SagaId" from sagadesk.sagas
-           where ($1::text is null or state = $1) and ($2::text is null or order_id = $2)
-             and ($3::text is null or name = $3) and not is_ledger and ($4::uuid is null or id < $4)
-             and ($5::uuid is null or id >= $5) and ($6::uuid is null or id < $6)
-             and (not $7 or not exists (
-                 select from sagadesk.sagas newer
-                 where newer.order_id = sagas.order_id and newer.state = sagas.state and newer.id > sagas.id
-                   and not newer.is_ledger))
-             and ($9::text is null or at_step = $9 and state in ('running', 'waiting', 'compensating', 'needs_attention'))
-             and (not $10 or (select bool_or(state = 'open') from sagadesk.dead_letters where order_id = sagas.order_id) is not true)
-           order by id desc limit $8"#,
+        r#"with matching as not materialized (
+               select id, state from sagadesk.sagas
+               where ($1::text is null or state = $1) and ($2::text is null or order_id = $2)
+                 and ($3::text is null or name = $3) and not is_ledger and ($4::uuid is null or id < $4)
+                 and ($5::uuid is null or id >= $5) and ($6::uuid is null or id < $6)
+                 and (not $7 or not exists (
+                     select from sagadesk.sagas newer
+                     where newer.order_id = sagas.order_id and newer.state = sagas.state and newer.id > sagas.id
+                       and not newer.is_ledger))
+                 and ($9::text is null or at_step = $9)
+                 and (not $10 or (select bool_or(state = 'open') from sagadesk.dead_letters
+                                  where order_id = sagas.order_id) is not true))
+           select id as "id!: SagaId" from (
+               (select id from matching where $9::text is null order by id desc limit $8)
+               union all
+               -- State by state along their index. By id alone, the last page would read all that has finished.
+               select id from unnest(array['running', 'waiting', 'compensating', 'needs_attention']) unfinished, lateral (
+                   select id from matching
+                   where $9::text is not null and state = any(array[unfinished]) and coalesce($1, unfinished) = unfinished
+                   order by state desc, id desc limit $8) own
+           ) found order by id desc limit $8"#,
         listing::one_of("state", &filter.state, SagaState::ALL)? as _,
         filter.order_id()? as _,
         listing::text("saga", &filter.saga)?,

@@ -3,7 +3,7 @@
 use super::Empty;
 use crate::address::{Here, here};
 use crate::live::Live;
-use crate::loading::{Answer, Content, Seen, draw, follow};
+use crate::loading::{Answer, Content, draw, follow};
 use leptos::prelude::*;
 use sagadesk_core::listing::{Filter, Page};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
@@ -44,10 +44,7 @@ where
     Reading: Future<Output = Answer<Page<R>>> + Send + 'static,
 {
     let address = expect_context::<Here>().address;
-    let read_rows = move |filter| async move {
-        let Seen { now, result } = read(filter).await?;
-        Ok(Seen { now, result: result.map(|page| Rows { page, is_outdated: false }) })
-    };
+    let read_rows = move |filter| async move { Ok(read(filter).await?.map(|page| Rows { page, is_outdated: false })) };
     draw(follow(move || address.read().filter(), read_rows), |Rows { page, is_outdated }| {
         let actions = expect_context::<Live>().actions;
         let show_latest = move |_| actions.update(|count| *count += 1);

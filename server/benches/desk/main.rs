@@ -4,6 +4,7 @@
 #![allow(clippy::unwrap_used, reason = "a benchmark fails by panicking")]
 
 mod brokers;
+mod chores;
 mod engine;
 #[path = "../../tests/desk/harness/mod.rs"]
 #[expect(dead_code, unused_imports, reason = "the harness serves the tests too")]
@@ -30,6 +31,7 @@ async fn main() {
         ("brokers", brokers::time_all().boxed_local()),
         ("reconcile", reconcile::time_all().boxed_local()),
         ("sources", sources::time_all().boxed_local()),
+        ("chores", chores::time_all().boxed_local()),
     ];
     let (names, only) = (parts.each_ref().map(|(name, _)| *name), std::env::var("ONLY").ok());
     assert!(only.as_deref().is_none_or(|only| names.contains(&only)), "ONLY is one of {names:?}");

@@ -7,6 +7,7 @@ use crate::race::RACE_SAGAS;
 use std::time::{Duration, Instant};
 
 const SAMPLES: usize = 100;
+const LONGEST_SAMPLING: Duration = Duration::from_secs(10);
 const SMALL: usize = 10_000;
 
 pub async fn time_all() {
@@ -61,8 +62,8 @@ async fn time_paths(desk: &Client, all: Vec<Vec<String>>) -> Vec<f64> {
 }
 
 pub async fn percentile_95(desk: &Client, paths: Vec<String>) -> f64 {
-    let mut times = Vec::new();
-    for path in paths {
+    let (mut times, deadline) = (Vec::new(), Instant::now() + LONGEST_SAMPLING);
+    for path in paths.into_iter().take_while(|_| Instant::now() < deadline) {
         let began = Instant::now();
         let response = desk.request(reqwest::Method::GET, &path).send().await.unwrap();
         assert!(response.status().as_u16() < 400, "{path}: {}", response.status());

@@ -8,7 +8,7 @@ const OTHER_KINDS_ROWS: i64 = 200_000;
 const QUIET: Duration = Duration::from_secs(20);
 
 /// Three sent messages for each order, and a hundred that have failed, with the indexes that `attach` advises.
-const OUTBOX: &str = "
+pub const OUTBOX: &str = "
     create table outbox (id bigserial primary key, event_id uuid default gen_random_uuid(), kind text, body jsonb,
                          status text default 'NEW', made timestamptz default now());
     insert into outbox (kind, body, status, made)

@@ -65,6 +65,9 @@ async fn a_caller_with_no_id_is_found_by_day_rough_amount_and_card() {
     };
     assert_eq!(found("total=50").await, "yen near far");
     assert_eq!(found("total=€50,00").await, "near far");
+    assert_eq!(found("total=€55").await, "far near");
+    assert_eq!(found("total=€90").await, "dear");
+    assert_eq!(found("total=€89.99").await, "");
     assert_eq!(found("total=50&card=•••• 4242").await, "near");
     assert_eq!(found("card=4242").await, "near dear");
     assert!(desk.list("/search?day=2020-01-01&total=50").await.is_empty());

@@ -44,6 +44,34 @@ async fn dead_letters_group_by_their_error_without_its_particulars_and_keep_thei
 }
 
 #[tokio::test(flavor = "multi_thread")]
+async fn dead_letters_are_filtered_by_route_or_service_whether_open_or_archived() {
+    let (world, desk) = World::with_steps(&[step("pack", ""), step("ship", "")]).await;
+    for (path, order, status) in [("/pack", "A-0", 404), ("/ship", "A-1", 404), ("/ship", "A-2", 400)] {
+        world.service.on_order(path, order, [Answer::status(status)]);
+    }
+    desk.start_many(0..3).await;
+    desk.until_count("needs_attention", 3).await;
+    let orders = async |query: String| {
+        let letters = desk.list(&format!("/dead-letters?{query}")).await;
+        let mut orders = Vec::from_iter(letters.iter().map(|letter| letter["order_id"].as_str().unwrap()));
+        orders.sort();
+        orders.join(" ")
+    };
+    let shipping = desk.list("/dead-letters?order_id=A-1").await.remove(0);
+    let [route, service] = ["route", "service"].map(|name| shipping[name].as_str().unwrap());
+    assert_eq!(orders(format!("route={route}")).await, "A-1 A-2");
+    assert!(orders(format!("service={service}")).await.ends_with("A-1 A-2"));
+    assert_eq!(orders(format!("route={route}&service=none")).await, "");
+
+    for order in ["A-0", "A-1"] {
+        let letter = desk.only(&format!("/dead-letters?order_id={order}")).await;
+        desk.act(&format!("/dead-letters/{letter}/archive")).await.ok();
+    }
+    assert_eq!(orders(format!("route={route}")).await, "A-2");
+    assert_eq!(orders(format!("route={route}&state=archived")).await, "A-1");
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn a_paused_destination_gets_no_call_even_after_a_restart_and_loses_nothing() {
     let config = [step("a", ""), step("b", "")].concat();
     let (world, desk) = World::with_steps(std::slice::from_ref(&config)).await;

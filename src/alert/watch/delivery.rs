@@ -26,7 +26,7 @@ struct Queue {
 
 /// Each is counted only as far as a rule or the weighing needs, so that a huge backlog does not slow the engine.
 async fn queues(db: &mut Connection, before: DateTime, rule: &Rule) -> Result<Vec<Queue>> {
-    let routes = Vec::from_iter(crate::outbox::store::heads(db).await?.into_iter().map(|head| head.route));
+    let routes = crate::outbox::store::routes(db).await?;
     let query = sqlx::query_as!(
         Queue,
         r#"select route, service, type as message_type, messages as "messages!", since as "since!",

@@ -14,7 +14,7 @@ pub const VIEWS: &[(&str, &str, &str)] = &[
     ("Search by order id", "/search?q={}", ORDER),
     ("Search by email", "/search?q={}", "select email from sagadesk.orders"),
     ("Search by payment reference", "/search?q={}", "select reference from sagadesk.payments"),
-    ("Search by the end of an id", "/search?q={}", "select right(id, 3) from sagadesk.orders"),
+    ("Search by the end of an id", "/search?q={}", "select right(id, 2) from sagadesk.orders"),
     (
         "Search by day and total",
         "/search?{}",
@@ -27,6 +27,9 @@ pub const VIEWS: &[(&str, &str, &str)] = &[
     ("Orders owed money", "/orders?money=owed", ""),
     ("Sagas, at any depth", "/sagas?after={}", SAGA),
     ("Sagas by a name that none has", "/sagas?saga=none{}", SAGA),
+    ("Sagas at a step, at any depth", "/sagas?step=ship&after={}", SAGA),
+    ("Sagas at a step that none is at", "/sagas?step=none{}", SAGA),
+    ("Stuck sagas with no dead letter", "/sagas?state=needs_attention&dead_letters=none&after={}", SAGA),
     ("Stuck sagas at a step, at any depth", "/sagas?state=needs_attention&step=last&after={}", SAGA),
     ("Outbox, at any depth", "/outbox?after={}", "select message_id::text from sagadesk.outbox"),
     ("Outbox by a state that none has", "/outbox?state=held&after={}", SAGA),
@@ -45,9 +48,9 @@ pub const VIEWS: &[(&str, &str, &str)] = &[
 pub async fn paths(world: &World, (_, path, draw): (&str, &str, &str), count: usize) -> Vec<String> {
     let mut keys = vec![String::new()];
     if let Some((_, table)) = draw.split_once(" from ") {
-        let share = format!(
-            "(select least(100, 2e4 * {count} / greatest(reltuples, 1)) from pg_class where oid = '{table}'::regclass)"
-        );
+        // It draws whole blocks, and so many that none is no likely outcome.
+        let share =
+            format!("(select least(100, 2e4 / greatest(relpages, 1)) from pg_class where oid = '{table}'::regclass)");
         let sample = format!("select * from ({draw} tablesample system ({share})) drawn (key) where key <> 'long-0'");
         let query = sqlx::AssertSqlSafe(format!("{sample} order by random() limit {count}"));
         keys = sqlx::query_scalar(query).fetch_all(&mut world.sql().await).await.unwrap();
