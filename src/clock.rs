@@ -3,9 +3,9 @@
 use crate::DateTime;
 use chrono::{SubsecRound, TimeDelta};
 use std::sync::{Mutex, PoisonError};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-const SLOWEST_READING: TimeDelta = TimeDelta::seconds(5);
+const SLOWEST_READING: Duration = Duration::from_secs(1);
 
 #[derive(Debug)]
 pub struct Clock(Mutex<Reading>);
@@ -35,13 +35,16 @@ impl Clock {
         ((reading.database_time + reading.taken.elapsed()).max(reading.floor) + reading.shift).trunc_subsecs(3)
     }
 
-    /// A reading that was slow to arrive would set the clock back, and put an effect before its cause.
-    pub(crate) fn sync(&self, database_time: DateTime) {
-        let mut reading = self.reading();
-        let own_time = reading.database_time + reading.taken.elapsed();
-        let was_set_back = own_time - database_time > SLOWEST_READING;
+    /// A reading is late by its time on the way, so it could set the clock back, and put an effect before its cause.
+    pub(crate) fn sync(&self, database_time: DateTime, asked: Instant) {
+        let (mut reading, taken) = (self.reading(), Instant::now());
+        if taken - asked > SLOWEST_READING {
+            return;
+        }
+        let own_time = reading.database_time + (taken - reading.taken);
+        let was_set_back = database_time + SLOWEST_READING < own_time;
         reading.floor = if was_set_back { database_time } else { own_time.max(reading.floor) };
-        (reading.database_time, reading.taken) = (database_time, Instant::now());
+        (reading.database_time, reading.taken) = (database_time, taken);
     }
 
     /// Runs the clock ahead of the database's or behind it. The demo makes its history this way.
@@ -68,9 +71,11 @@ mod tests {
     fn a_late_reading_does_not_set_it_back_but_a_corrected_database_does() {
         let noon = DateTime::UNIX_EPOCH + TimeDelta::hours(12);
         let clock = Clock::new(noon);
-        clock.sync(noon - TimeDelta::seconds(1));
-        assert!(clock.now() >= noon);
-        clock.sync(noon - TimeDelta::hours(1));
+        for late in [Duration::from_millis(100), Duration::from_secs(9)] {
+            clock.sync(noon - late, Instant::now() - late);
+            assert!(clock.now() >= noon);
+        }
+        clock.sync(noon - TimeDelta::hours(1), Instant::now());
         assert!(clock.now() < noon);
     }
 }

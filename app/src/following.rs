@@ -5,7 +5,7 @@ use crate::loading::{Content, Seen};
 use leptos::prelude::*;
 use leptos::server::codee;
 use std::any::Any;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 pub type Data = Arc<dyn AnyContent>;
 pub type Reading = std::pin::Pin<Box<dyn Future<Output = Seen<Data>> + Send>>;
@@ -58,8 +58,8 @@ pub fn decode<T: Content>(json: &str) -> Option<Seen<Data>> {
 #[derive(Clone)]
 enum First {
     Read(Seen<Data>),
-    /// As JSON, with the page that the server drew.
-    Sent(Arc<str>),
+    /// As JSON, with the page that the server drew. It is decoded when first needed.
+    Sent(Arc<(String, OnceLock<Option<Seen<Data>>>)>),
 }
 
 impl codee::Encoder<Self> for First {
@@ -86,7 +86,7 @@ impl codee::Decoder<Self> for First {
     type Encoded = str;
 
     fn decode(json: &str) -> serde_json::Result<Self> {
-        Ok(Self::Sent(json.into()))
+        Ok(Self::Sent(Arc::new((json.to_owned(), OnceLock::new()))))
     }
 }
 
@@ -151,7 +151,7 @@ impl Followed {
         let (first, later) = (self.first.get(), self.later.get());
         let first = match first? {
             First::Read(seen) => seen,
-            First::Sent(json) => (self.decode)(&json)?,
+            First::Sent(sent) => sent.1.get_or_init(|| (self.decode)(&sent.0)).clone()?,
         };
         let seen = later.filter(|later| first.now <= later.now).unwrap_or(first);
         #[cfg(feature = "hydrate")]

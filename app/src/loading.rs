@@ -97,7 +97,8 @@ where
         let reading = read(key.get_untracked());
         Box::pin(async move { flatten(reading.await).map(following::erase) })
     };
-    let followed = Followed::new(Box::new(move || key.track()), Arc::new(read), following::decode::<T>);
+    // Merely tracked, the key would be computed later, and that would count as a change.
+    let followed = Followed::new(Box::new(move || key.with(|_| ())), Arc::new(read), following::decode::<T>);
     move || following::restore(followed.get()?)
 }
 

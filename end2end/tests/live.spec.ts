@@ -28,6 +28,16 @@ test("a list holds new rows back until the reader asks, while its count moves", 
   await expect(page.locator("tbody tr").first()).toContainText("A new case");
 });
 
+test("a page does not read again what the server has just sent it", async ({ page, demo, expectedInConsole }) => {
+  expectedInConsole.push(/net::ERR_/);
+  const reads: string[] = [];
+  page.on("request", (request) => request.url().includes("/fn/") && reads.push(request.url()));
+  await page.route("**/live", (route) => route.abort());
+  await demo.signIn(page, "auditor", "/sagas");
+  await expect(page.getByText("The connection to the desk is lost")).toBeVisible();
+  expect(reads).toEqual([]);
+});
+
 test("a slow page shows that it is loading", async ({ page, demo }) => {
   await demo.signIn(page, "auditor");
   await live(page);

@@ -118,7 +118,7 @@ pub fn set_off(desk: &Desk, delivery: Delivery) {
 async fn deliver(desk: Desk, delivery: Delivery) {
     let Delivery { message, lease, until, errand, row, mut way } = delivery;
     if let Some((_, slot)) = &mut way
-        && !slot.await_turn().await
+        && !slot.await_turn(|| desk.is_stopping()).await
     {
         drop(way);
         // If this is lost, the lease ends and the message is in doubt, which is safe.

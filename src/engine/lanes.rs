@@ -186,14 +186,14 @@ impl Lane {
 }
 
 impl CallSlot {
-    /// False where the destination has slowed, failed or been paused meanwhile.
-    pub async fn await_turn(&mut self) -> bool {
+    /// False where the destination has slowed, failed or been paused meanwhile, or the desk is stopping.
+    pub async fn await_turn(&mut self, is_stopping: impl Fn() -> bool) -> bool {
         if self.must_wait {
             let turn = tokio::time::timeout(LONGEST_WAIT, self.lane.slots.clone().acquire_owned()).await;
             let Ok(Ok(permit)) = turn else { return false };
             self.permit = permit;
         }
-        !self.must_wait || self.lane.is_open()
+        !self.must_wait || self.lane.is_open() && !is_stopping()
     }
 
     /// After a call. A slot that was never used is just dropped.

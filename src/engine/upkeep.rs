@@ -4,7 +4,7 @@ use super::Desk;
 use super::settle::Job;
 use crate::config::Document;
 use crate::{Result, destination, saga};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use tokio::task::JoinSet;
 
 const GAP: Duration = Duration::from_millis(500);
@@ -12,7 +12,8 @@ const MOST_WOKEN_AT_ONCE: i64 = 500;
 
 pub async fn watch_database(desk: Desk) {
     loop {
-        desk.live.set_outage(desk.db.probe().await.map(|time| desk.clock.sync(time)).err());
+        let asked = Instant::now();
+        desk.live.set_outage(desk.db.probe().await.map(|time| desk.clock.sync(time, asked)).err());
         tokio::time::sleep(GAP).await;
     }
 }

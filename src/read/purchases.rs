@@ -13,7 +13,7 @@ use crate::{DateTime, Problem, Result};
 use chrono::{Days, NaiveDate};
 use std::ops::Range;
 
-const MOST_HITS: usize = 200;
+const MOST_HITS: usize = 50;
 /// Enough for every currency.
 const DECIMALS: u16 = 4;
 

@@ -22,11 +22,10 @@ pub async fn stuck_steps(desk: &Desk, caller: &Caller, filter: &Filter) -> Resul
 async fn all_types(desk: Desk, caller: Caller) -> Result<Vec<SagaType>> {
     let mut at = Snapshot::take(&desk, &caller, Permission::Read).await?;
     let rows = sqlx::query!(
-        r#"select name, at_step as "step!",
-                  count(distinct order_id) filter (where state <> 'needs_attention') as "under_way!",
-                  count(distinct order_id) filter (where state = 'needs_attention') as "stuck!"
-           from sagadesk.sagas
-           where state in ('running', 'waiting', 'compensating', 'needs_attention') and at_step is not null
+        r#"select name, at_step as "step!", count(*) filter (where not is_stuck) as "under_way!",
+                  count(*) filter (where is_stuck) as "stuck!"
+           from (select distinct order_id, name, at_step, state = 'needs_attention' as is_stuck from sagadesk.sagas
+                 where state in ('running', 'waiting', 'compensating', 'needs_attention') and at_step is not null) orders
            group by 1, 2"#
     );
     let config = desk.config.load_full();

@@ -255,6 +255,10 @@ pub async fn due(db: &mut Connection, now: DateTime, most: i64) -> Result<Vec<Sa
 /// Newest first. With `one_per_order`, an order's older sagas in the same state are left out.
 pub async fn list(db: &mut Connection, filter: &Filter, zone: &Zone, one_per_order: bool) -> Result<Page<SagaId>> {
     let (from, to) = filter.period(zone)?;
+    let (state, step) =
+        (listing::one_of("state", &filter.state, SagaState::ALL)?, listing::text("step", &filter.step)?);
+    let may_be_at_the_step =
+        |own: &SagaState| step.is_some() && !own.has_ended() && state.is_none_or(|state| state == *own);
     let ids = sqlx::query_scalar!(
         r#"with matching as not materialized (
                select id, state from sagadesk.sagas
@@ -269,15 +273,14 @@ pub async fn list(db: &mut Connection, filter: &Filter, zone: &Zone, one_per_ord
                  and (not $10 or (select bool_or(state = 'open') from sagadesk.dead_letters
                                   where order_id = sagas.order_id) is not true))
            select id as "id!: SagaId" from (
-               (select id from matching where $9::text is null order by id desc limit $8)
+               -- A false condition would not do: Postgres may still start parallel workers for it.
+               (select id from matching order by id desc limit case when $9::text is null then $8::bigint else 0 end)
                union all
                -- State by state along their index. By id alone, the last page would read all that has finished.
-               select id from unnest(array['running', 'waiting', 'compensating', 'needs_attention']) unfinished, lateral (
-                   select id from matching
-                   where $9::text is not null and state = any(array[unfinished]) and coalesce($1, unfinished) = unfinished
-                   order by state desc, id desc limit $8) own
+               select id from unnest($11::text[]) unfinished, lateral (
+                   select id from matching where state = any(array[unfinished]) order by state desc, id desc limit $8) own
            ) found order by id desc limit $8"#,
-        listing::one_of("state", &filter.state, SagaState::ALL)? as _,
+        state as _,
         filter.order_id()? as _,
         listing::text("saga", &filter.saga)?,
         filter.after::<SagaId>()? as _,
@@ -285,8 +288,9 @@ pub async fn list(db: &mut Connection, filter: &Filter, zone: &Zone, one_per_ord
         to.map(SagaId::first_at) as _,
         one_per_order,
         filter.rows()?,
-        listing::text("step", &filter.step)?,
+        step,
         listing::one_of("dead_letters", &filter.dead_letters, &["none"])?.is_some(),
+        Vec::from_iter(SagaState::ALL.iter().copied().filter(may_be_at_the_step)) as _,
     )
     .fetch_all(db)
     .await?;

@@ -7,7 +7,7 @@ use sagadesk_core::config::Document;
 use sagadesk_core::engine::Desk;
 use std::net::SocketAddr;
 use std::time::Duration;
-use tokio::net::TcpListener;
+use tokio::net::{TcpListener, TcpSocket};
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
 /// For requests under way at shutdown.
@@ -41,8 +41,7 @@ pub struct Server {
 
 impl Server {
     pub async fn bind(options: &Options) -> Result<Self> {
-        let listener = TcpListener::bind(options.listen).await;
-        let listener = listener
+        let listener = listen(options.listen)
             .with_context(|| format!("cannot listen on {}; choose another address with --listen", options.listen))?;
         let signals = [signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?];
         let front = Front { public_origin: options.public_origin(), trusted_proxies: options.trusted_proxy.clone() };
@@ -66,4 +65,12 @@ impl Server {
         desk.close().await;
         Ok(())
     }
+}
+
+/// With the usual backlog, most of a burst of new connections would wait a second or more to try again.
+fn listen(address: SocketAddr) -> std::io::Result<TcpListener> {
+    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    socket.set_reuseaddr(true)?;
+    socket.bind(address)?;
+    socket.listen(4096)
 }

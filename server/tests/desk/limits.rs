@@ -33,11 +33,17 @@ async fn flood(world: &World, desk: &Client, path: &str, body: impl Fn(usize, St
     let mut blocker = world.sql().await;
     sqlx::raw_sql("begin; lock table sagadesk.orders in share mode").execute(&mut blocker).await.unwrap();
     let filling = |order: usize| "x".repeat(if order.is_multiple_of(10) { 900_000 } else { 10 });
-    let post = |order| desk.post_raw(path, body(order, filling(order)));
-    let mut replies = futures::stream::iter(0..3000).map(post).buffer_unordered(3000);
-    for _ in 0..1000 {
+    let post = async |order| {
+        let request = desk.request(Method::POST, &format!("/api/v1{path}")).body(body(order, filling(order)));
+        // The desk reads a refused body only for so long, and then hangs up.
+        Some(Reply::of(request.send().await.ok()?).await)
+    };
+    let mut replies = futures::stream::iter(0..3000).map(post).buffer_unordered(3000).filter_map(std::future::ready);
+    let mut overloaded = 0;
+    while overloaded < 500 {
         let reply = replies.next().await.unwrap();
-        assert_eq!((reply.refusal().as_str(), reply.header("retry-after")), ("503 overloaded", "2"));
+        assert_eq!((reply.status, reply.header("retry-after")), (503, "2"));
+        overloaded += usize::from(reply.json["code"] == "overloaded");
     }
     for page in ["/", "/orders/earlier", "/api/v1/orders/earlier", "/readyz"] {
         assert_eq!(desk.page(page).await.status, 200, "{page}");

@@ -102,13 +102,13 @@ async fn in_a_crowd_a_sum_is_given_at_once_and_catches_up_and_shows_the_readers_
     desk.until(&desk.start("A-1").await, "needs_attention").await;
     let crowd = "with copies as (insert into sagadesk.messages (id, type, route, service, created_at, traceparent)
                      select gen_random_uuid(), type, route, service, created_at, ''
-                     from sagadesk.messages, generate_series(1, 10000)
+                     from sagadesk.messages, generate_series(1, 30000)
                      returning id)
         insert into sagadesk.dead_letters (message_id, state, cause, group_id, attempts, died_at, seen_at)
         select id, state, cause, group_id, attempts, died_at, seen_at from sagadesk.dead_letters, copies";
     world.run_sql(crowd).await;
     let group = format!("/dead-letter-groups/{}", desk.only("/dead-letter-groups").await);
-    assert_eq!(desk.get(&group).await["dead_letters"], 10_001);
+    assert_eq!(desk.get(&group).await["dead_letters"], 30_001);
     desk.post(&format!("{group}/claim"), json!({})).await.ok();
     assert!(desk.get(&group).await["owner"].is_string());
 
@@ -116,7 +116,7 @@ async fn in_a_crowd_a_sum_is_given_at_once_and_catches_up_and_shows_the_readers_
     let hold = "update sagadesk.dead_letters set state = 'archived' where order_id = 'A-1'; commit;
                 begin; lock sagadesk.group_owners";
     sqlx::raw_sql(hold).execute(&mut blocker).await.unwrap();
-    assert_eq!(desk.get(&group).await["dead_letters"], 10_001);
+    assert_eq!(desk.get(&group).await["dead_letters"], 30_001);
     drop(blocker);
-    desk.until_at(&group, "/dead_letters", 10_000).await;
+    desk.until_at(&group, "/dead_letters", 30_000).await;
 }

@@ -16,8 +16,9 @@ const KINDS: [(&str, &str, &str, usize); 4] = [
     ("dead", "paying", "needs_attention", 1),
     ("waiting", "stalled", "running", 10),
 ];
+/// Orders come last, since the others' copying reads that table.
 const TABLES: [&str; 8] =
-    ["timeline", "messages", "sagas", "orders", "payments", "outbox", "dead_letters", "timeline_details"];
+    ["timeline", "messages", "sagas", "payments", "outbox", "dead_letters", "timeline_details", "orders"];
 
 /// What differs between copies, by column. Times and UUIDs are moved as well.
 const VARIED: [(&str, &str); 9] = [

@@ -8,7 +8,7 @@ const SAGA: &str = "select id::text from sagadesk.sagas";
 /// Its name, its path, and a query that draws the values for `{}`.
 pub const VIEWS: &[(&str, &str, &str)] = &[
     ("Order", "/orders/{}", ORDER),
-    ("Message", "/messages/{}", "select id::text from sagadesk.messages"),
+    ("Message", "/messages/{}", "select case when order_id <> 'long-0' then id::text end from sagadesk.messages"),
     ("Case", "/cases/{}", "select id::text from sagadesk.cases"),
     ("Request", "/refunds/{}", "select id::text from sagadesk.requests"),
     ("Search by order id", "/search?q={}", ORDER),
