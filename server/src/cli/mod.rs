@@ -8,7 +8,7 @@ mod reconcile;
 pub(crate) mod serve;
 
 use anyhow::Result;
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, CommandFactory, Parser, Subcommand};
 use ipnet::IpNet;
 use sagadesk_core::access::Role;
 use sagadesk_core::config::Document;
@@ -93,6 +93,9 @@ enum Command {
     /// Manage API tokens
     #[command(subcommand)]
     Token(TokenCommand),
+    /// Print the script that completes these commands in a shell
+    #[command(after_help = "Example: source <(sagadesk completions bash)")]
+    Completions { shell: clap_complete::Shell },
 }
 
 #[derive(Subcommand)]
@@ -164,7 +167,14 @@ pub async fn run() -> Result<()> {
         Command::Reconcile(arguments) => reconcile::run(&options, arguments).await,
         Command::Attach(arguments) => attach::run(arguments).await,
         Command::Outbox => {
-            Ok(std::io::Write::write_all(&mut std::io::stdout(), sagadesk_sdk::outbox::SCHEMA.as_bytes())?)
+            print!("{}", sagadesk_sdk::outbox::SCHEMA);
+            Ok(())
+        }
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "sagadesk", &mut script);
+            print!("{}", String::from_utf8(script)?);
+            Ok(())
         }
         Command::Migrate => database::migrate(&options).await,
         Command::Backup { file } => backup::write(&options, &file).await,

@@ -94,3 +94,26 @@ fn each_guarantee_names_a_test_that_exists() {
         assert!(source.contains(&format!("async fn {test}(")), "{test}");
     }
 }
+
+#[test]
+fn each_command_has_an_example_and_a_row_in_the_manual() {
+    let (folder, page) = (tempfile::tempdir().unwrap(), read("docs/running.md"));
+    let printed = |words: &str| {
+        String::from_utf8(sagadesk(folder.path()).args(words.split_whitespace()).output().unwrap().stdout).unwrap()
+    };
+    let (mut paths, mut commands) = (vec![String::new()], Vec::new());
+    while let Some(path) = paths.pop() {
+        let help = printed(&format!("{path} --help"));
+        if let Some((_, list)) = help.split_once("Commands:\n") {
+            let names = list.lines().map_while(|line| line.split_whitespace().next());
+            paths.extend(names.filter(|name| *name != "help").map(|name| format!("{path} {name}")));
+        } else {
+            let command = format!("sagadesk{path}");
+            assert!(help.split_once("Example: ").is_some_and(|(_, example)| example.contains(&command)), "{command}");
+            assert!(page.contains(&format!("`{command}")), "{command}");
+            commands.push(command);
+        }
+    }
+    assert_eq!(commands.len(), page.matches("`sagadesk ").count());
+    assert!(printed("completions bash").contains("--trusted-proxy"));
+}
