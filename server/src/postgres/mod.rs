@@ -172,10 +172,10 @@ fn initialise(folder: &Path, programs: &Programs) -> Result<()> {
     fs::write(server.join("password"), &password)?;
     programs.hand_over(&server.join("password"))?;
     let (data, password_file) = (format!("--pgdata={home}/new"), format!("--pwfile={home}/password"));
-    programs.run(
-        "initdb",
-        &[&data, &password_file, "-U", USER, "--auth=scram-sha-256", "--encoding=UTF8", "--no-locale"],
-    )?;
+    // Nobody can listen in on its socket, and in a debug build SCRAM is so slow that a burst of connections times out.
+    let (by_socket, by_network) = ("--auth-local=password", "--auth-host=scram-sha-256");
+    programs
+        .run("initdb", &[&data, &password_file, "-U", USER, by_socket, by_network, "--encoding=UTF8", "--no-locale"])?;
     fs::remove_file(server.join("password"))?;
 
     let mut settings = File::options().append(true).open(server.join("new/postgresql.conf"))?;
