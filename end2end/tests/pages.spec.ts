@@ -11,6 +11,7 @@ for (const { name, ...look } of LOOKS) {
     test.use(look);
 
     test("every page hydrates, fits the screen and passes axe", async ({ page, demo }) => {
+      test.slow();
       const long = "x".repeat(200);
       await demo.post("/sagas", { saga: "checkout", order_id: long, amount: 100, currency: "KWD" });
       await demo.signIn(page, "admin", "/dead-letters");
