@@ -38,7 +38,7 @@ const OTHER_KINDS: [(&str, &str); 3] = [
 ];
 
 pub async fn time_all() {
-    let large = std::env::var("SOURCE_ROWS").map_or(5_000_000, |rows| rows.parse().expect("SOURCE_ROWS is a number"));
+    let large = crate::setting("SOURCE_ROWS", 5_000_000) as i64;
     println!(
         "\n| Source | Import, rows a second | Peak memory | A quiet poll's time at the source | New row to page, slowest |"
     );
