@@ -2,7 +2,7 @@
 
 use crate::harness::track::Track;
 use crate::harness::views::{VIEWS, in_api, paths};
-use crate::harness::{Client, World, history};
+use crate::harness::{Client, Instance, World, history};
 use crate::race::RACE_SAGAS;
 use std::time::{Duration, Instant};
 
@@ -14,10 +14,9 @@ pub async fn time_all() {
     let (track, large) = (Track::open().await, crate::setting("ORDERS", 10_000_000));
     let (mut columns, mut facts) = (Vec::new(), Vec::new());
     for orders in [SMALL, large] {
-        let (world, began) = (World::new().await, Instant::now());
-        let desk = history::build(&world, &track, orders).await;
+        let (world, desk) = with_history(&track, orders).await;
         let disk = world.count("select pg_database_size(current_database())").await >> 20;
-        facts.push(format!("{orders} orders: built in {:.0?}, {disk} MB", began.elapsed()));
+        facts.push(format!("{orders} orders take {disk} MB"));
         let mut pages = Vec::new();
         for view in VIEWS {
             pages.push(paths(&world, *view, SAMPLES).await);
@@ -30,8 +29,8 @@ pub async fn time_all() {
         });
 
         let mut rates = Vec::new();
-        for race in 0..3 {
-            rates.push(track.race(&desk, "checkout", &format!("R{race}"), RACE_SAGAS).await);
+        for _ in 0..3 {
+            rates.push(race(&track, &desk).await);
         }
         facts.push(format!("{rates:?} sagas a second beside them, and a peak of {} MB", desk.megabytes("VmHWM")));
         if orders == large {
@@ -39,8 +38,8 @@ pub async fn time_all() {
             let reader = Client::new(&desk.url, &desk.token);
             let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
             let timing = std::thread::spawn(move || runtime.block_on(time_paths(&reader, pages)));
-            for race in (0..).take_while(|_| !timing.is_finished()) {
-                track.race(&desk, "checkout", &format!("F{race}"), RACE_SAGAS).await;
+            while !timing.is_finished() {
+                race(&track, &desk).await;
             }
             columns.push(timing.join().unwrap());
         }
@@ -51,6 +50,25 @@ pub async fn time_all() {
         println!("| {name} |{}", String::from_iter(columns.iter().map(|times| format!(" {:.1} |", times[row]))));
     }
     facts.iter().for_each(|fact| println!("- {fact}"));
+}
+
+/// With `HISTORY`, the large one is kept in that folder, and the next run finds it there.
+async fn with_history(track: &Track, orders: usize) -> (World, Instance) {
+    let folder = tempfile::tempdir().unwrap();
+    let mut is_built = false;
+    if let Some(kept) = std::env::var_os("HISTORY").filter(|_| orders != SMALL) {
+        let kept = std::path::absolute(kept).unwrap().join(orders.to_string());
+        is_built = kept.exists();
+        std::fs::create_dir_all(&kept).unwrap();
+        std::os::unix::fs::symlink(kept, folder.path().join("postgres")).unwrap();
+    }
+    let world = World::in_folder(folder).await;
+    let desk = if is_built { world.serve(&track.config()) } else { history::build(&world, track, orders).await };
+    (world, desk)
+}
+
+async fn race(track: &Track, desk: &Client) -> u64 {
+    track.race(desk, "checkout", &format!("R{}", chrono::Utc::now().timestamp()), RACE_SAGAS).await
 }
 
 async fn time_paths(desk: &Client, all: Vec<Vec<String>>) -> Vec<f64> {

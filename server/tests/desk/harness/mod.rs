@@ -28,7 +28,7 @@ pub use wire::Wire;
 
 use sagadesk::postgres::PrivatePostgres;
 use sqlx::{ConnectOptions, PgConnection};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 /// Quick pacing for steps whose failures a test waits out.
 pub const QUICK: &str = "attempts = 3\nbackoff = \"20ms\"\n";
@@ -39,14 +39,16 @@ pub const ALERT_SOON: &str =
 
 /// Gives the first `Some`, or fails after a time that only a fault would take.
 pub async fn eventually<T>(what: &str, mut look: impl AsyncFnMut() -> Option<T>) -> T {
-    let began = Instant::now();
-    loop {
-        if let Some(found) = look().await {
-            return found;
+    let looking = async {
+        loop {
+            match look().await {
+                Some(found) => return found,
+                None => tokio::time::sleep(Duration::from_millis(20)).await,
+            }
         }
-        assert!(began.elapsed() < Duration::from_secs(60), "gave up waiting until {what}");
-        tokio::time::sleep(Duration::from_millis(20)).await;
-    }
+    };
+    let found = tokio::time::timeout(Duration::from_secs(60), looking).await;
+    found.unwrap_or_else(|_| panic!("gave up waiting until {what}"))
 }
 
 /// `scripts/chaos` runs at full size what the usual tests run small.

@@ -44,8 +44,11 @@ impl RabbitMq {
         let mut command = Command::new(format!("{ROOT}/server/tests/brokers/rabbitmq"));
         command.args(self.ports.map(|port| port.to_string())).current_dir(self.folder.path()).stdin(Stdio::piped());
         let (process, url) = (self.process.insert(command.spawn().unwrap()), format!("{}%2f", self.url));
+        let port = self.ports[0];
         let connection = eventually("RabbitMQ answers", async || {
             assert_eq!(process.try_wait().unwrap(), None, "RabbitMQ has ended");
+            // lapin can miss a refusal that comes at once, and then waits for ever.
+            tokio::net::TcpStream::connect(("127.0.0.1", port)).await.ok()?;
             Connection::connect(&url, Default::default()).await.ok()
         })
         .await;
