@@ -2,7 +2,7 @@
 
 use crate::DateTime;
 use chrono::{SubsecRound, TimeDelta};
-use std::sync::{Mutex, PoisonError};
+use parking_lot::Mutex;
 use std::time::{Duration, Instant};
 
 const SLOWEST_READING: Duration = Duration::from_secs(1);
@@ -58,8 +58,8 @@ impl Clock {
         self.reading().shift += gap.max(TimeDelta::zero());
     }
 
-    fn reading(&self) -> std::sync::MutexGuard<'_, Reading> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    fn reading(&self) -> parking_lot::MutexGuard<'_, Reading> {
+        self.0.lock()
     }
 }
 

@@ -104,7 +104,7 @@ fn times_cursors_and_ids() {
         trace,
     ];
     feed_text(&seeds, 1, |text| {
-        source::times::parse(text, chrono_tz::Europe::Berlin);
+        time::spellings::parse(text, chrono_tz::Europe::Berlin);
         let filter = Filter::from_keys(|_| Some(text.to_owned()));
         let _ = (filter.period(&Zone::utc()), filter.after::<TimeAnd<OrderId>>(), filter.limit());
         let _ = (OrderId::from_source(text), is_traceparent(text), Whence::of(text));

@@ -1,9 +1,8 @@
 //! The core of sagadesk.
 //!
-//! Each subject (`saga`, `outbox`, `payment`, ...) holds its types, its pure rules and its SQL. What spans
-//! subjects lives above them: `engine` for the background work, `action` for what people do, and `read` for
-//! what they look at, which it answers with the types in `view`. Without the `db` feature only the plain types
-//! remain, and they compile to wasm.
+//! Each subject (`saga`, `outbox`, `payment`, ...) holds its types, its pure rules and its SQL. What spans subjects
+//! lives in layers above them, which docs/architecture.md lists. Without the `db` feature only the plain types remain,
+//! and they compile to wasm.
 
 #[macro_use]
 mod serial_id;
@@ -11,7 +10,6 @@ mod serial_id;
 mod text_enum;
 
 pub mod access;
-pub mod action;
 pub mod alert;
 pub mod approval;
 pub mod audit;
@@ -37,6 +35,8 @@ pub mod view;
 pub mod words;
 
 #[cfg(feature = "db")]
+pub mod action;
+#[cfg(feature = "db")]
 pub mod broker;
 #[cfg(feature = "db")]
 pub mod clock;
@@ -44,6 +44,8 @@ pub mod clock;
 pub mod config;
 #[cfg(feature = "db")]
 pub mod db;
+#[cfg(feature = "db")]
+mod desk;
 #[cfg(feature = "db")]
 pub mod engine;
 #[cfg(feature = "db")]
@@ -53,15 +55,23 @@ pub mod export;
 #[cfg(all(test, feature = "db"))]
 mod fuzz;
 #[cfg(feature = "db")]
+mod payload;
+#[cfg(feature = "db")]
 pub mod read;
 #[cfg(feature = "db")]
 mod retention;
+#[cfg(feature = "db")]
+mod standing;
 #[cfg(feature = "db")]
 mod stripe;
 #[cfg(feature = "db")]
 mod telemetry;
 #[cfg(feature = "db")]
 mod template;
+#[cfg(feature = "db")]
+mod watch;
 
+#[cfg(feature = "db")]
+pub use desk::Desk;
 pub use problem::{Problem, Result};
 pub use time::DateTime;

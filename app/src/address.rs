@@ -3,7 +3,7 @@
 
 use leptos::prelude::*;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
-use sagadesk_core::action::Verb;
+use sagadesk_core::access::Verb;
 use sagadesk_core::listing::Filter;
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');

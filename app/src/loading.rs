@@ -48,9 +48,9 @@ pub fn flatten<T>(answer: Answer<T>) -> Seen<T> {
 /// Runs a read or an action of the core as whoever is signed in. The core checks the permission.
 #[cfg(feature = "ssr")]
 pub async fn answer<T, Reading: Future<Output = sagadesk_core::Result<T>>>(
-    read: impl FnOnce(sagadesk_core::engine::Desk, sagadesk_core::access::Caller) -> Reading,
+    read: impl FnOnce(sagadesk_core::Desk, sagadesk_core::access::Caller) -> Reading,
 ) -> Answer<T> {
-    let context = use_context::<sagadesk_core::engine::Desk>().zip(use_context::<crate::Visit>());
+    let context = use_context::<sagadesk_core::Desk>().zip(use_context::<crate::Visit>());
     let (desk, visit) = context.ok_or_else(|| Unanswered(Problem::internal("a server function has no caller")))?;
     let result = read(desk.clone(), visit.caller).await;
     Ok(Seen { now: desk.clock.now(), result })

@@ -2,9 +2,7 @@
 
 #![recursion_limit = "256"]
 
-mod api;
 pub mod cli;
-mod demo;
 pub mod postgres;
 mod web;
 

@@ -1,7 +1,6 @@
 //! Who let whom in. An admin can make a second person, so an approval tells when its two could be one.
 
-use super::{Caller, people};
-use crate::action::Verb;
+use super::{Caller, Verb, people};
 use crate::db::Connection;
 use crate::{DateTime, Result};
 use chrono::TimeDelta;

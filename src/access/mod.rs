@@ -10,6 +10,9 @@ pub(crate) mod password;
 pub(crate) mod people;
 #[cfg(feature = "db")]
 pub(crate) mod sso;
+mod verb;
+
+pub use verb::Verb;
 
 use crate::problem::{Code, Problem};
 use crate::time::Zone;

@@ -1,15 +1,15 @@
 //! What every action shares: the permission, the confirmation, the timeline entry and the audit record, in
 //! one transaction.
 
-use super::{Choices, Done, MOST_REASON_CHARACTERS, Offer, Request, Verb};
-use super::{approve, bulk, discard, erase, fit, pause, request_refund, tend_alert, tend_case, tend_group, tokens};
-use super::{archive, compensate, note, open_case, people, record, resolve_case, resolve_saga, retry, reveal};
-use crate::access::Caller;
+use super::{
+    Request, approve, archive, bulk, compensate, discard, erase, fit, note, open_case, pause, people, record,
+    request_refund, resolve_case, resolve_saga, retry, reveal, tend_alert, tend_case, tend_group, tokens,
+};
+use crate::access::{Caller, Verb};
 use crate::audit::store::{self as audit, NewRecord};
 use crate::bulk::{BulkId, BulkVerb};
 use crate::case::CaseId;
 use crate::dead_letter::store::StoredDeadLetter;
-use crate::engine::Desk;
 use crate::engine::work::{Occasion, Work};
 use crate::message::{Envelope, MessageId};
 use crate::order::OrderId;
@@ -20,7 +20,8 @@ use crate::saga::rules::Input;
 use crate::saga::store::StoredSaga;
 use crate::timeline::Event;
 use crate::timeline::store::NewEntry;
-use crate::{Problem, Result};
+use crate::view::{Choices, Done, MOST_REASON_CHARACTERS, Offer};
+use crate::{Desk, Problem, Result};
 use std::collections::HashMap;
 
 pub(super) struct Act<'a> {

@@ -2,18 +2,19 @@
 
 use super::act::{Act, Acted, Place};
 use super::offer::effects;
-use super::{Offer, Verb, consequences, request_refund, resolve_case};
-use crate::access::Caller;
+use super::{consequences, request_refund, resolve_case};
 use crate::access::grants::{self, people_behind};
+use crate::access::{Caller, Verb};
 use crate::approval::store::{self as requests, Ruling, StoredRequest};
 use crate::approval::{Measure, RequestState};
 use crate::case::Resolution;
 use crate::db::Connection;
 use crate::engine::load::Loaded;
 use crate::problem::Code;
-use crate::read::evidence::Dossier;
 use crate::saga::rules::Input;
 use crate::saga::store::StoredSaga;
+use crate::standing::evidence::Dossier;
+use crate::view::Offer;
 use crate::{DateTime, Problem, Result, audit};
 
 pub fn offer(verb: Verb, request: &StoredRequest, dossier: &Dossier, caller: &Caller, now: DateTime) -> Offer {

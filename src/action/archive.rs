@@ -2,10 +2,11 @@
 
 use super::act::{Act, Acted, Place};
 use super::offer::effects;
-use super::{Offer, Verb};
 use crate::Problem;
+use crate::access::Verb;
 use crate::dead_letter::DeadLetterState;
 use crate::dead_letter::store::StoredDeadLetter;
+use crate::view::Offer;
 
 pub fn offer(verb: Verb, letter: &StoredDeadLetter) -> Offer {
     let effects = match (verb, letter.state) {

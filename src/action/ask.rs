@@ -1,6 +1,5 @@
 //! Turns what one person may not do alone into a request.
 
-use super::Done;
 use super::act::{Act, Acted, Place};
 use crate::approval::store::{self as requests, NewRequest};
 use crate::approval::{Measure, RequestState};
@@ -9,6 +8,7 @@ use crate::payment::PaymentKind;
 use crate::problem::Code;
 use crate::saga::rules::Input;
 use crate::saga::{Finding, Saga};
+use crate::view::Done;
 use crate::{Problem, Result};
 
 /// How the summary of an action that made a request begins.

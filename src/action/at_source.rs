@@ -4,15 +4,13 @@
 use super::act::{Act, Acted, Place};
 use super::fit::{self, Retried};
 use super::retry::require_open;
-use super::{Offer, Verb};
-use crate::config::{Config, RouteName};
+use crate::access::Verb;
+use crate::config::Config;
 use crate::db::Connection;
 use crate::dead_letter::DeadLetterState;
 use crate::dead_letter::store::StoredDeadLetter;
-use crate::engine::Desk;
-use crate::message::Envelope;
+use crate::message::{Envelope, RouteName};
 use crate::money::Totals;
-use crate::payment;
 use crate::personal::Personal;
 use crate::saga::SagaState;
 use crate::saga::store::StoredSaga;
@@ -20,7 +18,8 @@ use crate::source::Kind;
 use crate::source::progress::{self, Progress};
 use crate::source::rows::{self, Tracked};
 use crate::source::writes::{self, WriteAction, WriteState};
-use crate::{Problem, Result};
+use crate::view::Offer;
+use crate::{Desk, Problem, Result, payment};
 use std::sync::Arc;
 
 /// A source's row, and what decides whether it can be acted on.

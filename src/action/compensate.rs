@@ -1,9 +1,11 @@
 //! Cancels an order and undoes its saga's steps.
 
 use super::act::{Act, Acted, Place};
-use super::{Offer, Verb, consequences};
+use super::consequences;
+use crate::access::Verb;
 use crate::saga::rules::Input;
 use crate::saga::store::StoredSaga;
+use crate::view::Offer;
 use crate::{DateTime, Problem};
 
 pub fn offer(StoredSaga { saga, version, .. }: &StoredSaga, now: DateTime) -> Offer {

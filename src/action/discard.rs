@@ -1,11 +1,13 @@
 //! Gives up on a dead letter for good.
 
 use super::act::{Act, Acted, Place};
+use super::at_source;
 use super::offer::effects;
 use super::retry::require_open;
-use super::{Offer, Verb, at_source};
+use crate::access::Verb;
 use crate::dead_letter::DeadLetterState;
 use crate::dead_letter::store::StoredDeadLetter;
+use crate::view::Offer;
 
 /// For one that was on its way to a destination.
 pub fn offer(letter: &StoredDeadLetter) -> Offer {

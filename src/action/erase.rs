@@ -1,9 +1,10 @@
 //! Erases the personal data of an order's customer, in all their orders.
 
 use super::act::{Act, Acted, Place};
-use super::{Offer, Verb};
+use crate::access::Verb;
 use crate::order::{self, OrderId, erasure};
 use crate::saga::{self, Saga};
+use crate::view::Offer;
 use crate::{Problem, source, words};
 
 /// `orders` is how many the customer has, where that has been looked up.

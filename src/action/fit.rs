@@ -1,7 +1,6 @@
 //! Whether a retry still fits its order, which may have been cancelled or refunded since the message failed.
 
 use super::act::{Act, Acted};
-use super::{Choice, Choices, Offer};
 use crate::db::Connection;
 use crate::message::{Envelope, MessageId};
 use crate::money::Totals;
@@ -9,6 +8,7 @@ use crate::order::OrderId;
 use crate::payment::{self, Origin, Payment, PaymentKind, PaymentState};
 use crate::saga::Direction;
 use crate::saga::store::StoredSaga;
+use crate::view::{Choice, Choices, Offer};
 use crate::{DateTime, Problem, Result};
 use std::collections::HashMap;
 

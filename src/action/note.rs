@@ -2,8 +2,9 @@
 
 use super::act::{Act, Acted, Place};
 use super::offer::effects;
-use super::{Offer, Verb};
+use crate::access::Verb;
 use crate::order::{self, OrderId};
+use crate::view::Offer;
 
 pub fn offer(order: &OrderId) -> Offer {
     Offer::new(Verb::Note, order, "Add note", effects(["Adds a note to the timeline. It cannot be edited afterwards."]))

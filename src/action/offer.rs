@@ -1,8 +1,8 @@
 //! Building offers.
 
-use super::{Choice, Choices, Offer, TextField, Verb};
 use crate::Result;
-use crate::access::Caller;
+use crate::access::{Caller, Verb};
+use crate::view::{Choice, Choices, Offer, TextField};
 
 impl Offer {
     pub(super) fn new(

@@ -2,7 +2,7 @@
 
 use super::act::{Act, Acted, Place};
 use super::offer::effects;
-use super::{Done, Offer, Verb};
+use crate::access::Verb;
 use crate::case::CaseKind;
 use crate::case::store::{self as cases, Matter};
 use crate::order::{self, OrderId};
@@ -10,6 +10,7 @@ use crate::personal::Personal;
 use crate::problem::check_line;
 use crate::timeline::Event;
 use crate::timeline::store::NewEntry;
+use crate::view::{Done, Offer};
 use crate::{Problem, read, words};
 
 pub fn offer(order: &OrderId) -> Offer {
@@ -41,7 +42,7 @@ pub(super) async fn run(act: &mut Act<'_>) -> Acted {
     let done = act.note(Place::of_order(&matter.order_id, Some(case)), summary);
     if is_question {
         let seen = read::order(act.desk, &act.caller.masked(), matter.order_id.as_ref()).await?;
-        let context = seen.explanation.iter().filter(|sentence| *sentence != read::explanation::NOBODY);
+        let context = seen.explanation.iter().filter(|sentence| *sentence != crate::standing::explanation::NOBODY);
         let detail = Some(Personal::new(context.fold(seen.order.summary, |text, next| text + " " + next)));
         let (order_id, event) = (matter.order_id, Event::Context { case });
         act.work.enter(NewEntry { order_id, saga_id: None, message_id: None, event, detail });

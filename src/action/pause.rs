@@ -1,11 +1,11 @@
 //! Stops the calls to a destination, and lets them go on.
 
 use super::act::{Act, Acted, Place};
-use super::{Offer, Verb};
-use crate::Problem;
+use crate::access::Verb;
 use crate::config::Target;
 use crate::destination::store;
-use crate::engine::Desk;
+use crate::view::Offer;
+use crate::{Desk, Problem};
 
 pub fn offer(verb: Verb, target: &Target, is_paused: bool) -> Offer {
     let (address, is_read) = (&target.address, target.at_broker.as_ref().is_some_and(|own| own.outlet.is_none()));

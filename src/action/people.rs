@@ -3,10 +3,10 @@
 use super::act::{Act, Acted, Place};
 use super::offer::effects;
 use super::sign_in::link_path;
-use super::{Choice, Choices, Done, Offer, Verb};
 use crate::access::credentials::{self, NewCredential};
-use crate::access::{CredentialKind, Person, Role, grants, people};
+use crate::access::{CredentialKind, Person, Role, Verb, grants, people};
 use crate::time::Zone;
+use crate::view::{Choice, Choices, Done, Offer};
 use crate::{Problem, Result, words};
 
 pub(super) fn role_choices(field: &str, takes_several: bool, held: &[Role]) -> Choices {

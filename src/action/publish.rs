@@ -1,14 +1,17 @@
 //! Retries or compensates a flow's run or a chain, by publishing an event to the services whose code does the rest.
 
 use super::act::{Act, Acted, Place};
+use super::at_source;
 use super::fit::{self, Retried};
-use super::{Offer, Verb, at_source};
-use crate::config::{Config, FlowConfig, RouteName};
+use crate::access::Verb;
+use crate::config::{Config, FlowConfig};
+use crate::message::RouteName;
 use crate::money::Totals;
 use crate::personal::Personal;
 use crate::saga::rules::Input;
 use crate::saga::store::StoredSaga;
 use crate::saga::{Saga, SagaState};
+use crate::view::Offer;
 use crate::{Problem, Result, payment, words};
 use serde_json::{Value, json};
 use std::collections::BTreeSet;

@@ -1,15 +1,14 @@
 //! Starts a reconciliation. It goes on in the background, so unlike other actions it has no offer to confirm.
 
-use super::Verb;
-use crate::access::{Caller, Permission};
+use crate::access::{Caller, Permission, Verb};
 use crate::audit::store::{self as audit, NewRecord};
 use crate::engine::reconcile::{Material, OVERLAP};
-use crate::engine::{Desk, Picking, Upload};
+use crate::engine::{Picking, Upload};
 use crate::listing::Filter;
 use crate::reconciliation::store::{self, NewRun};
 use crate::reconciliation::{RunId, RunSource};
 use crate::statement::{Columns, Layout};
-use crate::{Problem, Result, read, words};
+use crate::{Desk, Problem, Result, read, words};
 
 /// What a person has asked for. An empty text is no text.
 #[derive(Default, serde::Deserialize, utoipa::ToSchema, utoipa::IntoParams)]

@@ -1,11 +1,13 @@
 //! Records what became of a message whose outcome the desk could not learn.
 
 use super::act::{Act, Acted, Place};
-use super::{Choice, Offer, Verb, consequences};
+use super::consequences;
+use crate::access::Verb;
 use crate::message::MessageId;
 use crate::saga::rules::Input;
 use crate::saga::store::StoredSaga;
 use crate::saga::{Finding, Saga};
+use crate::view::{Choice, Offer};
 use crate::{DateTime, Problem};
 
 pub fn offer(StoredSaga { saga, version, .. }: &StoredSaga, message: MessageId, now: DateTime) -> Offer {

@@ -1,11 +1,10 @@
 //! Asks for a refund of a charge, or for one made elsewhere to be recorded.
 
 use super::act::{Act, Acted, Place};
-use super::{Amount, AmountField, Offer, Verb, consequences};
-use crate::access::{Caller, Permission};
+use super::{Amount, consequences};
+use crate::access::{Caller, Permission, Verb};
 use crate::approval::{self, Measure, RequestState};
 use crate::config::Config;
-use crate::engine::Desk;
 use crate::engine::load::Loaded;
 use crate::message::MessageId;
 use crate::money::{MOST_MINOR_UNITS, Money};
@@ -13,7 +12,8 @@ use crate::payment::Payment;
 use crate::problem::check_line;
 use crate::saga::rules::{Input, Refusal};
 use crate::saga::{Direction, Ledger, Saga};
-use crate::{Problem, Result, order, stripe};
+use crate::view::{AmountField, Offer};
+use crate::{Desk, Problem, Result, order, stripe};
 
 /// Before any amount is given.
 pub fn offer(verb: Verb, saga: &Saga, charge: &Payment, config: &Config) -> Offer {

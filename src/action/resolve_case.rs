@@ -2,8 +2,8 @@
 
 use super::act::{Act, Acted, Place};
 use super::offer::effects;
-use super::{Choice, Offer, Verb, consequences, record};
-use crate::access::{Caller, Permission};
+use super::{consequences, record};
+use crate::access::{Caller, Permission, Verb};
 use crate::approval::Measure;
 use crate::case::store::{self as cases, StoredCase};
 use crate::case::{CaseId, CaseKind, Resolution};
@@ -14,6 +14,7 @@ use crate::saga::rules::Input;
 use crate::saga::{Finding, Saga};
 use crate::timeline::Event;
 use crate::timeline::store::NewEntry;
+use crate::view::{Choice, Offer};
 use crate::{DateTime, Problem, Result};
 
 const FINDINGS: [Finding; 3] = [Finding::Done, Finding::NotDone, Finding::NotNeeded];

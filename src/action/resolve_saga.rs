@@ -1,10 +1,12 @@
 //! Ends a saga by hand. Nothing more is sent for it.
 
 use super::act::{Act, Acted, Place};
-use super::{Choice, Offer, Verb, consequences};
+use super::consequences;
+use crate::access::Verb;
 use crate::saga::rules::Input;
 use crate::saga::store::StoredSaga;
 use crate::saga::{CallState, Debt};
+use crate::view::{Choice, Offer};
 use crate::{DateTime, words};
 
 const FULFILLED: &str = "fulfilled";

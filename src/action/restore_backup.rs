@@ -1,10 +1,8 @@
 //! Makes a restored database safe to run. It knows nothing of what the desk did after the backup was taken.
 
-use super::Verb;
-use crate::access::{Caller, credentials};
+use crate::access::{Caller, Verb, credentials};
 use crate::audit::store::{self as audit, NewRecord};
-use crate::engine::Desk;
-use crate::{Result, destination, outbox, words};
+use crate::{Desk, Result, destination, outbox, words};
 use std::collections::BTreeSet;
 
 /// Gives the summary that it put on the audit record.

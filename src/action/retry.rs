@@ -2,7 +2,8 @@
 
 use super::act::{Act, Acted, Place};
 use super::fit::Retried;
-use super::{Offer, Verb, at_broker, at_source, consequences};
+use super::{at_broker, at_source, consequences};
+use crate::access::Verb;
 use crate::approval::{self, Measure, RequestState};
 use crate::config::Config;
 use crate::dead_letter::DeadLetterState;
@@ -10,10 +11,11 @@ use crate::dead_letter::store::{self as dead_letters, StoredDeadLetter};
 use crate::engine::load::Loaded;
 use crate::message::{self, Envelope, MessageId};
 use crate::outbox::Queued;
-use crate::read::attached::Attachments;
 use crate::saga::rules::Input;
 use crate::saga::store::StoredSaga;
 use crate::saga::{CallState, Finding};
+use crate::standing::attached::Attachments;
+use crate::view::Offer;
 use crate::{DateTime, Problem, Result, words};
 
 pub fn offer_for_saga(stored: &StoredSaga, now: DateTime) -> Offer {

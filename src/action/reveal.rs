@@ -1,8 +1,9 @@
 //! Unmasks one order's personal data for one person. The audit record itself is the grant.
 
 use super::act::{Act, Acted, Place};
-use super::{Offer, Verb};
+use crate::access::Verb;
 use crate::order::{self, OrderId};
+use crate::view::Offer;
 use crate::words;
 use chrono::TimeDelta;
 

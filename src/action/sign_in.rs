@@ -1,13 +1,11 @@
 //! Getting in and out by password or by a one-time link. None of it needs a sign-in.
 
-use super::Verb;
 use crate::access::credentials::{self, Credential, NewCredential};
-use crate::access::{CredentialKind, Role, password, people};
+use crate::access::{CredentialKind, Role, Verb, password, people};
 use crate::audit::store::{self as audit, NewRecord};
 use crate::db::Connection;
-use crate::engine::Desk;
 use crate::problem::Code;
-use crate::{DateTime, Problem, Result};
+use crate::{DateTime, Desk, Problem, Result};
 
 pub(super) fn link_path(secret: &str) -> String {
     format!("/welcome/{secret}")

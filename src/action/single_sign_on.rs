@@ -1,14 +1,13 @@
 //! Signing in through the identity provider, which also adds the person and sets their roles.
 
-use super::{Verb, sign_in};
+use super::sign_in;
 use crate::access::sso::{Identity, IdentityProvider, refused};
-use crate::access::{CredentialKind, Person, credentials, people};
+use crate::access::{CredentialKind, Person, Verb, credentials, people};
 use crate::audit::store::{self as audit, NewRecord};
 use crate::config::Config;
 use crate::db::Connection;
-use crate::engine::Desk;
 use crate::problem::{Code, check_line};
-use crate::{DateTime, Problem, Result, words};
+use crate::{DateTime, Desk, Problem, Result, words};
 
 pub use crate::access::sso::Pending;
 

@@ -2,9 +2,10 @@
 
 use super::act::{Act, Acted, Place};
 use super::offer::effects;
-use super::{Choice, Done, Offer, Verb};
+use crate::access::Verb;
 use crate::alert::store::{self, StoredAlert};
 use crate::alert::{AlertKind, AlertState, Cause, Severity};
+use crate::view::{Choice, Done, Offer};
 use crate::{Problem, words};
 use chrono::TimeDelta;
 

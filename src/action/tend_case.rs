@@ -2,10 +2,11 @@
 
 use super::act::{Act, Acted, Place};
 use super::offer::effects;
-use super::{Offer, Verb};
+use crate::access::Verb;
 use crate::case::store::{self as cases, StoredCase};
 use crate::problem::check_line;
 use crate::saga::store::StoredSaga;
+use crate::view::Offer;
 use crate::{Problem, Result};
 
 pub fn offer(verb: Verb, case: &StoredCase, actor: &str) -> Offer {

@@ -2,10 +2,11 @@
 
 use super::act::{Act, Acted, Place};
 use super::offer::effects;
-use super::{Offer, Verb};
 use crate::Problem;
+use crate::access::Verb;
 use crate::dead_letter::groups;
 use crate::order::OrderId;
+use crate::view::Offer;
 
 pub fn offer(verb: Verb, group: &str, owner: Option<&str>, actor: &str) -> Offer {
     let (label, effects) = match (verb, owner) {

@@ -3,10 +3,10 @@
 use super::act::{Act, Acted, Place};
 use super::offer::effects;
 use super::people::role_choices;
-use super::{Done, Offer, Verb};
 use crate::Problem;
 use crate::access::credentials::{self, NewCredential};
-use crate::access::{CredentialKind, people};
+use crate::access::{CredentialKind, Verb, people};
+use crate::view::{Done, Offer};
 
 pub(super) async fn create(act: &mut Act<'_>) -> Acted {
     let effects =

@@ -6,8 +6,6 @@ pub(crate) mod notice;
 pub(crate) mod rules;
 #[cfg(feature = "db")]
 pub(crate) mod store;
-#[cfg(feature = "db")]
-pub(crate) mod watch;
 
 use crate::money::Totals;
 use crate::{DateTime, words};

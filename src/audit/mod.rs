@@ -4,7 +4,7 @@
 pub(crate) mod store;
 
 use crate::DateTime;
-use crate::action::Verb;
+use crate::access::Verb;
 use crate::order::OrderId;
 use crate::personal::Shown;
 use serde::{Deserialize, Serialize};

@@ -1,5 +1,5 @@
 use super::AuditRecord;
-use crate::action::Verb;
+use crate::access::Verb;
 use crate::db::{Connection, column};
 use crate::listing::{self, Filter, Page};
 use crate::order::OrderId;

@@ -85,7 +85,7 @@ pub fn of(parcel: &Parcel, found_in: &str) -> Failure {
         cause: if parcel.is_whole() { cause(parcel, !detail.is_empty()) } else { NOT_UTF8.to_owned() },
         detail: (!detail.is_empty()).then(|| shortened(&detail, MOST_DETAIL_CHARACTERS)),
         attempts: number("MT-Fault-RetryCount").map(|retries| retries + 1).or(number("x-death.count")).unwrap_or(1),
-        at: time.and_then(|time| crate::source::times::parse(time, chrono_tz::UTC)).or(parcel.sent_at()),
+        at: time.and_then(|time| crate::time::spellings::parse(time, chrono_tz::UTC)).or(parcel.sent_at()),
     }
 }
 

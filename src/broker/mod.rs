@@ -13,11 +13,10 @@ pub(crate) use parcel::{Header, NOT_UTF8, Parcel, Received, UNPARSED, digest};
 pub(crate) use rabbitmq::RabbitMq;
 pub(crate) use route::Whence;
 
-use crate::engine::locked;
 use futures::future::BoxFuture;
 use futures::stream::BoxStream;
+use parking_lot::Mutex;
 use std::collections::BTreeMap;
-use std::sync::Mutex;
 use std::time::Duration;
 
 const MOST_IN_A_BATCH: usize = 1000;
@@ -120,7 +119,7 @@ impl Broker {
 
     /// `Ok` once the broker has it durably.
     pub(crate) async fn publish(&self, outlet: &Outlet, parcel: Parcel, timeout: Duration) -> Result<(), Fault> {
-        locked(&self.outage).clone().map_or(Ok(()), Err)?;
+        self.outage.lock().clone().map_or(Ok(()), Err)?;
         let confirmed = async {
             match &self.client {
                 Client::RabbitMq(client) => client.publish(&self.group, outlet, parcel, timeout).await,
@@ -147,7 +146,7 @@ impl Broker {
         };
         let silence = |_| Err(Fault::Down(crate::destination::describe_timeout(2 * PROBE_TIMEOUT)));
         let outcome = tokio::time::timeout(2 * PROBE_TIMEOUT, probe).await.unwrap_or_else(silence);
-        *locked(&self.outage) = outcome.as_ref().err().map(|fault| Fault::Down(fault.to_string()));
+        *self.outage.lock() = outcome.as_ref().err().map(|fault| Fault::Down(fault.to_string()));
         outcome
     }
 

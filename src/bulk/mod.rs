@@ -3,8 +3,6 @@
 #[cfg(feature = "db")]
 pub(crate) mod course;
 #[cfg(feature = "db")]
-pub(crate) mod outcome;
-#[cfg(feature = "db")]
 pub(crate) mod selection;
 #[cfg(feature = "db")]
 pub(crate) mod store;
@@ -12,7 +10,7 @@ pub(crate) mod store;
 #[cfg(feature = "db")]
 pub use selection::Selection;
 
-use crate::action::Verb;
+use crate::access::Verb;
 
 serial_id!(BulkId, "bulk action");
 

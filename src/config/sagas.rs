@@ -42,7 +42,7 @@ pub fn read(
             let addresses = services.addresses(reader, None, &keys)?;
             let provider = definition.steps.last().and_then(|step| providers.get(step.provider()?));
             let pacing =
-                reader.pacing((&step.timeout, &step.attempts, &step.backoff), super::usual_pacing(provider))?;
+                reader.pacing((&step.timeout, &step.attempts, &step.backoff), super::routes::usual_pacing(provider))?;
             steps.insert(name, StepConfig { addresses, pacing });
         }
         let definition_id =

@@ -1,9 +1,8 @@
 //! `[customer_text]`, `[links.*]` and `[masking]`.
 
 use super::document::Reader;
-use super::{ConfigError, file};
+use super::{ConfigError, Sentence, file};
 use crate::personal::MaskingRules;
-use crate::read::customer_text::Sentence;
 use crate::template::Template;
 use std::collections::BTreeMap;
 use std::sync::Arc;

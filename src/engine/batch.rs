@@ -1,9 +1,8 @@
 //! Lets concurrent jobs share a commit. A batch is whatever arrived while the one before it ran, so an idle
 //! desk adds no wait.
 
-use super::Desk;
 use crate::problem::Code;
-use crate::{Problem, Result};
+use crate::{Desk, Problem, Result};
 use std::sync::OnceLock;
 use tokio::sync::{mpsc, oneshot};
 

@@ -1,9 +1,8 @@
 //! Finds who is behind a secret. Nothing is cached, so revoking takes effect at once; lookups share a query instead.
 
-use super::Desk;
 use super::batch::Job;
-use crate::Result;
 use crate::access::{Caller, CredentialKind, credentials};
+use crate::{Desk, Result};
 
 pub struct Lookup {
     kind: CredentialKind,

@@ -1,7 +1,6 @@
 //! Work that one instance does for all.
 
-use super::Desk;
-use crate::Result;
+use crate::{Desk, Result};
 use std::time::Duration;
 
 const LEASE_GAP: Duration = Duration::from_millis(750);

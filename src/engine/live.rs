@@ -1,9 +1,9 @@
 //! Hints that orders have changed, for open pages. A hint may be lost, so pages are also told to read again on a timer.
 
-use super::{Desk, locked};
-use crate::{Problem, Result};
+use crate::{Desk, Problem, Result};
+use parking_lot::Mutex;
 use std::collections::BTreeSet;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 use tokio::sync::{Notify, broadcast};
 
@@ -43,7 +43,7 @@ pub struct Live {
 }
 
 impl Live {
-    pub(super) fn new() -> Self {
+    pub(crate) fn new() -> Self {
         Self {
             instance: format!("{:016x}", rand::random::<u64>()),
             unannounced: Mutex::default(),
@@ -60,7 +60,7 @@ impl Live {
     }
 
     pub(crate) fn note(&self, orders: impl Iterator<Item = u32>) {
-        let mut unannounced = locked(&self.unannounced);
+        let mut unannounced = self.unannounced.lock();
         let room = (MOST_HINTS + 1).saturating_sub(unannounced.len());
         unannounced.extend(orders.collect::<BTreeSet<_>>().into_iter().take(room));
         self.has_news.notify_one();
@@ -81,22 +81,22 @@ impl Live {
     }
 
     pub(crate) fn generation(&self) -> Generation {
-        *locked(&self.generation)
+        *self.generation.lock()
     }
 
     pub(crate) fn note_action(&self) {
-        let generation = &mut *locked(&self.generation);
+        let generation = &mut *self.generation.lock();
         (generation.changes, generation.actions) = (generation.changes + 1, generation.actions + 1);
         self.note_lists();
     }
 
     /// Why the database cannot be used, while it cannot.
     pub fn outage(&self) -> Option<Problem> {
-        locked(&self.outage).clone()
+        self.outage.lock().clone()
     }
 
     pub(super) fn set_outage(&self, outage: Option<Problem>) {
-        if std::mem::replace(&mut *locked(&self.outage), outage.clone()) == outage {
+        if std::mem::replace(&mut *self.outage.lock(), outage.clone()) == outage {
             return;
         }
         match outage {
@@ -107,7 +107,7 @@ impl Live {
     }
 
     fn publish(&self, changes: &str) {
-        locked(&self.generation).changes += 1;
+        self.generation.lock().changes += 1;
         let _ = self.changes.send(changes.into());
         self.nudge_lists();
     }
@@ -118,7 +118,7 @@ pub async fn announce(desk: Desk) {
     let live = &desk.live;
     loop {
         live.has_news.notified().await;
-        let hints: Vec<_> = std::mem::take(&mut *locked(&live.unannounced)).iter().map(u32::to_string).collect();
+        let hints: Vec<_> = std::mem::take(&mut *live.unannounced.lock()).iter().map(u32::to_string).collect();
         let changes = if hints.len() > MOST_HINTS { "orders".to_owned() } else { hints.join(" ") };
         live.publish(&changes);
         let _ = tell_other_instances(&desk, format!("{}{changes}", live.instance)).await;

@@ -1,14 +1,12 @@
 //! Puts sagas together with their payments and their outbox rows, which the rules need to see.
 
-use super::Desk;
-use crate::Result;
 use crate::db::Connection;
 use crate::message::MessageId;
 use crate::order::OrderId;
 use crate::outbox::{self, Queued};
-use crate::payment;
 use crate::saga::SagaId;
 use crate::saga::store::{self, StoredSaga};
+use crate::{Desk, Result, payment};
 use std::collections::{BTreeMap, HashMap};
 
 #[derive(Default)]

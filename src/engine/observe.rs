@@ -1,15 +1,14 @@
 //! Brings what a provider says of a saga's payments to that saga.
 
-use super::Desk;
-use super::settle::Job;
+use super::delivery::settle::Job;
 use super::work::{Occasion, Work};
-use crate::Result;
 use crate::message::{self, MessageId};
 use crate::payment::Observation;
 use crate::saga::SagaId;
 use crate::saga::rules::{Input, Reception};
 use crate::timeline::store::NewEntry;
 use crate::timeline::{Bearing, Event};
+use crate::{Desk, Result};
 
 pub struct Sighting {
     pub saga: SagaId,

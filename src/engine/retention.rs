@@ -1,8 +1,7 @@
 //! Removes finished history in small batches, on one instance at a time, if the config asks for it.
 
-use super::Desk;
 use super::lease::while_leased;
-use crate::action::Verb;
+use crate::access::Verb;
 use crate::audit::store::{self as audit, NewRecord};
 use crate::config::Retention;
 use crate::db::Transaction;
@@ -10,7 +9,7 @@ use crate::order::OrderId;
 use crate::retention::leftovers;
 use crate::retention::orders::{self, Cutoff};
 use crate::saga::tally::Tally;
-use crate::{DateTime, Result, source, words};
+use crate::{DateTime, Desk, Result, source, words};
 use std::time::{Duration, Instant};
 
 const ACTOR: &str = "(retention)";

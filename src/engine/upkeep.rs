@@ -1,9 +1,8 @@
 //! What is done twice a second: the clock, sagas' deadlines, destinations' health, and changed secret files.
 
-use super::Desk;
-use super::settle::Job;
+use super::delivery::settle::Job;
 use crate::config::Document;
-use crate::{Result, destination, saga};
+use crate::{Desk, Result, destination, saga};
 use std::time::{Duration, Instant};
 use tokio::task::JoinSet;
 

@@ -3,9 +3,9 @@
 use super::{Field, Incoming, Mapping, ORIGIN, first_at, http, meaning};
 use crate::broker::{Broker, Parcel, digest};
 use crate::order::OrderId;
+use crate::payload::Fields;
 use crate::problem::Code;
 use crate::saga::contents::is_traceparent;
-use crate::source::payload::Fields;
 use crate::{DateTime, Problem, Result};
 use bytes::Bytes;
 use serde::Deserialize;
@@ -62,7 +62,7 @@ pub fn label(parcel: &Parcel, broker: &Broker, mapping: &Mapping) -> Label {
     Label {
         id: event.id.and_then(line),
         kind: event.kind.and_then(line).unwrap_or_else(|| "message".to_owned()),
-        sent_at: event.time.and_then(|time| crate::source::times::parse(&time, chrono_tz::UTC)),
+        sent_at: event.time.and_then(|time| crate::time::spellings::parse(&time, chrono_tz::UTC)),
         traceparent: event.traceparent.filter(|header| is_traceparent(header)),
         correlation_id: correlation_id.and_then(line),
         order_id: meaning::order_id(event.order_id, event.subject, mapping, &data).ok(),

@@ -2,8 +2,8 @@
 
 use super::{Field, Incoming, Mapping};
 use crate::message::Envelope;
+use crate::payload::Fields;
 use crate::problem::Code;
-use crate::source::payload::Fields;
 use crate::{Problem, Result};
 use base64::prelude::*;
 use bytes::Bytes;

@@ -7,13 +7,13 @@ use crate::message::{Envelope, MessageId};
 use crate::money::Money;
 use crate::order::OrderId;
 use crate::order::store::NewOrder;
+use crate::payload::Fields;
 use crate::personal::Personal;
 use crate::problem::check_line;
 use crate::saga::Definition;
 use crate::saga::contents::is_traceparent;
 use crate::source::meaning::minor_units;
-use crate::source::payload::Fields;
-use crate::source::times;
+use crate::time::spellings;
 use crate::timeline::{Moved, Reported};
 use crate::{DateTime, Problem, Result};
 use sha2::{Digest, Sha256};
@@ -130,7 +130,7 @@ pub(super) fn order_id(
 fn time(written: Option<String>, now: DateTime) -> Result<DateTime> {
     let Some(written) = written else { return Ok(now) };
     let wrong = || Problem::invalid("time", "`time` is not a time. Write it like 2027-01-31T09:30:00Z.");
-    times::parse(&written, chrono_tz::UTC).map(|at| at.min(now)).ok_or_else(wrong)
+    spellings::parse(&written, chrono_tz::UTC).map(|at| at.min(now)).ok_or_else(wrong)
 }
 
 /// A source is a URI, which may hold a secret and is too long for a timeline's lane.

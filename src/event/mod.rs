@@ -9,7 +9,7 @@ pub(crate) use chain::TYPE as CHAIN_TYPE;
 pub(crate) use meaning::{Heard, understand};
 
 use crate::money::Currency;
-use crate::source::payload::Fields;
+use crate::payload::Fields;
 use bytes::Bytes;
 use std::collections::BTreeMap;
 

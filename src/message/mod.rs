@@ -1,7 +1,12 @@
 //! A message: anything sent or received, with an id that stays the same across retries.
 
 #[cfg(feature = "db")]
+mod route_name;
+#[cfg(feature = "db")]
 pub(crate) mod store;
+
+#[cfg(feature = "db")]
+pub(crate) use route_name::RouteName;
 
 use crate::saga::SagaId;
 use serde::{Deserialize, Serialize};

@@ -30,7 +30,7 @@ impl Personal {
 
     /// Masking goes by field names, so an encoded payload is shown decoded.
     pub fn show_payload(&self, sight: Sight) -> Shown {
-        crate::source::payload::readable(&self.0).map_or_else(|| self.clone(), Self::new).show(sight)
+        crate::payload::readable(&self.0).map_or_else(|| self.clone(), Self::new).show(sight)
     }
 
     /// For a value that stands alone, and whose name may say that it is personal or secret.

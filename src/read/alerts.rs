@@ -1,12 +1,11 @@
 use super::Snapshot;
-use crate::access::{Caller, Permission};
-use crate::action::{Verb, tend_alert};
+use crate::access::{Caller, Permission, Verb};
+use crate::action::tend_alert;
 use crate::alert::store::{self, StoredAlert};
 use crate::alert::{AlertKind, AlertState};
-use crate::engine::Desk;
 use crate::listing::{Filter, Page};
 use crate::view::{AlertView, Alerting, ReceiverView};
-use crate::{DateTime, Result};
+use crate::{DateTime, Desk, Result};
 use std::time::Duration;
 
 /// Beyond the gap between checks.

@@ -1,16 +1,14 @@
 use super::Snapshot;
-use crate::access::{Caller, Permission};
-use crate::action::Verb;
+use crate::access::{Caller, Permission, Verb};
 use crate::action::bulk::steer;
 use crate::bulk::course::Course;
 use crate::bulk::store::{self, Item, StoredBulk};
 use crate::bulk::{BulkState, ItemState, Items};
-use crate::engine::Desk;
 use crate::listing::{self, Filter, Page};
 use crate::message::MessageId;
 use crate::personal::Sight;
 use crate::view::{BulkItem, BulkView};
-use crate::{Result, words};
+use crate::{Desk, Result, words};
 
 pub async fn bulk_actions(desk: &Desk, caller: &Caller, filter: &Filter) -> Result<Page<BulkView>> {
     let mut at = Snapshot::take(desk, caller, Permission::Read).await?;

@@ -1,15 +1,13 @@
 use super::timeline::Fold;
 use super::{Snapshot, narration};
-use crate::Result;
-use crate::access::{Caller, Permission};
-use crate::action::{self, Verb};
+use crate::access::{Caller, Permission, Verb};
 use crate::case::CaseState;
 use crate::case::store::{self, StoredCase};
-use crate::engine::Desk;
 use crate::engine::load::Loaded;
 use crate::listing::{Filter, Page};
 use crate::personal::Sight;
 use crate::view::{CaseDetail, CaseView};
+use crate::{Desk, Result, action};
 
 pub async fn cases(desk: &Desk, caller: &Caller, filter: &Filter) -> Result<Page<CaseView>> {
     let mut at = Snapshot::take(desk, caller, Permission::Read).await?;

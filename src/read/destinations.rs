@@ -1,14 +1,13 @@
 //! Each service's addresses: their rate, errors, latency and backlog.
 
 use super::Snapshot;
-use crate::access::{Caller, Permission};
-use crate::action::{Verb, pause};
+use crate::access::{Caller, Permission, Verb};
+use crate::action::pause;
 use crate::destination::{self, Traffic};
-use crate::engine::Desk;
 use crate::listing::{Filter, Page};
 use crate::outbox::store::{MOST_COUNTED, backlogs};
 use crate::view::DestinationView;
-use crate::{Problem, Result};
+use crate::{Desk, Problem, Result};
 use chrono::{DurationRound, TimeDelta};
 use std::collections::BTreeMap;
 

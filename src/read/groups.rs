@@ -3,14 +3,13 @@
 use super::Snapshot;
 use super::memo::Sharing;
 use super::timeline::Fold;
-use crate::access::{Caller, Permission};
-use crate::action::{Verb, tend_group};
+use crate::access::{Caller, Permission, Verb};
+use crate::action::tend_group;
 use crate::dead_letter::{Group, groups};
-use crate::engine::Desk;
 use crate::listing::{Filter, Page};
 use crate::order::OrderId;
 use crate::view::GroupDetail;
-use crate::{Problem, Result};
+use crate::{Desk, Problem, Result};
 
 pub async fn groups(desk: &Desk, caller: &Caller, filter: &Filter) -> Result<Page<Group>> {
     let sharing = if *filter == Filter::default() { Sharing::Sum } else { Sharing::ExactSum };

@@ -1,11 +1,12 @@
 //! Keeps a reading for all who ask for the same, until something changes.
 
-use crate::Result;
 use crate::access::{Caller, Permission};
-use crate::engine::{Desk, Generation, locked};
+use crate::engine::Generation;
+use crate::{Desk, Result};
+use parking_lot::Mutex;
 use std::collections::HashMap;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 /// In case a hint from another instance was lost.
@@ -85,7 +86,7 @@ impl<Key: Eq + std::hash::Hash, T: Clone + Send + Sync + 'static> Memo<Key, T> {
 
     fn shelf(&self, key: Key) -> Arc<Shelf<T>> {
         const MOST_SHELVES: usize = 32;
-        let mut shelves = locked(&self.0);
+        let mut shelves = self.0.lock();
         if shelves.len() >= MOST_SHELVES && !shelves.contains_key(&key) {
             shelves.retain(|_, shelf| Arc::strong_count(shelf) > 1);
         }
@@ -98,7 +99,7 @@ impl<Key: Eq + std::hash::Hash, T: Clone + Send + Sync + 'static> Memo<Key, T> {
 
 impl<T: Clone + Send + Sync + 'static> Shelf<T> {
     fn last(&self) -> Option<Arc<Reading<T>>> {
-        locked(&self.last).clone()
+        self.last.lock().clone()
     }
 
     async fn renew(&self, desk: &Desk, sharing: Sharing, read: impl Future<Output = Result<T>>) -> Result<T> {
@@ -108,7 +109,7 @@ impl<T: Clone + Send + Sync + 'static> Shelf<T> {
         let is_of_a_crowd = sharing != Sharing::List && took > QUICK && is_crowded(desk).await?;
         let reading =
             Reading { generation, at, took, is_of_a_crowd, is_being_renewed: false.into(), value: value.clone() };
-        *locked(&self.last) = Some(Arc::new(reading));
+        *self.last.lock() = Some(Arc::new(reading));
         Ok(value)
     }
 

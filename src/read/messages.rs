@@ -1,29 +1,26 @@
 //! One message, and the two lists of messages: the outbox and the dead letters.
 
-use super::attached::Attachments;
 use super::timeline::Fold;
 use super::{Snapshot, headers, sightings, steps};
-use crate::access::{Caller, Permission};
+use crate::access::{Caller, Permission, Verb};
 use crate::action::at_source::Subject;
-use crate::action::{self, Offer, Verb};
 use crate::broker::Parcel;
-use crate::config::RouteName;
 use crate::dead_letter::DeadLetterState;
 use crate::dead_letter::store::{self as dead_letters, StoredDeadLetter};
-use crate::engine::Desk;
 use crate::engine::load::Loaded;
 use crate::listing::{Filter, Page};
 use crate::message::store::{self as messages, Message};
-use crate::message::{Envelope, MessageId};
+use crate::message::{Envelope, MessageId, RouteName};
 use crate::money::Money;
-use crate::order::OrderId;
+use crate::order::{self, OrderId};
 use crate::outbox::Queued;
 use crate::personal::Sight;
 use crate::saga::store::StoredSaga;
 use crate::source::Kind;
 use crate::source::states::Delivery;
-use crate::view::{DeadLetter, MessageDetail, OutboxItem, Tone};
-use crate::{Problem, Result, order, words};
+use crate::standing::attached::Attachments;
+use crate::view::{DeadLetter, MessageDetail, Offer, OutboxItem, Tone};
+use crate::{Desk, Problem, Result, action, words};
 
 const MOST_ATTEMPTS_SHOWN: usize = 50;
 

@@ -3,10 +3,9 @@
 use super::Snapshot;
 use crate::access::{Caller, Permission};
 use crate::alert::{self, AlertKind};
-use crate::engine::Desk;
 use crate::money::Totals;
 use crate::view::{Period, SourceState};
-use crate::{DateTime, Result};
+use crate::{DateTime, Desk, Result};
 use prometheus::{GaugeVec, Opts, Registry, TextEncoder};
 
 struct Gauges(Registry);

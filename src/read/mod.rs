@@ -1,14 +1,10 @@
 //! What people look at. Each function checks its caller's permission and reads from one snapshot.
 
 mod alerts;
-pub(crate) mod attached;
-mod balance;
 mod bulk;
 mod cases;
-pub(crate) mod customer_text;
+mod customer_text;
 mod destinations;
-pub(crate) mod evidence;
-pub(crate) mod explanation;
 mod groups;
 mod headers;
 mod links;
@@ -29,11 +25,11 @@ mod sagas;
 mod search;
 pub mod shared;
 mod sightings;
-pub(crate) mod sources;
+mod sources;
 mod steps;
 mod timeline;
-mod verdict;
 
+pub use crate::standing::verdict::summary as verdict;
 pub use alerts::{alert, alerting, alerts};
 pub use bulk::{bulk_action, bulk_actions, bulk_items};
 pub use cases::{case, cases};
@@ -53,14 +49,12 @@ pub use search::search;
 pub(crate) use shared::Shared;
 pub use sources::{source, sources};
 pub use timeline::timeline;
-pub use verdict::summary as verdict;
 
 use crate::access::{Caller, Permission};
 use crate::db::Transaction;
-use crate::engine::Desk;
 use crate::order::OrderId;
 use crate::personal::Sight;
-use crate::{DateTime, Result};
+use crate::{DateTime, Desk, Result};
 
 struct Snapshot<'a> {
     desk: &'a Desk,

@@ -1,13 +1,9 @@
-use super::attached::{self, Attachments};
-use super::balance::Sums;
-use super::explanation::{Explainer, NOBODY, ON_CALL, Outlook};
 use super::timeline::History;
-use super::{Snapshot, cases, customer_text, links, sagas, verdict};
-use crate::access::{Caller, Permission};
-use crate::action::{Offer, Verb, request_refund};
+use super::{Snapshot, cases, customer_text, links, sagas};
+use crate::access::{Caller, Permission, Verb};
+use crate::action::{self, request_refund};
 use crate::approval::RequestState;
 use crate::config::Config;
-use crate::engine::Desk;
 use crate::engine::load::Loaded;
 use crate::listing::{self, Filter, Page};
 use crate::money::Money;
@@ -15,9 +11,13 @@ use crate::order::OrderId;
 use crate::order::store::{self, StoredOrder};
 use crate::personal::{Personal, Sight};
 use crate::source::Kind;
+use crate::standing::attached::{self, Attachments};
+use crate::standing::balance::Sums;
+use crate::standing::explanation::{Explainer, NOBODY, ON_CALL, Outlook};
+use crate::standing::verdict;
 use crate::timeline::Topic;
-use crate::view::{CustomerView, OrderDetail, OrderPage, OrderView};
-use crate::{Result, action, case, event, saga};
+use crate::view::{CustomerView, Offer, OrderDetail, OrderPage, OrderView};
+use crate::{Desk, Result, case, event, saga};
 
 pub async fn orders(desk: &Desk, caller: &Caller, filter: &Filter) -> Result<Page<OrderView>> {
     let mut at = Snapshot::take(desk, caller, Permission::Read).await?;

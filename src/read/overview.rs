@@ -1,15 +1,15 @@
 //! Is anything wrong, and where do I start?
 
+use super::Snapshot;
 use super::memo::Sharing;
-use super::{Snapshot, sources};
 use crate::access::{Caller, Permission};
 use crate::alert::AlertState;
-use crate::engine::Desk;
 use crate::listing::Filter;
-use crate::saga::{SagaState, tally};
+use crate::saga::{self, SagaState, tally};
 use crate::source::Kind;
+use crate::standing::sources;
 use crate::view::{Amounts, Bar, OpenCounts, OutboxBacklog, Overview, Period, ServiceHealth, Tone};
-use crate::{DateTime, Problem, Result, case, dead_letter, outbox, payment, saga, words};
+use crate::{DateTime, Desk, Problem, Result, case, dead_letter, outbox, payment, words};
 use chrono::{DurationRound, TimeDelta};
 use std::collections::BTreeMap;
 

@@ -3,13 +3,12 @@
 use super::Snapshot;
 use crate::access::{Caller, Permission};
 use crate::db::{Connection, column};
-use crate::engine::Desk;
 use crate::listing::{self, Filter, Page};
 use crate::money::Currency;
 use crate::money::figure::Figure;
 use crate::order::OrderId;
 use crate::view::{Hit, Matched, Sought};
-use crate::{DateTime, Problem, Result};
+use crate::{DateTime, Desk, Problem, Result};
 use chrono::{Days, NaiveDate};
 use std::ops::Range;
 

@@ -1,9 +1,8 @@
 use super::Snapshot;
 use crate::access::{Caller, Permission};
-use crate::engine::Desk;
 use crate::listing::{Filter, Page};
 use crate::reconciliation::{self, DifferenceView, ProviderView, Run, store};
-use crate::{Result, payment};
+use crate::{Desk, Result, payment};
 use std::collections::BTreeMap;
 
 pub async fn reconciliations(desk: &Desk, caller: &Caller, filter: &Filter) -> Result<Page<Run>> {

@@ -1,11 +1,10 @@
 //! The audit record, people and tokens.
 
 use super::Snapshot;
-use crate::Result;
 use crate::access::{Caller, Permission, Person, Token, credentials};
 use crate::audit::{AuditRecord, store};
-use crate::engine::Desk;
 use crate::listing::{Filter, Page};
+use crate::{Desk, Result};
 
 pub async fn audit(desk: &Desk, caller: &Caller, filter: &Filter) -> Result<Page<AuditRecord>> {
     store::list(&mut Snapshot::take(desk, caller, Permission::Read).await?.db, filter, &caller.zone).await

@@ -4,7 +4,6 @@ use super::Snapshot;
 use crate::access::{Caller, Permission};
 use crate::approval::{Evidence, RequestId};
 use crate::db::from_json;
-use crate::engine::Desk;
 use crate::export::{self, Cell, Tabular};
 use crate::listing::{Filter, Page, TimeAnd};
 use crate::message::MessageId;
@@ -13,7 +12,7 @@ use crate::order::OrderId;
 use crate::payment::{Origin, PaymentState};
 use crate::personal::{Personal, Sight};
 use crate::view::{Register, RegisterEntry};
-use crate::{DateTime, Problem, Result};
+use crate::{DateTime, Desk, Problem, Result};
 use chrono::Datelike;
 use futures::Stream;
 

@@ -1,18 +1,17 @@
 //! Requests, each beside its evidence.
 
 use super::Snapshot;
-use super::evidence::Dossier;
-use crate::access::{Caller, Permission};
-use crate::action::{Verb, approve};
+use crate::access::{Caller, Permission, Verb};
+use crate::action::approve;
 use crate::approval::store::{self, StoredRequest};
 use crate::approval::{Measure, RequestId, RequestState};
-use crate::engine::Desk;
 use crate::engine::load::Loaded;
 use crate::listing::{Filter, Page};
 use crate::order::OrderId;
 use crate::personal::Sight;
+use crate::standing::evidence::Dossier;
 use crate::view::{OtherRequest, RequestView};
-use crate::{Problem, Result};
+use crate::{Desk, Problem, Result};
 
 pub async fn requests(desk: &Desk, caller: &Caller, filter: &Filter) -> Result<Page<RequestView>> {
     let mut at = Snapshot::take(desk, caller, Permission::Read).await?;

@@ -1,8 +1,8 @@
 //! A flow's run in words: what has come, and what has not followed.
 
-use super::explanation::ON_CALL;
 use crate::DateTime;
 use crate::saga::{Attached, Flow, Run, SagaState, Wait};
+use crate::standing::explanation::ON_CALL;
 use crate::view::{StepView, Tone};
 use crate::words::{self, capitalised};
 

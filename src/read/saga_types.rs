@@ -2,13 +2,12 @@
 
 use super::Snapshot;
 use super::memo::Sharing;
-use crate::Result;
 use crate::access::{Caller, Permission};
-use crate::engine::Desk;
 use crate::listing::{Filter, Page};
 use crate::money::{Currency, Money};
 use crate::saga::{Definition, Direction, StepKind};
 use crate::view::{SagaType, Stand, StepStand, StuckStep};
+use crate::{Desk, Result};
 use std::collections::BTreeMap;
 
 pub async fn saga_types(desk: &Desk, caller: &Caller, filter: &Filter) -> Result<Page<SagaType>> {

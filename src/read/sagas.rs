@@ -1,14 +1,13 @@
-use super::{Snapshot, attached, runs, steps};
-use crate::Result;
-use crate::access::{Caller, Permission};
+use super::{Snapshot, runs, steps};
+use crate::access::{Caller, Permission, Verb};
 use crate::action::at_source::Subject;
-use crate::action::{self, Offer, Verb};
-use crate::engine::Desk;
 use crate::engine::load::Loaded;
 use crate::listing::{Filter, Page};
 use crate::saga::SagaId;
 use crate::saga::store::{self, StoredSaga};
-use crate::view::SagaView;
+use crate::standing::attached;
+use crate::view::{Offer, SagaView};
+use crate::{Desk, Result, action};
 
 pub async fn sagas(desk: &Desk, caller: &Caller, filter: &Filter) -> Result<Page<SagaView>> {
     let mut at = Snapshot::take(desk, caller, Permission::ReadSagas).await?;

@@ -1,15 +1,14 @@
 //! Finds orders by whatever id a person has to hand.
 
 use super::Snapshot;
-use crate::Result;
 use crate::access::{Caller, Permission};
-use crate::engine::Desk;
 use crate::listing::{Filter, Page};
 use crate::message::MessageId;
 use crate::order::{OrderId, fold};
 use crate::problem::check_line;
 use crate::saga::contents::is_traceparent;
 use crate::view::{Hit, Matched, Sought};
+use crate::{Desk, Result};
 use std::collections::HashSet;
 use uuid::Uuid;
 

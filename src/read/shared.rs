@@ -1,12 +1,11 @@
 //! What open pages ask for alike is read once for all of them.
 
 use super::memo::{Memo, Sharing};
-use crate::Result;
 use crate::access::Caller;
 use crate::dead_letter::Group;
-use crate::engine::Desk;
 use crate::listing::{Filter, Page};
 use crate::view::{DeadLetter, OpenCounts, OrderView, OutboxItem, Overview, Period, SagaType, SagaView, StuckStep};
+use crate::{Desk, Result};
 
 /// By the filter, and the time zone that its days are in.
 type Lists<T> = Memo<(Filter, String), Page<T>>;

@@ -1,10 +1,9 @@
 //! An order's stored entries, folded and paged.
 
-use super::explanation::Heard;
 use super::{Snapshot, narration};
 use crate::access::{Caller, Permission};
 use crate::db::Connection;
-use crate::engine::{Desk, MOST_REPLY_BYTES};
+use crate::engine::MOST_REPLY_BYTES;
 use crate::listing::{Filter, Page};
 use crate::message::{self, MessageId};
 use crate::order::{self, OrderId};
@@ -14,10 +13,11 @@ use crate::personal::{Personal, Sight};
 use crate::saga::rules::Reception;
 use crate::source::Kind;
 use crate::source::states::Delivery;
+use crate::standing::explanation::Heard;
 use crate::timeline::store::{self, StoredEntry};
 use crate::timeline::{Event, Topic};
 use crate::view::Entry;
-use crate::{DateTime, Result};
+use crate::{DateTime, Desk, Result};
 use std::collections::HashMap;
 
 /// Enough for the longest note, and for an error's explanation.

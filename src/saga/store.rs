@@ -7,8 +7,9 @@ use crate::order::OrderId;
 use crate::personal::Personal;
 use crate::time::Zone;
 use crate::{DateTime, Result};
+use parking_lot::Mutex;
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 #[derive(Clone, Debug)]
 pub struct StoredSaga {
@@ -49,7 +50,7 @@ impl Definitions {
     }
 
     async fn get(&self, db: &mut Connection, id: i64) -> Result<Arc<Definition>> {
-        let known = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = || self.0.lock();
         if let Some(definition) = known().get(&id) {
             return Ok(definition.clone());
         }

@@ -2,14 +2,15 @@
 
 use super::clues::{Clue, ClueKind};
 use super::column::Column::{self, *};
-use super::payload::{Fields, readable};
 use super::reader::Row;
 use super::states::State as Standing;
-use super::{Key, Kind, Query, Source, times};
+use super::{Key, Kind, Query, Source};
 use crate::DateTime;
 use crate::money::{MOST_MINOR_UNITS, Money};
+use crate::payload::{Fields, readable};
 use crate::personal::{Personal, Sight};
 use crate::saga::contents::is_traceparent;
+use crate::time::spellings;
 use crate::words::shortened;
 use std::sync::Arc;
 
@@ -99,7 +100,7 @@ impl Seen {
             .filter_map(|(kind, text)| Clue::new(kind, text?))
             .flat_map(|clue| clue.with_scope(&source.name));
         let clues = clues.chain(charges.into_iter().flatten().map(|charge| Clue::of_charge(&source.name, charge)));
-        let time = |column| times::parse(row.get(column)?, source.time_zone);
+        let time = |column| spellings::parse(row.get(column)?, source.time_zone);
         let (clues, created_at) = (clues.collect(), time(CreatedAt).or(envelope.sent_at));
 
         Self {

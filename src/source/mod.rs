@@ -7,8 +7,6 @@ pub(crate) mod column;
 #[cfg(feature = "db")]
 pub(crate) mod meaning;
 #[cfg(feature = "db")]
-pub(crate) mod payload;
-#[cfg(feature = "db")]
 pub mod preset;
 #[cfg(feature = "db")]
 pub(crate) mod progress;
@@ -26,8 +24,6 @@ mod settings;
 pub mod states;
 #[cfg(feature = "db")]
 pub mod survey;
-#[cfg(feature = "db")]
-pub(crate) mod times;
 #[cfg(feature = "db")]
 pub(crate) mod writes;
 

@@ -3,8 +3,9 @@
 
 use super::column::Column;
 use super::states::{Delivery, State};
-use super::{Kind, Query, Source, times};
+use super::{Kind, Query, Source};
 use crate::DateTime;
+use crate::time::spellings;
 use crate::words::listed;
 use std::collections::BTreeMap;
 
@@ -125,8 +126,8 @@ impl Shape {
     }
 
     pub fn learn_unit_of_time(&mut self, time: &str) {
-        let count = time.parse().ok().filter(|_| times::parse(time, self.time_zone).is_some());
-        self.per_second = self.per_second.or(count.map(times::per_second));
+        let count = time.parse().ok().filter(|_| spellings::parse(time, self.time_zone).is_some());
+        self.per_second = self.per_second.or(count.map(spellings::per_second));
     }
 
     fn time_column(&self) -> Option<(Column, &str)> {

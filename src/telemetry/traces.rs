@@ -3,15 +3,14 @@
 use super::Metrics;
 use crate::config::Config;
 use crate::destination::{describe_loss, describe_status};
-use crate::engine::locked;
 use arc_swap::ArcSwap;
 use opentelemetry_proto::tonic::collector::trace::v1::ExportTraceServiceRequest;
 use opentelemetry_proto::tonic::common::v1::{AnyValue, InstrumentationScope, KeyValue, any_value};
 use opentelemetry_proto::tonic::resource::v1::Resource;
 use opentelemetry_proto::tonic::trace::v1::{ResourceSpans, ScopeSpans, Span};
+use parking_lot::Mutex;
 use prost::Message;
 use std::collections::VecDeque;
-use std::sync::Mutex;
 use std::time::Duration;
 
 const MOST_WAITING: usize = 30_000;
@@ -30,7 +29,7 @@ impl Traces {
     }
 
     pub fn add(&self, spans: Vec<Span>, metrics: &Metrics) {
-        let mut waiting = locked(&self.0);
+        let mut waiting = self.0.lock();
         let room = MOST_WAITING.saturating_sub(waiting.len());
         metrics.dropped_spans.inc_by(spans.len().saturating_sub(room) as u64);
         waiting.extend(spans.into_iter().take(room));
@@ -52,7 +51,7 @@ impl Traces {
     pub async fn send(&self, config: &Config, metrics: &Metrics) -> Result<(), String> {
         let Some(target) = &config.telemetry.collector else { return Ok(()) };
         loop {
-            let spans = Vec::from_iter(locked(&self.0).iter().take(MOST_AT_ONCE).cloned());
+            let spans = Vec::from_iter(self.0.lock().iter().take(MOST_AT_ONCE).cloned());
             let count = spans.len();
             if count == 0 {
                 return Ok(());
@@ -63,7 +62,7 @@ impl Traces {
                 request.timeout(TIMEOUT).send().await.map_err(|error| describe_loss(&error, TIMEOUT))?.status();
             // The protocol allows another try only after these.
             if !matches!(status.as_u16(), 429 | 502..=504) {
-                locked(&self.0).drain(..count);
+                self.0.lock().drain(..count);
                 metrics.dropped_spans.inc_by(if status.is_success() { 0 } else { count as u64 });
             }
             if !status.is_success() {

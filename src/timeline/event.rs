@@ -1,4 +1,4 @@
-use crate::action::Verb;
+use crate::access::Verb;
 use crate::case::{CaseId, Resolution};
 use crate::outbox::Outcome;
 use crate::saga::SagaState;

@@ -1,6 +1,5 @@
-use super::Tone;
+use super::{Offer, Tone};
 use crate::DateTime;
-use crate::action::Offer;
 use crate::alert::{AlertId, AlertKind, AlertState, Cause, ReceiverKind, Severity};
 use serde::{Deserialize, Serialize};
 

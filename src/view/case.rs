@@ -1,6 +1,5 @@
-use super::{Entry, OrderView};
+use super::{Entry, Offer, OrderView};
 use crate::DateTime;
-use crate::action::Offer;
 use crate::case::{CaseId, CaseKind, CaseState, Resolution};
 use crate::message::MessageId;
 use crate::order::OrderId;

@@ -1,5 +1,5 @@
+use super::Offer;
 use crate::DateTime;
-use crate::action::Offer;
 use crate::destination::{Condition, Traffic};
 use serde::{Deserialize, Serialize};
 

@@ -1,6 +1,5 @@
-use super::{Entry, Tone};
+use super::{Entry, Offer, Tone};
 use crate::DateTime;
-use crate::action::Offer;
 use crate::dead_letter::DeadLetterState;
 use crate::message::Envelope;
 use crate::money::Money;

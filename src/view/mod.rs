@@ -5,6 +5,7 @@ mod bulk;
 mod case;
 mod destination;
 mod message;
+mod offer;
 mod order;
 mod overview;
 mod refund;
@@ -12,7 +13,7 @@ mod saga;
 mod search;
 mod source;
 
-pub use {alert::*, bulk::*, case::*, destination::*};
+pub use {alert::*, bulk::*, case::*, destination::*, offer::*};
 pub use {message::*, order::*, overview::*, refund::*, saga::*, search::*, source::*};
 
 text_enum! {

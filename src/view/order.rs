@@ -1,6 +1,5 @@
-use super::{CaseView, RequestView, SagaView, Tone};
+use super::{CaseView, Offer, RequestView, SagaView, Tone};
 use crate::DateTime;
-use crate::action::Offer;
 use crate::case::CaseId;
 use crate::listing::Page;
 use crate::message::MessageId;

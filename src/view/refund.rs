@@ -1,6 +1,5 @@
-use super::Tone;
+use super::{Offer, Tone};
 use crate::DateTime;
-use crate::action::Offer;
 use crate::approval::{Evidence, RequestId, RequestState};
 use crate::listing::Page;
 use crate::message::MessageId;

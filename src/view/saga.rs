@@ -1,6 +1,5 @@
-use super::Tone;
+use super::{Offer, Tone};
 use crate::DateTime;
-use crate::action::Offer;
 use crate::message::MessageId;
 use crate::money::Money;
 use crate::order::OrderId;

@@ -3,7 +3,8 @@
 use crate::address::{Address, here};
 use crate::visit::visit;
 use leptos::prelude::*;
-use sagadesk_core::action::{Offer, Verb};
+use sagadesk_core::access::Verb;
+use sagadesk_core::view::Offer;
 
 #[component]
 pub fn Offers(offers: Vec<Offer>) -> impl IntoView {

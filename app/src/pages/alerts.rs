@@ -3,7 +3,7 @@ use crate::components::*;
 use crate::loading::{Answer, Content, draw, follow};
 use leptos::prelude::*;
 use leptos::server_fn::codec::Json;
-use sagadesk_core::action::Verb;
+use sagadesk_core::access::Verb;
 use sagadesk_core::alert::{AlertKind, AlertState};
 use sagadesk_core::listing::{Filter, Page};
 use sagadesk_core::view::{AlertView, Alerting, ReceiverView, Tone};

@@ -2,7 +2,7 @@ use crate::components::*;
 use crate::loading::Answer;
 use leptos::prelude::*;
 use leptos::server_fn::codec::Json;
-use sagadesk_core::action::Verb;
+use sagadesk_core::access::Verb;
 use sagadesk_core::audit::AuditRecord;
 use sagadesk_core::listing::{Filter, Page};
 

@@ -2,7 +2,7 @@ use crate::components::*;
 use crate::loading::{Answer, Content, draw, follow};
 use leptos::prelude::*;
 use leptos::server_fn::codec::Json;
-use sagadesk_core::action::Verb;
+use sagadesk_core::access::Verb;
 use sagadesk_core::message::Envelope;
 use sagadesk_core::view::{Entry, Header, MessageDetail, Tone};
 

@@ -2,8 +2,7 @@ use crate::components::*;
 use crate::loading::{Answer, Content, draw, follow};
 use crate::visit::visit;
 use leptos::prelude::*;
-use sagadesk_core::access::{Permission, Person, Token};
-use sagadesk_core::action::Verb;
+use sagadesk_core::access::{Permission, Person, Token, Verb};
 use sagadesk_core::view::Tone;
 use sagadesk_core::words::listed;
 

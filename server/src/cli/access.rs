@@ -4,10 +4,10 @@ use super::Options;
 use super::database::Database;
 use anyhow::{Context, Result};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use sagadesk_core::access::{Caller, Role};
-use sagadesk_core::action::{Request, Verb, perform};
+use sagadesk_core::Desk;
+use sagadesk_core::access::{Caller, Role, Verb};
+use sagadesk_core::action::{Request, perform};
 use sagadesk_core::config::Config;
-use sagadesk_core::engine::Desk;
 
 pub fn roles() -> impl TypedValueParser<Value = Role> {
     PossibleValuesParser::new(Role::ALL.iter().map(|role| role.as_ref())).try_map(|name| name.parse::<Role>())

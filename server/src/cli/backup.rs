@@ -3,9 +3,9 @@
 use super::Options;
 use super::database::{Database, USUAL_DATA_DIR};
 use anyhow::{Context, Result, ensure};
+use sagadesk_core::Desk;
 use sagadesk_core::action::restore_backup;
 use sagadesk_core::config::Document;
-use sagadesk_core::engine::Desk;
 use sqlx::{ConnectOptions, Row};
 use std::ffi::OsStr;
 use std::fs::File;

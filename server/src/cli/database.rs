@@ -3,8 +3,8 @@
 use super::Options;
 use crate::postgres::PrivatePostgres;
 use anyhow::{Context, Result, ensure};
+use sagadesk_core::Desk;
 use sagadesk_core::config::Config;
-use sagadesk_core::engine::Desk;
 use sqlx::postgres::PgConnectOptions;
 use std::path::Path;
 use std::sync::Arc;

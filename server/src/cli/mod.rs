@@ -1,11 +1,12 @@
-pub(crate) mod access;
+mod access;
 mod attach;
 mod backup;
 mod check;
-pub(crate) mod database;
+mod database;
+mod demo;
 mod logging;
 mod reconcile;
-pub(crate) mod serve;
+mod serve;
 
 use anyhow::Result;
 use clap::{Args, CommandFactory, Parser, Subcommand};
@@ -162,7 +163,7 @@ pub async fn run() -> Result<()> {
     let Cli { command, options } = Cli::parse();
     logging::start(if matches!(command, Command::Serve(_)) { "warn,sagadesk=info" } else { "error" });
     match command {
-        Command::Demo { orders } => crate::demo::run(&options, orders).await,
+        Command::Demo { orders } => demo::run(&options, orders).await,
         Command::Serve(file) => serve::run(&options, file.document()?).await,
         Command::Reconcile(arguments) => reconcile::run(&options, arguments).await,
         Command::Attach(arguments) => attach::run(arguments).await,

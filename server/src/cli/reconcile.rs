@@ -6,12 +6,12 @@ use anyhow::{Context, Result, bail};
 use indicatif::{ProgressBar, ProgressStyle};
 use sagadesk_core::access::Caller;
 use sagadesk_core::action::reconcile::{self, Statement, Wanted};
-use sagadesk_core::engine::{Desk, Picking, Upload};
+use sagadesk_core::engine::{Picking, Upload};
 use sagadesk_core::listing::Filter;
 use sagadesk_core::money::{Currency, Money};
 use sagadesk_core::reconciliation::{ColumnQuestion, Report, Run, RunState, Sum};
 use sagadesk_core::statement::{Columns, Field};
-use sagadesk_core::{read, words};
+use sagadesk_core::{Desk, read, words};
 use std::path::PathBuf;
 use std::time::Duration;
 

@@ -8,7 +8,7 @@ use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-use sagadesk_core::engine::Desk;
+use sagadesk_core::Desk;
 use std::io::Write;
 use std::time::Duration;
 use tokio::net::{TcpListener, TcpStream};

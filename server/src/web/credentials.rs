@@ -3,9 +3,8 @@
 use axum::http::{HeaderMap, header};
 use axum_extra::extract::CookieJar;
 use sagadesk_core::access::{Caller, CredentialKind, Permission};
-use sagadesk_core::engine::Desk;
 use sagadesk_core::problem::Code;
-use sagadesk_core::{Problem, Result};
+use sagadesk_core::{Desk, Problem, Result};
 
 pub const COOKIE: &str = "sagadesk_sign_in";
 

@@ -4,7 +4,7 @@ use super::credentials::COOKIE;
 use super::problem::{advice, status_of};
 use super::visitor::Visitor;
 use super::{Site, assets};
-use crate::demo;
+use crate::cli::demo;
 use axum::extract::{Path, Query, State};
 use axum::http::{HeaderValue, header};
 use axum::response::{Html, IntoResponse, Redirect, Response};

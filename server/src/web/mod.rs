@@ -1,12 +1,14 @@
 //! The web server. Every request passes the door with the access and the lane that its route states.
 
 mod admission;
+mod api;
 mod assets;
 pub mod connections;
 mod credentials;
 mod door;
 mod entrance;
 mod headers;
+pub mod invitation;
 mod live;
 mod pages;
 mod probes;
@@ -20,11 +22,11 @@ mod webhooks;
 pub use admission::Lane;
 pub use visitor::Front;
 
-use crate::demo::Invitation;
+use crate::web::invitation::Invitation;
 use axum::Router;
 use axum::extract::{DefaultBodyLimit, FromRef};
 use axum::middleware::{from_fn, from_fn_with_state, map_response};
-use sagadesk_core::engine::Desk;
+use sagadesk_core::Desk;
 use std::sync::Arc;
 use tower_http::csrf::CsrfLayer;
 

@@ -55,7 +55,8 @@ fn context(
     notice: Option<Notice>,
 ) -> impl Fn() + Clone + Send + Sync + use<> {
     // The demo's link opens every role, so it is shown only to those who came by it.
-    let came_by_link = crate::demo::ROLES.iter().any(|role| caller.name == crate::demo::person(*role));
+    let came_by_link =
+        crate::web::invitation::ROLES.iter().any(|role| caller.name == crate::web::invitation::person(*role));
     let demo_path = site.shared.demo.as_ref().filter(|_| came_by_link).map(|invitation| invitation.path());
     let (desk, visit) = (site.desk.clone(), Visit { caller, origin, notice, demo_path });
     move || {

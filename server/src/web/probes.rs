@@ -6,9 +6,8 @@ use axum::extract::State;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::IntoResponse;
 use sagadesk_core::access::Caller;
-use sagadesk_core::engine::Desk;
 use sagadesk_core::problem::Code;
-use sagadesk_core::{Problem, read};
+use sagadesk_core::{Desk, Problem, read};
 
 pub async fn metrics(State(desk): State<Desk>, Extension(caller): Extension<Caller>) -> Answer<impl IntoResponse> {
     Ok(([(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], read::metrics(&desk, &caller).await?))

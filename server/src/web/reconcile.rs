@@ -7,11 +7,11 @@ use axum::{Extension, Form};
 use sagadesk_app::Notice;
 use sagadesk_core::access::Caller;
 use sagadesk_core::action::reconcile::{self, Statement, Wanted};
-use sagadesk_core::engine::{Desk, Picking, Upload};
+use sagadesk_core::engine::{Picking, Upload};
 use sagadesk_core::problem::Code;
 use sagadesk_core::reconciliation::RunId;
 use sagadesk_core::statement::{Columns, Field};
-use sagadesk_core::{Problem, Result, words};
+use sagadesk_core::{Desk, Problem, Result, words};
 use std::collections::HashMap;
 
 const MOST_FIELD_BYTES: usize = 1000;

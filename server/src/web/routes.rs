@@ -1,7 +1,6 @@
 //! The one table that the router is built from. No route can be added without saying who may use it.
 
-use super::{Lane, Site, assets, entrance, live, pages, probes, reconcile, single_sign_on, webhooks};
-use crate::api;
+use super::{Lane, Site, api, assets, entrance, live, pages, probes, reconcile, single_sign_on, webhooks};
 use axum::handler::Handler;
 use axum::http::Method;
 use axum::routing::{self, MethodRouter};

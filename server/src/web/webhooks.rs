@@ -4,7 +4,7 @@ use super::problem::Answer;
 use axum::body::Bytes;
 use axum::extract::{Path, State};
 use axum::http::HeaderMap;
-use sagadesk_core::engine::Desk;
+use sagadesk_core::Desk;
 
 pub async fn take(
     State(desk): State<Desk>,

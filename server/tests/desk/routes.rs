@@ -3,8 +3,7 @@
 use crate::harness::*;
 use reqwest::Method;
 use sagadesk::routes::{Access, table};
-use sagadesk_core::access::Role;
-use sagadesk_core::action::Verb;
+use sagadesk_core::access::{Role, Verb};
 use std::collections::BTreeSet;
 
 const ANYONE: &str = "signed-out auditor support oncall approver admin service";

@@ -1,7 +1,7 @@
 //! Freezes a set and starts its run.
 
 use crate::action::act::{Act, Acted, Place};
-use crate::action::{Done, Offer, at_broker, retry};
+use crate::action::{at_broker, retry};
 use crate::bulk::course::{Course, TRIAL_SIZE};
 use crate::bulk::selection::{MOST_ITEMS, Member};
 use crate::bulk::store::{self, Plan};
@@ -9,6 +9,7 @@ use crate::bulk::{BulkVerb, Items, Selection};
 use crate::message::{self, Envelope, MessageId};
 use crate::money::Totals;
 use crate::personal::Personal;
+use crate::view::{Done, Offer};
 use crate::{DateTime, Problem, Result, words};
 use std::collections::{BTreeSet, HashMap, HashSet};
 

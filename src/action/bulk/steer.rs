@@ -1,11 +1,12 @@
 //! Pauses, resumes or cancels a bulk action.
 
 use crate::Problem;
+use crate::access::Verb;
 use crate::action::act::{Act, Acted, Place};
 use crate::action::offer::effects;
-use crate::action::{Offer, Verb};
 use crate::bulk::BulkState;
 use crate::bulk::store::{self, StoredBulk};
+use crate::view::Offer;
 
 pub fn offer(verb: Verb, run: &StoredBulk) -> Offer {
     let state = run.course.state;

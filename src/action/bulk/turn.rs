@@ -1,18 +1,17 @@
 //! One turn of a bulk action, in one transaction: learn what came of the items that were sent, then send some more.
 
+use super::outcome::{self, Standing};
 use crate::access::{Permission, credentials};
 use crate::action::act::{Act, Stop};
 use crate::action::{Request, fit};
 use crate::bulk::course::Course;
-use crate::bulk::outcome::{self, Standing};
 use crate::bulk::store::{self, Item, StoredBulk};
 use crate::bulk::{BulkId, BulkState, BulkVerb, ItemState, Items};
-use crate::engine::Desk;
 use crate::engine::work::Work;
 use crate::message::MessageId;
 use crate::problem::Code;
 use crate::saga::SagaId;
-use crate::{Problem, Result, audit};
+use crate::{Desk, Problem, Result, audit};
 use chrono::TimeDelta;
 
 /// So that their locks are held only briefly.

@@ -4,13 +4,13 @@ mod consumer;
 mod probe;
 
 use super::{Fault, Outlet, Parcel, Tls};
-use crate::engine::locked;
+use parking_lot::Mutex;
 use rdkafka::config::RDKafkaLogLevel;
 use rdkafka::error::{KafkaError, RDKafkaErrorCode as Code};
 use rdkafka::message::{Header, OwnedHeaders};
 use rdkafka::producer::{FutureProducer, FutureRecord, Producer};
 use rdkafka::{ClientConfig, ClientContext};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 use tokio_util::task::TaskTracker;
 
@@ -48,7 +48,7 @@ struct Witness(Arc<Mutex<Option<String>>>);
 impl ClientContext for Witness {
     fn error(&self, error: KafkaError, reason: &str) {
         if error.rdkafka_error_code() != Some(Code::AllBrokersDown) {
-            *locked(&self.0) = Some(reason.split(" (after ").next().unwrap_or(reason).replace(char::is_control, " "));
+            *self.0.lock() = Some(reason.split(" (after ").next().unwrap_or(reason).replace(char::is_control, " "));
         }
     }
 }
@@ -97,7 +97,7 @@ impl Kafka {
 
     /// An idempotent producer that has lost its place in a sequence is of no further use.
     fn producer(&self) -> Result<FutureProducer<Witness>, Fault> {
-        let mut producer = locked(&self.producer);
+        let mut producer = self.producer.lock();
         if let Some(sound) = producer.as_ref().filter(|own| own.client().fatal_error().is_none()) {
             return Ok(sound.clone());
         }

@@ -3,11 +3,10 @@
 use super::{Kafka, Witness, fault};
 use crate::broker::{Fault, PROBE_TIMEOUT};
 use crate::destination::describe_connecting;
-use crate::engine::locked;
+use parking_lot::Mutex;
 use rdkafka::ClientConfig;
 use rdkafka::consumer::{BaseConsumer, Consumer};
 use rdkafka::error::KafkaError;
-use std::sync::Mutex;
 use std::time::Duration;
 
 /// A consumer in no group, since a producer's asking would create the topics.
@@ -24,7 +23,7 @@ impl Kafka {
 
 impl Prober {
     fn ask(&self, settings: &ClientConfig, topics: &[String]) -> Result<Vec<String>, Fault> {
-        let mut kept = locked(&self.0);
+        let mut kept = self.0.lock();
         let client = match &mut *kept {
             Some(client) => client,
             none => none.insert(settings.create_with_context(Witness::default()).map_err(|error| fault(&error))?),
@@ -35,7 +34,7 @@ impl Prober {
             let answer = client.fetch_metadata(Some(topic.map_or("sagadesk", String::as_str)), PROBE_TIMEOUT);
             // Polling hands its errors to the witness.
             (0..100).find(|_| client.poll(Duration::from_millis(5)).is_none());
-            let why = locked(&client.context().0).take();
+            let why = client.context().0.lock().take();
             let answer = answer
                 .map_err(|error| Fault::Down(describe_connecting(&why.unwrap_or_else(|| fault(&error).to_string()))))?;
             let error = answer.topics().iter().find_map(|own| own.error());

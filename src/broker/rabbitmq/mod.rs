@@ -7,15 +7,15 @@ pub(crate) mod sieve;
 mod topology;
 
 use super::{BATCHES_AT_ONCE, Batch, Broker, Fault, Inlet, MOST_IN_A_BATCH, Outlet, Parcel, Reading, Tls};
-use crate::engine::locked;
 use futures::{FutureExt, StreamExt};
 use lapin::options::BasicAckOptions;
 use lapin::types::FieldTable;
 use lapin::uri::AMQPUri;
 use line::{Line, fault, short};
+use parking_lot::Mutex;
 use publisher::Publisher;
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 const HEARTBEAT_SECONDS: u16 = 10;
@@ -51,7 +51,7 @@ impl RabbitMq {
     ) -> Result<(), Fault> {
         let is_retry = !parcel.properties.is_empty();
         let start = || Publisher::start(self.sending.clone(), outlet.clone(), is_retry.then_some(group));
-        let publisher = locked(&self.publishers).entry((outlet.clone(), is_retry)).or_insert_with(start).clone();
+        let publisher = self.publishers.lock().entry((outlet.clone(), is_retry)).or_insert_with(start).clone();
         publisher.publish(parcel, timeout).await
     }
 

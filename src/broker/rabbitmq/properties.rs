@@ -56,7 +56,7 @@ pub fn received(delivery: Delivery, is_kept: bool) -> Result<Received, Fault> {
 /// The protocol says seconds, and many clients write milliseconds.
 fn milliseconds(count: u64) -> Option<i64> {
     let count = count as f64;
-    Some((count * 1000.0 / crate::source::times::per_second(count)) as i64).filter(|at| *at > 0)
+    Some((count * 1000.0 / crate::time::spellings::per_second(count)) as i64).filter(|at| *at > 0)
 }
 
 /// The latest death that is a failure. Expiring is often just how a message leaves a queue that delays it.

@@ -3,12 +3,12 @@
 
 use super::Letter;
 use crate::broker::{Broker, Inlet, Parcel, Received};
-use crate::engine::{Desk, Reply};
+use crate::engine::Reply;
 use crate::message::store::Message;
 use crate::message::{self, MessageId};
 use crate::problem::Code;
 use crate::source::progress::LANES;
-use crate::{Problem, Result, event};
+use crate::{Desk, Problem, Result, event};
 use futures::future::{join_all, try_join_all};
 use std::collections::HashMap;
 

@@ -5,8 +5,8 @@ use crate::broker::failure::{self, Failure};
 use crate::broker::{self, Broker, Inlet, Parcel, Received, Whence, digest};
 use crate::dead_letter::DeadLetterState;
 use crate::dead_letter::store::{self as dead_letters, Death};
+use crate::engine::batch;
 use crate::engine::work::Work;
-use crate::engine::{Desk, batch};
 use crate::event::broker::label;
 use crate::message::store::Message;
 use crate::message::{Envelope, MessageId};
@@ -17,7 +17,7 @@ use crate::source::states::Delivery;
 use crate::source::{self, Kind};
 use crate::timeline::store::NewEntry;
 use crate::timeline::{Event, Mirrored};
-use crate::{DateTime, Problem, Result};
+use crate::{DateTime, Desk, Problem, Result};
 use std::collections::{BTreeMap, HashMap};
 use uuid::Uuid;
 

@@ -7,14 +7,15 @@ mod send;
 pub use letters::Letter;
 pub use send::{parcel_of, send};
 
-use super::lanes::Lane;
-use super::{Desk, locked};
+use super::delivery::lanes::Lane;
+use crate::Desk;
 use crate::broker::{BATCHES_AT_ONCE, Batch, Broker, Fault, Inlet};
 use crate::config::Config;
 use crate::destination::health::Sign;
 use futures::StreamExt;
+use parking_lot::Mutex;
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 use tokio::task::JoinSet;
 
@@ -67,7 +68,7 @@ impl Listener {
     async fn watch(self: Arc<Self>) {
         loop {
             let probe = self.broker.probe(&self.inlets, true).await;
-            let troubles = locked(&self.troubles).clone().into_values();
+            let troubles = self.troubles.lock().clone().into_values();
             let recent = troubles.filter(|(_, at)| at.elapsed() < TROUBLE_LASTS).map(|(why, _)| why);
             let (sign, failing, gap) = match probe {
                 Ok(missing) => {
@@ -126,7 +127,9 @@ impl Listener {
     fn note(&self, inlet: &Inlet, fault: Fault) {
         if let Fault::Silent(why) | Fault::Declined(why) | Fault::Mistake(why) = &fault {
             let why = format!("reading {}: {why}", self.broker.place(inlet));
-            if locked(&self.troubles)
+            if self
+                .troubles
+                .lock()
                 .insert(inlet.clone(), (why.clone(), Instant::now()))
                 .is_none_or(|(was, _)| was != why)
             {

@@ -1,10 +1,10 @@
 //! One message to a broker, and what its confirm means.
 
 use super::intake;
+use crate::Desk;
 use crate::broker::{Broker, BrokerKind, Fault, Header, Outlet, Parcel, Whence, failure};
 use crate::config::AtBroker;
-use crate::engine::Desk;
-use crate::engine::call::Response;
+use crate::engine::delivery::call::Response;
 use crate::message::Envelope;
 use crate::message::store::Message;
 use crate::outbox::Outcome;

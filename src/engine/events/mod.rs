@@ -3,19 +3,20 @@
 mod money;
 mod runs;
 
-use super::mirror::books::Books;
+use super::batch;
+use super::ledgers::books::Books;
 use super::work::Work;
-use super::{Desk, batch};
 use crate::access::{Caller, Permission};
 use crate::event::http::{self, Posted};
 use crate::event::{self, Heard};
 use crate::order::{self, OrderId};
 use crate::problem::Code;
+use crate::source;
 use crate::source::clues::{self, Clue, ClueKind};
 use crate::source::progress::LANES;
 use crate::timeline::store::NewEntry;
 use crate::timeline::{self, Event};
-use crate::{Problem, Result, message, source};
+use crate::{Desk, Problem, Result, message};
 use serde::Serialize;
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;

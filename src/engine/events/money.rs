@@ -3,8 +3,8 @@
 use crate::Result;
 use crate::case::store::{self as cases, Matter};
 use crate::case::{CaseId, CaseKind, Resolution};
-use crate::engine::mirror::books::Books;
-use crate::engine::mirror::placing::{MISFIT, NO_CHARGE};
+use crate::engine::ledgers::books::Books;
+use crate::engine::ledgers::placing::{MISFIT, NO_CHARGE};
 use crate::engine::work::Work;
 use crate::event::{self, Heard};
 use crate::money::Totals;

@@ -1,6 +1,6 @@
 //! Brings an order's events to its runs, and begins new ones.
 
-use crate::engine::mirror::books::Books;
+use crate::engine::ledgers::books::Books;
 use crate::engine::mirror::sagas::stored;
 use crate::engine::work::{Occasion, Work};
 use crate::event::Heard;

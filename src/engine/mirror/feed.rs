@@ -3,12 +3,11 @@
 
 use super::intake::{FIRST_PAGE, TURN};
 use super::update::Origin;
-use crate::engine::Desk;
 use crate::personal::Personal;
 use crate::source::progress::{self, Progress};
 use crate::source::reader::{Fault, Reader};
 use crate::source::{Key, Query, Shape, Source};
-use crate::{DateTime, Problem, Result};
+use crate::{DateTime, Desk, Problem, Result};
 use chrono::TimeDelta;
 use std::collections::HashSet;
 use std::time::{Duration, Instant};

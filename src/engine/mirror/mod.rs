@@ -1,6 +1,5 @@
 //! Mirrors each source into the desk's own tables, and carries out the writes that people ask of it.
 
-pub(super) mod books;
 mod feed;
 mod intake;
 mod joining;
@@ -8,7 +7,6 @@ mod looks;
 mod messages;
 mod orders;
 mod payments;
-pub(super) mod placing;
 mod poller;
 mod relay;
 pub(super) mod sagas;
@@ -19,10 +17,10 @@ mod writes;
 pub(crate) use stripe::QUERY_NAME as STRIPE_QUERY;
 pub(super) use stripe::{mirror_intents, mirror_window};
 
-use super::Desk;
 use super::lease::while_leased;
+use crate::Desk;
 
-pub(super) fn start(desk: &Desk) {
+pub(crate) fn start(desk: &Desk) {
     let config = desk.config.load();
     for name in config.sources.keys() {
         let name = name.clone();

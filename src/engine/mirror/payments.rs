@@ -1,9 +1,9 @@
 //! The rows of a `payments` query. Each charge gets a ledger, and each refund goes to its charge's.
 
-use super::books::Books;
-use super::placing::{Placed, is_ours};
 use super::update::{Change, Update};
 use crate::Result;
+use crate::engine::ledgers::books::Books;
+use crate::engine::ledgers::placing::{Placed, is_ours};
 use crate::engine::work::Occasion;
 use crate::order::OrderId;
 use crate::payment::Particulars;

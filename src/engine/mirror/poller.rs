@@ -3,11 +3,10 @@
 use super::feed::{Feed, Stop};
 use super::update::Origin;
 use super::writes;
-use crate::Result;
-use crate::engine::Desk;
 use crate::personal::Personal;
 use crate::source::reader::{Fault, Reader};
 use crate::source::{Query, progress, rows};
+use crate::{Desk, Result};
 use chrono::TimeDelta;
 use std::sync::Arc;
 use std::time::Duration;

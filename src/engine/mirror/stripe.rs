@@ -1,8 +1,7 @@
 //! Gives attached orders their money from Stripe itself, by the order id in each intent's metadata.
 
-use super::books::{Books, is_charged_here};
 use crate::config::Config;
-use crate::engine::Desk;
+use crate::engine::ledgers::books::{Books, is_charged_here};
 use crate::engine::work::Work;
 use crate::order::{self, OrderId};
 use crate::payment::{CLOCK_SLACK, Observation};
@@ -13,7 +12,7 @@ use crate::source::states::Paying;
 use crate::source::{Kind, progress};
 use crate::stripe::{Account, Fault, Intent, Refund, Window};
 use crate::timeline::Mirrored;
-use crate::{DateTime, Problem, Result};
+use crate::{DateTime, Desk, Problem, Result};
 use chrono::TimeDelta;
 use std::time::Duration;
 

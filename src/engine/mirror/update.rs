@@ -1,6 +1,5 @@
 //! One transaction that brings the desk up to date with some of a query's rows.
 
-use crate::engine::Desk;
 use crate::engine::work::Work;
 use crate::order::OrderId;
 use crate::problem::Code;
@@ -10,7 +9,7 @@ use crate::source::rows::{self, Tracked};
 use crate::source::writes::WriteAction;
 use crate::source::{Key, Kind, Query, Source};
 use crate::timeline::{Mirrored, Turn};
-use crate::{DateTime, Problem, Result};
+use crate::{DateTime, Desk, Problem, Result};
 
 /// The query that rows come from.
 #[derive(Clone, Copy)]

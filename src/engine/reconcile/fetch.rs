@@ -124,7 +124,7 @@ impl Runner {
         let lost = |error| self.unanswered(&describe_loss(&error, LONGEST_DOWNLOAD));
         let question = serde_json::json!({"from": window.from, "to": window.to}).to_string();
         let key = uuid::Builder::from_random_bytes(rand::random()).into_uuid().to_string();
-        let request = crate::engine::call::signed_post(target, &key, question.into(), self.desk.clock.now());
+        let request = crate::engine::delivery::call::signed_post(target, &key, question.into(), self.desk.clock.now());
         let request = request.header("content-type", "application/json").timeout(LONGEST_DOWNLOAD);
         let mut reply = request.send().await.map_err(lost)?;
         let mut file = Upload::new()?;

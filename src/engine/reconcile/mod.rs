@@ -6,9 +6,8 @@ mod schedule;
 
 pub use file::{Picking, Upload};
 pub(crate) use schedule::OVERLAP;
-pub(super) use schedule::run as run_schedule;
+pub(crate) use schedule::run as run_schedule;
 
-use super::Desk;
 use super::observe::Sighting;
 use crate::payment::{Observation, PaymentKind};
 use crate::reconciliation::compare::{Findings, Scope, compare};
@@ -18,7 +17,7 @@ use crate::reconciliation::workbench::Workbench;
 use crate::reconciliation::{Report, RunId, differences};
 use crate::saga::SagaId;
 use crate::statement::Coverage;
-use crate::{DateTime, Problem, Result};
+use crate::{DateTime, Desk, Problem, Result};
 use futures::{StreamExt, TryStreamExt};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI16, Ordering::Relaxed};

@@ -1,10 +1,9 @@
 //! Starts each provider's reconciliation when it is due, on one of the instances.
 
 use super::Material;
-use crate::engine::Desk;
 use crate::reconciliation::RunSource;
 use crate::reconciliation::store::{self, NewRun};
-use crate::{Result, payment};
+use crate::{Desk, Result, payment};
 use chrono::TimeDelta;
 use std::time::Duration;
 

@@ -5,10 +5,11 @@ mod responses;
 mod task;
 mod webhook;
 
-use super::Desk;
-use super::call::Response;
-use crate::config::{Route, RouteName};
+use super::delivery::call::Response;
+use crate::Desk;
+use crate::config::Route;
 use crate::destination::describe_timeout;
+use crate::message::RouteName;
 use crate::message::store::Message;
 use crate::outbox::{Errand, Outcome, Queued};
 use crate::stripe::Account;

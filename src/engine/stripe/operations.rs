@@ -2,7 +2,7 @@
 
 use super::responses::{outcome_of, refusal, saying, to_intent, to_refund};
 use super::task::{KEY_LIFE, Task};
-use crate::engine::call::Response;
+use crate::engine::delivery::call::Response;
 use crate::outbox::Outcome;
 use crate::payment::PaymentKind;
 use crate::stripe::{self, Fault, Form, Intent, Refund, form};

@@ -1,7 +1,7 @@
 //! What Stripe's answers mean for a message. Its objects are not kept whole, since they hold a client secret.
 
 use crate::DateTime;
-use crate::engine::call::{Response, retry_after};
+use crate::engine::delivery::call::{Response, retry_after};
 use crate::outbox::Outcome;
 use crate::payment::{Observation, PaymentState};
 use crate::personal::Personal;

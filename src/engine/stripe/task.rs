@@ -1,9 +1,7 @@
 //! One message on its way to Stripe, and how its intent is found.
 
 use super::DATABASE_AWAY;
-use crate::DateTime;
-use crate::engine::Desk;
-use crate::engine::call::Response;
+use crate::engine::delivery::call::Response;
 use crate::message::store::Message;
 use crate::message::{Envelope, MessageId};
 use crate::money::{Currency, Money};
@@ -11,6 +9,7 @@ use crate::outbox::{OutboxState, Outcome, Queued};
 use crate::payment::{self, CLOCK_SLACK, Payment};
 use crate::stripe::{self, Account, Fault, Form, Intent, MESSAGE_KEY, Window, form};
 use crate::timeline::Via;
+use crate::{DateTime, Desk};
 use chrono::TimeDelta;
 use serde::Deserialize;
 use serde_json::Value;

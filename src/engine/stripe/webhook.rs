@@ -1,19 +1,18 @@
 //! A webhook is stored as a message and answered. The outbox then carries it to its saga, with what Stripe says now.
 
 use super::DATABASE_AWAY;
-use crate::config::RouteName;
-use crate::engine::Desk;
-use crate::engine::call::Response;
+use crate::engine::delivery::call::Response;
 use crate::engine::mirror::mirror_intents;
 use crate::engine::observe::{Sighting, Webhook};
 use crate::engine::work::Work;
+use crate::message::RouteName;
 use crate::message::store::Message;
 use crate::outbox::Outcome;
 use crate::personal::Personal;
 use crate::stripe::event::{Event, verify};
 use crate::stripe::{Account, Fault};
 use crate::timeline::Via;
-use crate::{Problem, Result, payment};
+use crate::{Desk, Problem, Result, payment};
 use bytes::Bytes;
 use chrono::TimeDelta;
 

@@ -2,10 +2,10 @@
 
 use super::Work;
 use crate::Result;
-use crate::config::{EventType, RouteName};
+use crate::config::EventType;
 use crate::db::to_json;
 use crate::message::store::Message;
-use crate::message::{Envelope, MessageId};
+use crate::message::{Envelope, MessageId, RouteName};
 use crate::order::OrderId;
 use crate::outbox::Queued;
 use crate::payment::{Origin, Payment, PaymentKind, PaymentState};

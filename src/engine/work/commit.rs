@@ -1,9 +1,9 @@
 //! Writes a transaction's changes, a statement for each table, and then sets off what they allow.
 
 use super::Work;
-use crate::engine::dispatch::{self, Delivery};
-use crate::outbox::{OutboxState, Queued};
-use crate::{Result, approval, dead_letter, message, order, outbox, payment, saga, timeline};
+use crate::engine::delivery::dispatch::{self, Delivery};
+use crate::outbox::{self, OutboxState, Queued};
+use crate::{Result, approval, dead_letter, message, order, payment, saga, timeline};
 use std::collections::HashSet;
 
 impl Work<'_> {

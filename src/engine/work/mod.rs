@@ -5,7 +5,6 @@ mod commit;
 mod effects;
 mod spans;
 
-use super::Desk;
 use super::load::Loaded;
 use crate::approval::{RequestId, RequestState};
 use crate::db::Transaction;
@@ -22,7 +21,7 @@ use crate::saga::tally::Tally;
 use crate::saga::{SagaId, SagaState};
 use crate::timeline::Event;
 use crate::timeline::store::NewEntry;
-use crate::{DateTime, Problem, Result};
+use crate::{DateTime, Desk, Problem, Result};
 use std::collections::{BTreeMap, BTreeSet};
 
 pub struct Work<'a> {

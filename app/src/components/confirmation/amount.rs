@@ -5,7 +5,8 @@ use crate::address::{Address, here};
 use leptos::prelude::*;
 use leptos::{ev, html};
 use leptos_router::{NavigateOptions, hooks::use_navigate};
-use sagadesk_core::action::{AmountField, Verb};
+use sagadesk_core::access::Verb;
+use sagadesk_core::view::AmountField;
 
 #[component]
 pub fn AmountForm(verb: Verb, target: String, title: String, field: AmountField, back: String) -> impl IntoView {

@@ -6,8 +6,9 @@ use crate::address::here;
 use crate::components::escaped;
 use crate::visit::{Notice, Notices};
 use leptos::prelude::*;
-use sagadesk_core::action::{Choice, Choices, MOST_REASON_CHARACTERS, Offer, TextField, Verb};
+use sagadesk_core::access::Verb;
 use sagadesk_core::bulk::BulkVerb;
+use sagadesk_core::view::{Choice, Choices, MOST_REASON_CHARACTERS, Offer, TextField};
 
 #[component]
 pub fn Impossible(title: String, why: String, back: String) -> impl IntoView {

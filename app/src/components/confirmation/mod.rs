@@ -13,7 +13,8 @@ use leptos::server_fn::codec::Json;
 use leptos::wasm_bindgen::JsCast;
 use leptos::{ev, html};
 use leptos_router::{NavigateOptions, hooks::use_navigate};
-use sagadesk_core::action::{Offer, Verb};
+use sagadesk_core::access::Verb;
+use sagadesk_core::view::Offer;
 use std::collections::BTreeMap;
 
 /// The offer, and a name for this one submission of it.

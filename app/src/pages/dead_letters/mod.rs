@@ -6,7 +6,7 @@ use crate::components::*;
 use crate::loading::Answer;
 use leptos::prelude::*;
 use leptos::server_fn::codec::Json;
-use sagadesk_core::action::Verb;
+use sagadesk_core::access::Verb;
 use sagadesk_core::bulk::Items;
 use sagadesk_core::dead_letter::DeadLetterState;
 use sagadesk_core::listing::{Filter, Page};

@@ -9,7 +9,7 @@ use crate::components::*;
 use crate::loading::{Answer, Content, draw, follow};
 use leptos::prelude::*;
 use leptos::server_fn::codec::Json;
-use sagadesk_core::action::Verb;
+use sagadesk_core::access::Verb;
 use sagadesk_core::case::CaseState;
 use sagadesk_core::timeline::Topic;
 use sagadesk_core::view::{CaseView, OrderDetail, OrderPage};

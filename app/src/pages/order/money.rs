@@ -2,10 +2,10 @@
 
 use crate::components::*;
 use leptos::prelude::*;
-use sagadesk_core::action::{Offer, Verb};
+use sagadesk_core::access::Verb;
 use sagadesk_core::money::Money;
 use sagadesk_core::payment::{Origin, Payment, PaymentKind, PaymentState};
-use sagadesk_core::view::{Balance, OrderView, RequestView, Tone};
+use sagadesk_core::view::{Balance, Offer, OrderView, RequestView, Tone};
 
 #[component]
 pub fn MoneyCard(order: OrderView) -> impl IntoView {

@@ -4,7 +4,7 @@ use super::money::{MoneyCard, Payments, Requests};
 use crate::address::Page;
 use crate::components::*;
 use leptos::prelude::*;
-use sagadesk_core::action::Verb;
+use sagadesk_core::access::Verb;
 use sagadesk_core::view::{CustomerView, OrderDetail, Tone};
 
 #[component]

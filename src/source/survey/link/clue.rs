@@ -1,6 +1,6 @@
 //! The places in a table's rows where the order id might be.
 
-use crate::source::payload::Fields;
+use crate::payload::Fields;
 use crate::source::survey::classify;
 use crate::source::survey::database::literals;
 use crate::source::survey::naming::{ends_with_any, flat, is_among};
