@@ -7,6 +7,7 @@ use crate::db::{Db, OpenError};
 use crate::engine::batch::Batcher;
 use crate::engine::delivery::{dispatch, lanes, settle};
 use crate::engine::start::{self, arrears, waiters};
+use crate::engine::tidying;
 use crate::engine::{Live, brokers, events, identify, live, mirror, reconcile, retention, upkeep};
 use crate::saga::store::Definitions;
 use crate::source::progress::LANES;
@@ -44,7 +45,8 @@ pub struct Parts {
     pub(crate) events: [Batcher<events::Arrival>; LANES as usize],
     /// The last is for those that name no order.
     pub(crate) letters: [Batcher<brokers::Letter>; LANES as usize + 1],
-    pub(crate) lookups: Batcher<identify::Lookup>,
+    /// The second runs on the readers' threads.
+    pub(crate) lookups: [Batcher<identify::Lookup>; 2],
     pub(crate) reconciling: tokio::sync::Mutex<()>,
     pub(crate) tasks: TaskTracker,
     pub(crate) stopping: CancellationToken,
@@ -80,7 +82,7 @@ impl Desk {
             arrears: arrears::Arrears::default(),
             events: Default::default(),
             letters: Default::default(),
-            lookups: Batcher::default(),
+            lookups: Default::default(),
             reconciling: Default::default(),
             tasks: TaskTracker::new(),
             stopping: CancellationToken::new(),
@@ -99,6 +101,7 @@ impl Desk {
         self.tasks.spawn(brokers::run(self.clone()));
         self.keep_running(action::bulk::turns::run);
         self.keep_running(retention::run);
+        self.keep_running(tidying::run);
         self.keep_running(|desk| async move { desk.traces.keep_sending(&desk.config, &desk.metrics).await });
         self.keep_running(live::announce);
         self.keep_running(live::listen);

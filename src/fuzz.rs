@@ -8,13 +8,14 @@ use crate::broker::{Header, Parcel, Whence, failure};
 use crate::config::{Config, Document};
 use crate::event::http::Posted;
 use crate::listing::{Filter, TimeAnd};
+use crate::message::is_traceparent;
 use crate::money::Money;
 use crate::order::OrderId;
 use crate::personal::{Personal, Sight};
-use crate::saga::contents::{is_same_json, is_traceparent};
+use crate::saga::contents::is_same_json;
 use crate::template::Template;
 use crate::time::Zone;
-use crate::{DateTime, event, source, statement, stripe};
+use crate::{DateTime, event, statement, stripe};
 use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
@@ -104,7 +105,7 @@ fn times_cursors_and_ids() {
         trace,
     ];
     feed_text(&seeds, 1, |text| {
-        time::spellings::parse(text, chrono_tz::Europe::Berlin);
+        crate::time::spellings::parse(text, chrono_tz::Europe::Berlin);
         let filter = Filter::from_keys(|_| Some(text.to_owned()));
         let _ = (filter.period(&Zone::utc()), filter.after::<TimeAnd<OrderId>>(), filter.limit());
         let _ = (OrderId::from_source(text), is_traceparent(text), Whence::of(text));

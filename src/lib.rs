@@ -59,6 +59,8 @@ mod payload;
 #[cfg(feature = "db")]
 pub mod read;
 #[cfg(feature = "db")]
+pub mod readers;
+#[cfg(feature = "db")]
 mod retention;
 #[cfg(feature = "db")]
 mod standing;

@@ -56,3 +56,23 @@ pub fn shortened(text: &str, most: usize) -> String {
         None => text.to_owned(),
     }
 }
+
+/// Text from outside must not end a line or steer a terminal.
+pub fn one_line(text: &str) -> String {
+    text.replace(char::is_control, " ")
+}
+
+/// Without case, spacing or punctuation.
+pub fn letters(name: &str) -> impl Iterator<Item = char> {
+    name.chars().filter(|letter| letter.is_alphanumeric()).flat_map(char::to_lowercase)
+}
+
+/// `OrderID`, `order_id` and `Order id` are all `orderid`.
+pub fn flat(name: &str) -> String {
+    letters(name).collect()
+}
+
+/// Lists of words are written with spaces between them.
+pub fn is_among(word: &str, list: &str) -> bool {
+    list.split_whitespace().any(|listed| listed == word)
+}

@@ -2,6 +2,7 @@
 
 use leptos::prelude::*;
 use leptos::wasm_bindgen::{JsCast, closure::Closure};
+use sagadesk_core::view::hint;
 use std::cell::RefCell;
 use std::time::Duration;
 use web_sys::{EventSource, MessageEvent};
@@ -66,8 +67,9 @@ impl Live {
         Effect::watch(
             move || self.changes.get(),
             move |changes, _, _| {
-                let names = |hint| changes == "orders" || changes.split(' ').any(|changed| changed.parse() == Ok(hint));
-                if changes == "*" || hint().map_or(changes == "lists", names) {
+                let names =
+                    |hint| changes == hint::ORDERS || changes.split(' ').any(|changed| changed.parse() == Ok(hint));
+                if changes == hint::EVERYTHING || hint().map_or(changes == hint::LISTS, names) {
                     is_wanted.set(true);
                 }
             },
@@ -105,8 +107,8 @@ impl Live {
 
     fn hear(self, message: String) {
         let connection = match message.as_str() {
-            "database down" => Connection::DatabaseDown,
-            "signed out" => Connection::SignedOut,
+            hint::DATABASE_DOWN => Connection::DatabaseDown,
+            hint::SIGNED_OUT => Connection::SignedOut,
             _ => Connection::Live,
         };
         self.connection.set(connection);

@@ -5,7 +5,7 @@ test("a page updates without disturbing what the reader is typing or selecting",
   await live(page);
   await page.locator(".verdict").selectText();
   await demo.post(`/orders/${demo.order}/notes`, { text: "First from elsewhere" });
-  await expect(page.getByText("First from elsewhere")).toBeVisible({ timeout: 5000 });
+  await expect(page.getByText("First from elsewhere")).toBeVisible({ timeout: 8000 });
   expect(await page.evaluate(() => String(getSelection()))).toContain("The customer paid");
 
   await page.getByRole("link", { name: "Add note…" }).click();

@@ -8,6 +8,8 @@
 //! | `idempotency` | Answering a repeated request as before, and an undo that overtakes its action |
 //! | `chain` | Steps with undos inside one request, with no database or queue |
 //! | `report` | Telling the desk how a chain goes |
+//!
+//! The feature `axum` makes `idempotency`'s replies and errors into responses.
 
 #![warn(missing_docs)]
 

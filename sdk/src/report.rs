@@ -55,6 +55,14 @@ pub struct UndoRequest {
     steps: Vec<String>,
 }
 
+/// An [`UndoRequest`] is for another chain, or names a step that the chain no longer has.
+#[derive(Debug, thiserror::Error)]
+#[error("there is no step “{step}” of a chain “{chain}” here")]
+pub struct UnknownStep {
+    chain: String,
+    step: String,
+}
+
 impl Order {
     /// By the id that the desk knows it by.
     pub fn new(id: impl Into<String>) -> Self {
@@ -109,11 +117,10 @@ impl Reporter {
         chain: &Chain<C>,
         request: &UndoRequest,
         mut context: C,
-    ) -> Result<Vec<Failure>, StepError> {
+    ) -> Result<Vec<Failure>, UnknownStep> {
         let place =
             |name: &String| chain.step_names().position(|own| own == name).filter(|_| request.chain == chain.name);
-        let unknown =
-            |name| StepError::refused(format!("“{}” has no step “{name}” of “{}”", chain.name, request.chain));
+        let unknown = |name: &String| UnknownStep { chain: request.chain.clone(), step: name.clone() };
         let places =
             request.steps.iter().map(|name| place(name).ok_or_else(|| unknown(name))).collect::<Result<Vec<_>, _>>()?;
         let mut reporting = self.reporting(chain, Order::new(&request.order_id), request.run.clone());

@@ -6,7 +6,7 @@ use super::{consequences, request_refund, resolve_case};
 use crate::access::grants::{self, people_behind};
 use crate::access::{Caller, Verb};
 use crate::approval::store::{self as requests, Ruling, StoredRequest};
-use crate::approval::{Measure, RequestState};
+use crate::approval::{Evidence, Measure, RequestState};
 use crate::case::Resolution;
 use crate::db::Connection;
 use crate::engine::load::Loaded;
@@ -81,24 +81,7 @@ pub(super) async fn run(act: &mut Act<'_>) -> Acted {
     let dossier = Dossier::read(act.desk, &mut act.work.db, &loaded, orders).await?;
     let evidence = dossier.evidence(&request.order_id);
 
-    let mut offer = offer(verb, &request, &dossier, act.caller, act.work.now);
-    offer.label = format!("{}: {}", offer.label, request.title);
-    if verb == Verb::Approve && offer.refusal.is_none() {
-        let changes = act.request.version.and_then(|seen| dossier.changes_since(&request, seen));
-        match changes {
-            Some(changes) if act.is_preview => offer.warnings.insert(0, changes),
-            Some(changes) => return Err(Problem::new(Code::Changed, format!("{changes} Nothing was approved.")).into()),
-            None if act.request.version.is_none() && !act.is_preview => {
-                let detail = "An approval must carry the `version` of the request that you saw.";
-                return Err(Problem::invalid("version", detail).into());
-            }
-            None => {}
-        }
-        offer.effects.insert(0, format!("Order {}: {}", request.order_id, evidence.verdict));
-    } else if offer.refusal.is_some() {
-        // Its own reason says more than that something has changed.
-        offer.version = None;
-    }
+    let mut offer = offer_since_seen(act, &request, &dossier, &evidence)?;
     let access_note = if verb == Verb::Approve { access_note(act, &request).await? } else { None };
     offer.warnings.extend(access_note.iter().map(|note| format!("{note} The approval will say so.")));
     act.confirm(offer)?;
@@ -121,19 +104,35 @@ pub(super) async fn run(act: &mut Act<'_>) -> Acted {
     if verb == Verb::Approve {
         let approval = approval_of(&mut act.work.db, &request, &stored).await?;
         act.apply(saga, approval).await?;
-        let sagas = act.work.loaded.of_order(&order_id);
-        let runs = Vec::from_iter(sagas.iter().filter(|saga| saga.run().is_some()).map(|saga| saga.id));
-        // A flow that waits for the money to go back need not wait for an event to say so.
-        if let Some(at) = crate::saga::refunded_at(&sagas) {
-            for run in runs {
-                act.apply(run, Input::Refunded(Some(at))).await?;
-            }
-        }
         if let Measure::WriteOff { case } = request.measure {
             resolve_case::close(act, case, Resolution::NotNeeded).await?;
         }
     }
     Ok(done)
+}
+
+/// An approval is only for the money as its approver saw it.
+fn offer_since_seen(act: &Act<'_>, request: &StoredRequest, dossier: &Dossier, evidence: &Evidence) -> Acted<Offer> {
+    let verb = act.request.verb;
+    let mut offer = offer(verb, request, dossier, act.caller, act.work.now);
+    offer.label = format!("{}: {}", offer.label, request.title);
+    if verb == Verb::Approve && offer.refusal.is_none() {
+        let changes = act.request.version.and_then(|seen| dossier.changes_since(request, seen));
+        match changes {
+            Some(changes) if act.is_preview => offer.warnings.insert(0, changes),
+            Some(changes) => return Err(Problem::new(Code::Changed, format!("{changes} Nothing was approved.")).into()),
+            None if act.request.version.is_none() && !act.is_preview => {
+                let detail = "An approval must carry the `version` of the request that you saw.";
+                return Err(Problem::invalid("version", detail).into());
+            }
+            None => {}
+        }
+        offer.effects.insert(0, format!("Order {}: {}", request.order_id, evidence.verdict));
+    } else if offer.refusal.is_some() {
+        // Its own reason says more than that something has changed.
+        offer.version = None;
+    }
+    Ok(offer)
 }
 
 /// A refund that was made after a backup had the key that is next on the restored record. One that is asked for since

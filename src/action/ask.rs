@@ -67,10 +67,14 @@ pub fn measure_for(input: &Input) -> Option<Measure> {
 /// What it asks for, and the money at stake.
 fn describe(saga: &Saga, measure: &Measure) -> Result<(String, Money)> {
     let total = saga.total.ok_or_else(|| Problem::internal("a request is about a saga with no amount"))?;
-    let sum = |part: &dyn Fn(&crate::payment::Payment) -> i64| total.with_amount(saga.paid_charges().map(part).sum());
+    // What was taken may be in another currency than what was asked for.
+    let taken = saga.paid_charges().next().map_or(total, |charge| charge.money);
+    let sum = |part: &dyn Fn(&crate::payment::Payment) -> i64| taken.with_amount(saga.paid_charges().map(part).sum());
     let unless_zero = |money: Money| if money.amount > 0 { money } else { total };
     let stake = match measure {
-        Measure::Refund { amount, .. } | Measure::RefundElsewhere { amount, .. } => total.with_amount(*amount),
+        Measure::Refund { charge, amount } | Measure::RefundElsewhere { charge, amount, .. } => {
+            saga.payment(*charge).map_or(taken, |charge| charge.money).with_amount(*amount)
+        }
         Measure::Compensate => unless_zero(sum(&|charge| saga.room(charge).max(0))),
         Measure::Resolve { .. } if !saga.is_backward() => unless_zero(sum(&|charge| saga.kept(charge).max(0))),
         Measure::Resolve { .. } | Measure::WriteOff { .. } => sum(&|charge| saga.unpromised(charge)),

@@ -8,7 +8,7 @@ use crate::listing::Filter;
 use crate::reconciliation::store::{self, NewRun};
 use crate::reconciliation::{RunId, RunSource};
 use crate::statement::{Columns, Layout};
-use crate::{Desk, Problem, Result, read, words};
+use crate::{Desk, Problem, Result, words};
 
 /// What a person has asked for. An empty text is no text.
 #[derive(Default, serde::Deserialize, utoipa::ToSchema, utoipa::IntoParams)]
@@ -32,7 +32,7 @@ pub struct Statement {
 /// With no file, the provider is asked, by default for the last three days.
 pub async fn start(desk: &Desk, caller: &Caller, wanted: Wanted, mut file: Option<Statement>) -> Result<RunId> {
     caller.require(Permission::Reconcile)?;
-    let provider = provider(desk, caller, wanted.provider.filter(|name| !name.is_empty()), file.as_mut()).await?;
+    let provider = provider(desk, wanted.provider.filter(|name| !name.is_empty()), file.as_mut()).await?;
     let now = desk.clock.now();
     let (mut from, mut to) = Filter { from: wanted.from, to: wanted.to, ..Filter::default() }.period(&caller.zone)?;
     to = to.map(|to| to.min(now));
@@ -81,8 +81,8 @@ async fn record(
     audit::append(db, &[NewRecord::plain(&by.name, Verb::Reconcile, id, summary)], now).await
 }
 
-async fn provider(desk: &Desk, caller: &Caller, named: Option<String>, file: Option<&mut Statement>) -> Result<String> {
-    let mut known = read::providers(desk, caller).await?;
+async fn provider(desk: &Desk, named: Option<String>, file: Option<&mut Statement>) -> Result<String> {
+    let mut known = crate::standing::providers::all(desk, &mut *desk.db.read().await?).await?;
     let config = desk.config.load_full();
     match file {
         None => known.retain(|provider| provider.reconciled_every_seconds.is_some()),

@@ -67,7 +67,6 @@ fn names(
 ) -> Result<Vec<String>, ConfigError> {
     let (at, mut names) = (written.as_ref().map(toml::Spanned::span).unwrap_or_default(), BTreeSet::new());
     for name in reader.names(key, written)? {
-        let name = reader.text(&Text::new(at.clone(), name))?;
         names.insert(checked(reader, kind, name, at.clone())?);
     }
     Ok(names.into_iter().collect())

@@ -134,10 +134,11 @@ impl Reader<'_> {
         pointers.ok_or_else(|| self.error(written.span(), message()))
     }
 
-    pub fn names(&self, key: &str, written: &Option<Spanned<toml::Value>>) -> Result<Vec<String>, ConfigError> {
+    pub fn names(&mut self, key: &str, written: &Option<Spanned<toml::Value>>) -> Result<Vec<String>, ConfigError> {
         let Some(written) = written else { return Ok(Vec::new()) };
+        let names = one_or_more(written).map(|all| all.iter().map(|name| self.expand(name, written.span())).collect());
         let is_name = |text: &String| crate::problem::check_line(key, text, 200).is_ok();
-        let names = one_or_more(written).filter(|all| all.iter().all(is_name));
+        let names = names.transpose()?.filter(|all: &Vec<_>| all.iter().all(is_name));
         names.ok_or_else(|| self.error(written.span(), format!("`{key}` is not a name or a list of names.")))
     }
 

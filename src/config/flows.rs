@@ -62,12 +62,12 @@ fn event(reader: &Reader, text: &Text) -> Result<String, ConfigError> {
 }
 
 /// `[chains.*]`: who is asked to undo each.
-pub fn chains(reader: &Reader, file: &file::File) -> Result<BTreeMap<String, Vec<String>>, ConfigError> {
+pub fn chains(reader: &mut Reader, file: &file::File) -> Result<BTreeMap<String, Vec<String>>, ConfigError> {
     let chains = file.chains.iter();
     chains.map(|(name, own)| Ok((name.get_ref().clone(), destinations(reader, file, &own.publish_to)?))).collect()
 }
 
-fn destinations(reader: &Reader, file: &file::File, written: &file::Several) -> Result<Vec<String>, ConfigError> {
+fn destinations(reader: &mut Reader, file: &file::File, written: &file::Several) -> Result<Vec<String>, ConfigError> {
     let names = reader.names("publish_to", &Some(written.clone()))?;
     let message = match names.iter().find(|name| !file.destinations.contains_key(name.as_str())) {
         Some(unknown) => format!("`publish_to` names “{unknown}”. Add `[destinations.{unknown}]`."),
@@ -77,7 +77,12 @@ fn destinations(reader: &Reader, file: &file::File, written: &file::Several) -> 
     Err(reader.error(written.span(), message))
 }
 
-fn publish_to(reader: &Reader, file: &file::File, key: &Text, given: &file::Flow) -> Result<Vec<String>, ConfigError> {
+fn publish_to(
+    reader: &mut Reader,
+    file: &file::File,
+    key: &Text,
+    given: &file::Flow,
+) -> Result<Vec<String>, ConfigError> {
     match &given.publish_to {
         Some(written) => destinations(reader, file, written),
         None if given.compensate.is_none() && given.retry.is_none() => Ok(Vec::new()),

@@ -95,6 +95,10 @@ impl Config {
         })
     }
 
+    pub(crate) fn follows_refunds(&self) -> bool {
+        self.definitions().flat_map(|own| &own.flow).any(|flow| flow.refunds().next().is_some())
+    }
+
     pub(crate) fn has_subscribers(&self) -> bool {
         !self.subscribers.is_empty()
     }

@@ -12,8 +12,6 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 use toml::Spanned;
 
-const USUAL_STUCK_AFTER: Duration = Duration::from_secs(15 * 60);
-
 pub fn read(reader: &mut Reader, key: &Text, source: &file::Source) -> Result<Vec<Query>, ConfigError> {
     let (mut preset, tables) = preset(reader, source)?;
     for name in &source.without {
@@ -32,7 +30,7 @@ pub fn read(reader: &mut Reader, key: &Text, source: &file::Source) -> Result<Ve
         return Err(reader.error(key.span(), format!("`{key}` {remedy}")));
     }
 
-    let stuck_after = reader.duration("stuck_after", &source.stuck_after)?.unwrap_or(USUAL_STUCK_AFTER);
+    let stuck_after = reader.duration("stuck_after", &source.stuck_after)?.unwrap_or(super::sagas::DEFAULT_STUCK_AFTER);
     let mut queries = Vec::new();
     for (name, draft, is_presets) in drafts {
         let statement =

@@ -97,7 +97,7 @@ impl Services {
         Ok(Target {
             address: match is_literal {
                 true => format!("{}://{host}{}", url.scheme(), url.path()),
-                false => text.get_ref().clone(),
+                false => without_secrets(text.get_ref()),
             },
             service_name: name.or(owner.map(|(name, ..)| name.as_str())).unwrap_or(host).to_owned(),
             service: owner.map_or(&self.unnamed, |(.., service)| service).clone(),
@@ -124,6 +124,15 @@ impl Target {
         let base = self.url.path().trim_end_matches('/');
         self.url.set_path(&format!("{}{path}", base.strip_suffix(path).unwrap_or(base)));
         self
+    }
+}
+
+/// For an address as it is written, with its references still in it.
+fn without_secrets(written: &str) -> String {
+    let address = written.split(['?', '#']).next().unwrap_or_default();
+    match address.split_once("://") {
+        Some((scheme, rest)) => format!("{scheme}://{}", rest.rsplit('@').next().unwrap_or_default()),
+        None => address.to_owned(),
     }
 }
 

@@ -101,6 +101,14 @@ fn a_services_headers_go_only_to_addresses_under_its_url() {
 fn an_address_is_shown_without_its_secrets() {
     let config = load(&[STEP, "action = \"http://user:secret@127.0.0.1:1/reserve?key=secret\""]).unwrap();
     assert_eq!(config.route("checkout/action/reserve").unwrap().target.address, "http://127.0.0.1:1/reserve");
+    let config = load(&[STEP, "action = \"http://user:secret@127.0.0.1:1/${CARGO_PKG_NAME}?key=secret\""]).unwrap();
+    assert_eq!(config.route("checkout/action/reserve").unwrap().target.address, "http://127.0.0.1:1/${CARGO_PKG_NAME}");
+}
+
+#[test]
+fn a_list_of_names_may_refer_to_the_environment() {
+    let config = load(&[FLOW, "fails = [\"${CARGO_PKG_NAME}\"]\nsteps = [{ event = \"B\" }]"]).unwrap();
+    assert_eq!(config.definitions().next().unwrap().flow.as_ref().unwrap().fails, ["sagadesk-core"]);
 }
 
 #[test]

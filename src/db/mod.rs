@@ -48,11 +48,27 @@ impl Db {
         Ok(Self { pools: ArcSwap::from_pointee(Pools::new(&options)), options, is_behind_pooler })
     }
 
-    /// One snapshot for a whole page. Plans are made afresh, since a list's filters come and go.
+    /// One snapshot for a whole page. Plans are made afresh, since a list's filters come and go. A sum gets no parallel
+    /// workers, which would take the processors from other pages.
     pub async fn read(&self) -> Result<Transaction> {
-        const BEGIN: &str = "begin isolation level repeatable read read only;
-            set local statement_timeout = '5s'; set local plan_cache_mode = force_custom_plan; set local jit = off";
-        begin(&self.pools.load_full().readers, BEGIN).await
+        const BEGIN: &str = "begin isolation level repeatable read read only; set local statement_timeout = '5s';
+            set local plan_cache_mode = force_custom_plan; set local max_parallel_workers_per_gather = 0;
+            set local work_mem = '32MB'; set local jit = off";
+        self.begin_reading(BEGIN).await
+    }
+
+    /// The same for a page that goes only by keys, where planning would cost more than reading.
+    pub async fn look_up(&self) -> Result<Transaction> {
+        const BEGIN: &str = "begin isolation level repeatable read read only; set local statement_timeout = '5s';
+            set local plan_cache_mode = force_generic_plan; set local max_parallel_workers_per_gather = 0;
+            set local enable_seqscan = off; set local jit = off";
+        self.begin_reading(BEGIN).await
+    }
+
+    /// A connection's socket is watched by the threads that opened it, whoever uses it later.
+    async fn begin_reading(&self, statement: &'static str) -> Result<Transaction> {
+        let pools = self.pools.load_full();
+        crate::readers::run(async move { begin(&pools.readers, statement).await }).await?
     }
 
     /// Writers go by key. Left alone, the planner would keep a table scan that it chose while the table was

@@ -1,6 +1,7 @@
 //! Lets concurrent jobs share a commit. A batch is whatever arrived while the one before it ran, so an idle
 //! desk adds no wait.
 
+use super::halving::Parts;
 use crate::problem::Code;
 use crate::{Desk, Problem, Result};
 use std::sync::OnceLock;
@@ -67,11 +68,10 @@ async fn serve<J: Job>(desk: Desk, mut tickets: mpsc::Receiver<Ticket<J>>) {
 /// Halves a batch that is too large, and one that fails until the job at fault is alone.
 async fn run_apart_on_failure<J: Job>(desk: &Desk, jobs: &[J]) -> Vec<Result<J::Output>> {
     let mut results = Vec::with_capacity(jobs.len());
-    let mut parts = vec![jobs];
-    while let Some(part) = parts.pop() {
-        let (first, second) = part.split_at(part.len() / 2);
-        if !first.is_empty() && part.iter().map(J::bytes).sum::<usize>() > MOST_BYTES {
-            parts.extend([second, first]);
+    let mut parts = Parts::of(jobs);
+    while let Some(part) = parts.take() {
+        if part.len() > 1 && part.iter().map(J::bytes).sum::<usize>() > MOST_BYTES {
+            parts.halve(part);
             continue;
         }
         match desk.unless_cut_off(J::run(desk, part)).await.flatten() {
@@ -79,7 +79,7 @@ async fn run_apart_on_failure<J: Job>(desk: &Desk, jobs: &[J]) -> Vec<Result<J::
             Err(problem) if part.len() == 1 || problem.code == Code::Unavailable => {
                 results.extend(part.iter().map(|_| Err(problem.clone())));
             }
-            Err(_) => parts.extend([second, first]),
+            Err(_) => parts.halve(part),
         }
     }
     results

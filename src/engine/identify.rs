@@ -11,7 +11,8 @@ pub struct Lookup {
 
 impl Desk {
     pub async fn identify(&self, kind: CredentialKind, secret: &str) -> Result<Option<Caller>> {
-        self.lookups.submit(self, Lookup { kind, secret_hash: credentials::hash(secret) }).await
+        let lookups = &self.lookups[usize::from(crate::readers::is_current())];
+        lookups.submit(self, Lookup { kind, secret_hash: credentials::hash(secret) }).await
     }
 }
 

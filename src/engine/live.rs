@@ -1,5 +1,6 @@
 //! Hints that orders have changed, for open pages. A hint may be lost, so pages are also told to read again on a timer.
 
+use crate::view::hint;
 use crate::{Desk, Problem, Result};
 use parking_lot::Mutex;
 use std::collections::BTreeSet;
@@ -16,7 +17,7 @@ const REFRESH: Duration = Duration::from_secs(10);
 /// As many as fit in a notification.
 const MOST_HINTS: usize = 700;
 
-/// Orders' hints, separated by spaces; `orders` where there were too many to name; `lists`; or `*` for everything.
+/// A message as [`hint`] describes.
 pub type Changes = Arc<str>;
 
 /// How many changes have been announced, and how many of them were people's actions here.
@@ -103,7 +104,7 @@ impl Live {
             None => tracing::info!("the database is back"),
             Some(cause) => tracing::error!(%cause, "the database is not answering; work resumes when it is back"),
         }
-        self.publish("*");
+        self.publish(hint::EVERYTHING);
     }
 
     fn publish(&self, changes: &str) {
@@ -119,7 +120,7 @@ pub async fn announce(desk: Desk) {
     loop {
         live.has_news.notified().await;
         let hints: Vec<_> = std::mem::take(&mut *live.unannounced.lock()).iter().map(u32::to_string).collect();
-        let changes = if hints.len() > MOST_HINTS { "orders".to_owned() } else { hints.join(" ") };
+        let changes = if hints.len() > MOST_HINTS { hint::ORDERS.to_owned() } else { hints.join(" ") };
         live.publish(&changes);
         let _ = tell_other_instances(&desk, format!("{}{changes}", live.instance)).await;
         tokio::time::sleep(SHORTEST_GAP).await;
@@ -130,10 +131,9 @@ pub async fn pace_lists(desk: Desk) {
     let mut refresh = tokio::time::interval_at(tokio::time::Instant::now() + REFRESH, REFRESH);
     refresh.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
     loop {
-        let changes =
-            tokio::select! { _ = refresh.tick() => "*", () = desk.live.lists_have_news.notified() => "lists" };
+        let changes = tokio::select! { _ = refresh.tick() => hint::EVERYTHING, () = desk.live.lists_have_news.notified() => hint::LISTS };
         let _ = desk.live.changes.send(changes.into());
-        if changes == "lists" {
+        if changes == hint::LISTS {
             tokio::time::sleep(LIST_GAP).await;
         }
     }

@@ -4,6 +4,7 @@ pub(crate) mod batch;
 pub(crate) mod brokers;
 pub(crate) mod delivery;
 pub(crate) mod events;
+mod halving;
 pub(crate) mod identify;
 pub(crate) mod lease;
 mod ledgers;
@@ -15,6 +16,7 @@ pub(crate) mod reconcile;
 pub(crate) mod retention;
 pub(crate) mod start;
 mod stripe;
+pub(crate) mod tidying;
 pub(crate) mod upkeep;
 pub(crate) mod work;
 

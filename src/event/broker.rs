@@ -2,10 +2,10 @@
 
 use super::{Field, Incoming, Mapping, ORIGIN, first_at, http, meaning};
 use crate::broker::{Broker, Parcel, digest};
+use crate::message::is_traceparent;
 use crate::order::OrderId;
 use crate::payload::Fields;
 use crate::problem::Code;
-use crate::saga::contents::is_traceparent;
 use crate::{DateTime, Problem, Result};
 use bytes::Bytes;
 use serde::Deserialize;

@@ -3,7 +3,7 @@
 use super::{Field, Incoming, Mapping, chain, first_at};
 use crate::config::{Config, FlowConfig};
 use crate::message::store::Message;
-use crate::message::{Envelope, MessageId};
+use crate::message::{Envelope, MessageId, is_traceparent};
 use crate::money::Money;
 use crate::order::OrderId;
 use crate::order::store::NewOrder;
@@ -11,7 +11,6 @@ use crate::payload::Fields;
 use crate::personal::Personal;
 use crate::problem::check_line;
 use crate::saga::Definition;
-use crate::saga::contents::is_traceparent;
 use crate::source::meaning::minor_units;
 use crate::time::spellings;
 use crate::timeline::{Moved, Reported};

@@ -4,9 +4,11 @@
 mod route_name;
 #[cfg(feature = "db")]
 pub(crate) mod store;
+#[cfg(feature = "db")]
+mod trace;
 
 #[cfg(feature = "db")]
-pub(crate) use route_name::RouteName;
+pub(crate) use {route_name::RouteName, trace::*};
 
 use crate::saga::SagaId;
 use serde::{Deserialize, Serialize};

@@ -84,8 +84,8 @@ async fn upsert(db: &mut Connection, payments: &[&Payment], now: DateTime) -> Re
              expires_at = excluded.expires_at, made_at = excluded.made_at, amount = excluded.amount,
              currency = excluded.currency, owed = excluded.owed,
              written_off = excluded.written_off, settled_at = excluded.settled_at, changed_at = excluded.changed_at,
-             revision = case when (known.state, known.amount, known.written_off)
-                                  = (excluded.state, excluded.amount, excluded.written_off)
+             revision = case when (known.state, known.amount, known.currency, known.written_off)
+                                  = (excluded.state, excluded.amount, excluded.currency, excluded.written_off)
                              then known.revision else excluded.revision end",
         column(payments, |payment| payment.id) as _,
         column(payments, |payment| &payment.order_id) as _,

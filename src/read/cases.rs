@@ -15,7 +15,7 @@ pub async fn cases(desk: &Desk, caller: &Caller, filter: &Filter) -> Result<Page
 }
 
 pub async fn case(desk: &Desk, caller: &Caller, id: &str) -> Result<CaseDetail> {
-    let mut at = Snapshot::take(desk, caller, Permission::Read).await?;
+    let mut at = Snapshot::by_key(desk, caller, Permission::Read).await?;
     let case = store::get(&mut at.db, id.parse()?).await?;
     let order = at.order_views(case.order_id.as_slice()).await?.pop();
     let loaded = Loaded::find(desk, &mut at.db, &[], case.order_id.as_slice()).await?;

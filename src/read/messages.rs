@@ -25,7 +25,7 @@ use crate::{Desk, Problem, Result, action, words};
 const MOST_ATTEMPTS_SHOWN: usize = 50;
 
 pub async fn message(desk: &Desk, caller: &Caller, id: &str) -> Result<MessageDetail> {
-    let mut at = Snapshot::take(desk, caller, Permission::Read).await?;
+    let mut at = Snapshot::by_key(desk, caller, Permission::Read).await?;
     let id = at.message_called(id).await?;
     let message = messages::get(&mut at.db, id).await?;
     let (parcel, Message { envelope, body, .. }) = (Parcel::of(&message), message);

@@ -12,6 +12,7 @@ mod memo;
 mod messages;
 mod metrics;
 mod narration;
+mod order;
 mod orders;
 mod overview;
 mod purchases;
@@ -37,7 +38,8 @@ pub use destinations::{destination, destinations};
 pub use groups::{group, groups};
 pub use messages::{dead_letter, dead_letters, message, outbox, outbox_item};
 pub use metrics::metrics;
-pub use orders::{order, order_page, orders};
+pub use order::{order, order_page};
+pub use orders::orders;
 pub use overview::{open_counts, overview};
 pub use reconciliations::{differences, providers, reconciliation, reconciliations};
 pub use records::{audit, audit_record, people, tokens};
@@ -67,6 +69,12 @@ impl<'a> Snapshot<'a> {
     async fn take(desk: &'a Desk, caller: &'a Caller, permission: Permission) -> Result<Self> {
         caller.require(permission)?;
         Ok(Self { desk, caller, db: desk.db.read().await?, now: desk.clock.now() })
+    }
+
+    /// For a read with no optional filter.
+    async fn by_key(desk: &'a Desk, caller: &'a Caller, permission: Permission) -> Result<Self> {
+        caller.require(permission)?;
+        Ok(Self { desk, caller, db: desk.db.look_up().await?, now: desk.clock.now() })
     }
 
     async fn sight_of(&mut self, order: &OrderId) -> Result<Sight> {

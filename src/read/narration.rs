@@ -19,41 +19,7 @@ use chrono::TimeDelta;
 
 pub fn entry(fold: &Fold, envelope: Option<&Envelope>, payment: Option<&Payment>, detail: Option<Shown>) -> Entry {
     let event = &fold.spokesman.event;
-    let subject = match (payment, envelope) {
-        (Some(payment), _) => format!("{} of {}", capitalised(payment.kind.as_ref()), payment.money),
-        (None, Some(envelope)) if envelope.saga_id.is_none() => envelope.message_type.clone(),
-        (None, envelope) => capitalised(envelope.map_or("", |envelope| &envelope.message_type)),
-    };
-    let (text, tone) = match event {
-        Event::Attempt(Attempt { outcome: Outcome::Done, .. }) if fold.first.saga_id.is_none() => {
-            match envelope.filter(|own| !own.route.starts_with("subscribers/")) {
-                Some(own) if own.is_for_destination() => {
-                    let subject =
-                        if subject == crate::action::publish::UNDO_CHAIN { "The call to undo it" } else { &subject };
-                    (format!("{subject} delivered to {}", own.service), Tone::Good)
-                }
-                Some(own) if crate::action::at_broker::is_sent_back(own) => {
-                    (format!("{subject} sent back to {}", own.service), Tone::Plain)
-                }
-                Some(own) if own.is_from_a_broker() => (format!("{subject} was read this time"), Tone::Plain),
-                Some(own) => (format!("{} took the call to {subject}", capitalised(&own.service)), Tone::Plain),
-                None => (format!("Event {subject} delivered"), Tone::Plain),
-            }
-        }
-        Event::Mirrored(seen) if let Some((payment, state)) = payment.zip(seen.state.parse().ok()) => {
-            observed_text(payment, state, &subject)
-        }
-        Event::Attempt(Attempt { outcome, cause: Some(cause), .. })
-            if cause.starts_with(UNROUTABLE)
-                || *outcome == Outcome::Mistake
-                    && envelope.is_some_and(|own| own.is_for_destination() || own.is_from_a_broker()) =>
-        {
-            (format!("{subject} was not delivered: {cause}"), Tone::Waiting)
-        }
-        Event::Attempt(attempt) => attempt_text(attempt, &subject, payment),
-        Event::Observed { state, .. } if let Some(payment) = payment => observed_text(payment, *state, &subject),
-        _ => text(event, &subject),
-    };
+    let (text, tone) = headline(fold, envelope, payment);
     let is_the_services = matches!(
         event,
         Event::Attempt(_)
@@ -90,6 +56,45 @@ pub fn entry(fold: &Fold, envelope: Option<&Envelope>, payment: Option<&Payment>
         repeats: fold.repeats,
         last_at: fold.last_at,
         trace_url: None,
+    }
+}
+
+fn headline(fold: &Fold, envelope: Option<&Envelope>, payment: Option<&Payment>) -> (String, Tone) {
+    let event = &fold.spokesman.event;
+    let subject = match (payment, envelope) {
+        (Some(payment), _) => format!("{} of {}", capitalised(payment.kind.as_ref()), payment.money),
+        (None, Some(envelope)) if envelope.saga_id.is_none() => envelope.message_type.clone(),
+        (None, envelope) => capitalised(envelope.map_or("", |envelope| &envelope.message_type)),
+    };
+    match event {
+        Event::Attempt(Attempt { outcome: Outcome::Done, .. }) if fold.first.saga_id.is_none() => {
+            match envelope.filter(|own| !own.route.starts_with("subscribers/")) {
+                Some(own) if own.is_for_destination() => {
+                    let subject =
+                        if subject == crate::action::publish::UNDO_CHAIN { "The call to undo it" } else { &subject };
+                    (format!("{subject} delivered to {}", own.service), Tone::Good)
+                }
+                Some(own) if crate::action::at_broker::is_sent_back(own) => {
+                    (format!("{subject} sent back to {}", own.service), Tone::Plain)
+                }
+                Some(own) if own.is_from_a_broker() => (format!("{subject} was read this time"), Tone::Plain),
+                Some(own) => (format!("{} took the call to {subject}", capitalised(&own.service)), Tone::Plain),
+                None => (format!("Event {subject} delivered"), Tone::Plain),
+            }
+        }
+        Event::Mirrored(seen) if let Some((payment, state)) = payment.zip(seen.state.parse().ok()) => {
+            observed_text(payment, state, &subject)
+        }
+        Event::Attempt(Attempt { outcome, cause: Some(cause), .. })
+            if cause.starts_with(UNROUTABLE)
+                || *outcome == Outcome::Mistake
+                    && envelope.is_some_and(|own| own.is_for_destination() || own.is_from_a_broker()) =>
+        {
+            (format!("{subject} was not delivered: {cause}"), Tone::Waiting)
+        }
+        Event::Attempt(attempt) => attempt_text(attempt, &subject, payment),
+        Event::Observed { state, .. } if let Some(payment) = payment => observed_text(payment, *state, &subject),
+        _ => text(event, &subject),
     }
 }
 

@@ -36,7 +36,7 @@ fn first_ten() -> Filter {
 
 async fn read(desk: &Desk, caller: &Caller, period: Period) -> Result<Overview> {
     let mut at = Snapshot::take(desk, caller, Permission::Read).await?;
-    let stuck = saga::store::stuck(&mut at.db).await?;
+    let stuck = saga::lists::stuck(&mut at.db).await?;
     let unsettled = payment::store::unsettled(&mut at.db).await?;
     let backlog = outbox::store::backlog(&mut at.db, at.now).await?;
     let (sources, config) = (sources::all(desk, &mut at.db).await?, desk.config.load_full());

@@ -20,7 +20,7 @@ pub async fn requests(desk: &Desk, caller: &Caller, filter: &Filter) -> Result<P
 }
 
 pub async fn request(desk: &Desk, caller: &Caller, id: &str) -> Result<RequestView> {
-    let mut at = Snapshot::take(desk, caller, Permission::Read).await?;
+    let mut at = Snapshot::by_key(desk, caller, Permission::Read).await?;
     let request = store::get(&mut at.db, id.parse()?).await?;
     let sight = at.sight_of(&request.order_id).await?;
     at.request_views(&[request.id], sight).await?.pop().ok_or_else(|| Problem::not_found("request", id))

@@ -21,10 +21,17 @@ pub async fn stuck_steps(desk: &Desk, caller: &Caller, filter: &Filter) -> Resul
 async fn all_types(desk: Desk, caller: Caller) -> Result<Vec<SagaType>> {
     let mut at = Snapshot::take(&desk, &caller, Permission::Read).await?;
     let rows = sqlx::query!(
-        r#"select name, at_step as "step!", count(*) filter (where not is_stuck) as "under_way!",
-                  count(*) filter (where is_stuck) as "stuck!"
-           from (select distinct order_id, name, at_step, state = 'needs_attention' as is_stuck from sagadesk.sagas
-                 where state in ('running', 'waiting', 'compensating', 'needs_attention') and at_step is not null) orders
+        r#"with unfinished as not materialized (
+               select * from sagadesk.sagas where state in ('running', 'waiting', 'compensating', 'needs_attention'))
+           select name as "name!", step as "step!", coalesce(sum(sagas) filter (where not is_stuck), 0)::bigint as "under_way!",
+                  coalesce(sum(sagas) filter (where is_stuck), 0)::bigint as "stuck!"
+           -- Those that are filed are counted in their index alone.
+           from (select name, substr(filed_under, length(sagadesk.step_label('')) + 1), state = 'needs_attention', count(*)
+                 from unfinished where filed_under > sagadesk.step_label('') group by name, filed_under, state
+                 union all
+                 select name, at_step, state = 'needs_attention', count(*)
+                 from unfinished where filed_under = '' and at_step is not null group by name, at_step, state
+                ) counted (name, step, is_stuck, sagas)
            group by 1, 2"#
     );
     let config = desk.config.load_full();
@@ -64,13 +71,18 @@ fn diagram(definition: Option<&Definition>, mut stands: BTreeMap<String, Stand>)
 async fn all_stuck(desk: Desk, caller: Caller) -> Result<Vec<StuckStep>> {
     let mut at = Snapshot::take(&desk, &caller, Permission::Read).await?;
     let rows = sqlx::query!(
-        r#"select sagas.name, at_step, coalesce(sagas.currency, orders.currency) as "currency: Currency",
-                  count(*) as "sagas!", sum(coalesce(sagas.amount, orders.amount))::bigint as amount,
-                  min(state_since) as "since!"
-           from sagadesk.sagas left join sagadesk.orders on orders.id = order_id
-           where state = 'needs_attention'
-             and (select bool_or(state = 'open') from sagadesk.dead_letters where order_id = sagas.order_id) is not true
-           group by 1, 2, 3 order by 1, 2"#
+        r#"select name, at_step, coalesce(own.currency, orders.currency) as "currency: Currency",
+                  sum(sagas)::bigint as "sagas!", sum(coalesce(own.amount, orders.amount))::bigint as amount,
+                  min(since) as "since!"
+           from (select distinct on (name, at_step, order_id) name, at_step, order_id, currency, amount,
+                        count(*) over alike as sagas, min(state_since) over alike as since
+                 from sagadesk.sagas where state = 'needs_attention'
+                   and (select bool_or(state = 'open') from sagadesk.dead_letters where order_id = sagas.order_id) is not true
+                 window alike as (partition by name, at_step, order_id)
+                 order by name, at_step, order_id, amount desc nulls last) own
+           left join lateral (
+               select currency, amount from sagadesk.orders where id = order_id and own.amount is null limit 1) orders on true
+           group by 1, 2, 3 order by 1, 2, 3"#
     );
     let rows = rows.fetch_all(&mut *at.db).await?;
     let alike = rows.chunk_by(|one, next| (&one.name, &one.at_step) == (&next.name, &next.at_step));

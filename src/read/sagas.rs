@@ -4,20 +4,20 @@ use crate::action::at_source::Subject;
 use crate::engine::load::Loaded;
 use crate::listing::{Filter, Page};
 use crate::saga::SagaId;
-use crate::saga::store::{self, StoredSaga};
+use crate::saga::store::StoredSaga;
 use crate::standing::attached;
 use crate::view::{Offer, SagaView};
 use crate::{Desk, Result, action};
 
 pub async fn sagas(desk: &Desk, caller: &Caller, filter: &Filter) -> Result<Page<SagaView>> {
     let mut at = Snapshot::take(desk, caller, Permission::ReadSagas).await?;
-    let Page { items: ids, next } = store::list(&mut at.db, filter, &caller.zone, false).await?;
+    let Page { items: ids, next } = crate::saga::lists::list(&mut at.db, filter, &caller.zone, false).await?;
     let loaded = Loaded::find(desk, &mut at.db, &ids, &[]).await?;
     Ok(Page { items: loaded.sagas.values().rev().map(view).collect(), next })
 }
 
 pub async fn saga(desk: &Desk, caller: &Caller, id: &str) -> Result<SagaView> {
-    let mut at = Snapshot::take(desk, caller, Permission::ReadSagas).await?;
+    let mut at = Snapshot::by_key(desk, caller, Permission::ReadSagas).await?;
     let id: SagaId = id.parse()?;
     let loaded = Loaded::find(desk, &mut at.db, &[id], &[]).await?;
     let stored = loaded.saga(id)?;

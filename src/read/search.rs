@@ -3,10 +3,9 @@
 use super::Snapshot;
 use crate::access::{Caller, Permission};
 use crate::listing::{Filter, Page};
-use crate::message::MessageId;
+use crate::message::{MessageId, is_traceparent};
 use crate::order::{OrderId, fold};
 use crate::problem::check_line;
-use crate::saga::contents::is_traceparent;
 use crate::view::{Hit, Matched, Sought};
 use crate::{Desk, Result};
 use std::collections::HashSet;
@@ -21,7 +20,7 @@ pub async fn search(desk: &Desk, caller: &Caller, sought: &Sought, filter: &Filt
         return super::purchases::purchases(desk, caller, sought, filter).await;
     }
     let typed = sought.q.as_deref().unwrap_or_default();
-    let mut at = Snapshot::take(desk, caller, Permission::Read).await?;
+    let mut at = Snapshot::by_key(desk, caller, Permission::Read).await?;
     let text = fold(typed);
     if text.is_empty() {
         return Ok(Page { items: Vec::new(), next: None });
@@ -74,7 +73,8 @@ struct Found {
 
 impl Snapshot<'_> {
     async fn whole_matches(&mut self, text: &str) -> Result<Vec<Found>> {
-        let id = Uuid::parse_str(if is_traceparent(text) { &text[3..35] } else { text }).ok();
+        let id =
+            Uuid::parse_str(crate::message::trace_id_in(text).filter(|_| is_traceparent(text)).unwrap_or(text)).ok();
         Ok(sqlx::query_as!(
             Found,
             r#"select order_id as "order_id!: _", matched as "matched!: _", message_id as "message_id: _" from (

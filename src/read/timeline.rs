@@ -24,7 +24,7 @@ use std::collections::HashMap;
 const EXCERPT_BYTES: i32 = 8 * 1024;
 
 pub async fn timeline(desk: &Desk, caller: &Caller, id: &str, filter: &Filter) -> Result<Page<Entry>> {
-    let mut at = Snapshot::take(desk, caller, Permission::Read).await?;
+    let mut at = Snapshot::by_key(desk, caller, Permission::Read).await?;
     let order = order::store::get(&mut at.db, id).await?.id;
     at.history(&order).await?.page(&mut at.db, filter, None).await
 }
@@ -106,7 +106,8 @@ impl History {
                 _ => Some(detail.show(self.sight)),
             });
             let envelope = fold.first.message_id.and_then(|id| messages.get(&id)).map(|message| &message.envelope);
-            let trace_url = envelope.and_then(|own| self.config.telemetry.trace_link(own.traceparent.get(3..35)?));
+            let trace_url =
+                envelope.and_then(|own| self.config.telemetry.trace_link(message::trace_id_in(&own.traceparent)?));
             Entry { trace_url, ..narration::entry(fold, envelope, self.payment_of(fold.first), detail) }
         });
         Ok(entries.collect())

@@ -99,6 +99,8 @@ pub struct Report {
     pub lines: u64,
     /// Rows that are neither charges nor refunds, by name.
     pub skipped: BTreeMap<String, u64>,
+    /// Lines whose day and month could be either way round, and which were compared without their dates.
+    pub ambiguous_dates: u64,
     /// Payments of ours were looked for only in this stretch, which the provider's record surely covers.
     pub covered_from: Option<DateTime>,
     pub covered_to: Option<DateTime>,
@@ -165,6 +167,10 @@ impl Report {
         ];
         let done = counts.into_iter().filter(|(_, count, _)| *count > 0);
         let done = done.map(|(did, count, noun)| format!("{did} {}.", crate::words::count(count as i64, noun)));
-        [checked, found].into_iter().chain(done).collect::<Vec<_>>().join(" ")
+        let undated = (self.ambiguous_dates > 0).then(|| {
+            let dates = crate::words::count(self.ambiguous_dates as i64, "date");
+            format!("Left out {dates} whose day and month could be either way round.")
+        });
+        [checked, found].into_iter().chain(done).chain(undated).collect::<Vec<_>>().join(" ")
     }
 }

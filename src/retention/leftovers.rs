@@ -68,7 +68,7 @@ pub async fn clues(db: &mut Connection, after: i64) -> Result<Option<i64>> {
     Ok(query.fetch_one(db).await?.and_then(|last| last.checked_add(1)))
 }
 
-/// Alerts, bulk actions, copies of a source's rows, and counts that no chart shows. Says whether it found any.
+/// Alerts, bulk actions, and copies of a source's rows. Says whether it found any.
 pub async fn operations(db: &mut Connection, before: DateTime) -> Result<bool> {
     let query = sqlx::query_scalar!(
         r#"with alerts as (
@@ -87,12 +87,8 @@ pub async fn operations(db: &mut Connection, before: DateTime) -> Result<bool> {
            copies as (
                delete from sagadesk.source_writes where id = any(array(
                    select id from sagadesk.source_writes where state = 'ended' and since < $1 limit $2))
-               returning 1),
-           tallies as (
-               delete from sagadesk.saga_tallies where ctid = any(array(
-                   select ctid from sagadesk.saga_tallies where span = 'minute' and at < $1 limit $2))
                returning 1)
-           select exists (table alerts union all table items union all table copies union all table tallies) as "any!""#,
+           select exists (table alerts union all table items union all table copies) as "any!""#,
         before,
         BATCH,
     );

@@ -113,7 +113,7 @@ impl Contents {
     }
 
     pub fn trace_id(&self, saga: SagaId) -> String {
-        let given = self.traceparent.as_ref().and_then(|traceparent| traceparent.get(3..35));
+        let given = self.traceparent.as_deref().and_then(crate::message::trace_id_in);
         given.map_or_else(|| saga.0.simple().to_string(), str::to_owned)
     }
 
@@ -127,15 +127,6 @@ impl Contents {
 fn read<'a, T: serde::Deserialize<'a>>(json: &'a Personal) -> Result<T> {
     serde_json::from_slice(json.bytes())
         .map_err(|error| Problem::internal(format!("stored JSON: {:?}", error.classify())))
-}
-
-/// W3C Trace Context tells a receiver to ignore a `traceparent` that is not well formed.
-pub fn is_traceparent(header: &str) -> bool {
-    let is_hex =
-        |part: &str, length| part.len() == length && part.bytes().all(|b| matches!(b, b'0'..=b'9' | b'a'..=b'f'));
-    let is_id = |part: &str, length| is_hex(part, length) && part.bytes().any(|digit| digit != b'0');
-    let parts: Vec<&str> = header.split('-').collect();
-    matches!(parts[..], ["00", trace, span, flags] if is_id(trace, 32) && is_id(span, 16) && is_hex(flags, 2))
 }
 
 /// Whether two documents differ in more than spacing and the order of keys. Numbers are compared as written.

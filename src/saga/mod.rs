@@ -15,6 +15,8 @@ pub(crate) mod keys;
 #[cfg(feature = "db")]
 mod ledger;
 #[cfg(feature = "db")]
+pub(crate) mod lists;
+#[cfg(feature = "db")]
 mod progress;
 #[cfg(feature = "db")]
 pub mod rules;

@@ -30,6 +30,16 @@ pub struct Progress {
     pub refunds: Vec<Refund>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub attachment: Option<Box<super::Attachment>>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub echoes: Vec<Echo>,
+}
+
+/// A source's row, or an event, that tells of a refund which the order's own record has.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Echo {
+    pub source: String,
+    pub row: String,
+    pub money: crate::money::Money,
 }
 
 /// A refund that is not a step's undo. It goes its own way, whatever the saga's course and state.

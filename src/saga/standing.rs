@@ -43,6 +43,7 @@ impl Saga {
             compensation_request: None,
             refunds: Vec::new(),
             attachment: None,
+            echoes: Vec::new(),
         };
         Self { id, order_id, definition, total, progress, payments: Vec::new() }
     }

@@ -1,11 +1,9 @@
 use super::contents::Contents;
 use super::{Definition, Saga, SagaId, SagaState};
 use crate::db::{Connection, column, digest, from_json, to_json};
-use crate::listing::{self, Filter, Page};
-use crate::money::{Currency, Money, Totals};
+use crate::money::{Currency, Money};
 use crate::order::OrderId;
 use crate::personal::Personal;
-use crate::time::Zone;
 use crate::{DateTime, Result};
 use parking_lot::Mutex;
 use std::collections::HashMap;
@@ -199,7 +197,8 @@ pub async fn update(db: &mut Connection, sagas: &[&StoredSaga]) -> Result<()> {
         "update sagadesk.sagas
          set state = new.state, progress = new.progress::json, version = new.version,
              state_since = new.state_since, wake_at = new.wake_at, results = new.results,
-             at_step = new.at_step, at_route = new.at_route
+             at_step = new.at_step, at_route = new.at_route,
+             filed_under = case when sagas.at_step is distinct from new.at_step then '' else filed_under end
          from unnest($1::uuid[], $2::text[], $3::text[], $4::bigint[], $5::timestamptz[], $6::timestamptz[], $7::bytea[],
                      $8::text[], $9::text[])
               as new (id, state, progress, version, state_since, wake_at, results, at_step, at_route)
@@ -238,6 +237,16 @@ pub async fn ids_of_orders(db: &mut Connection, orders: &[OrderId]) -> Result<Ve
     Ok(query.fetch_all(db).await?)
 }
 
+/// These, and the other sagas of their orders.
+pub async fn with_their_orders(db: &mut Connection, ids: &[SagaId]) -> Result<Vec<SagaId>> {
+    let query = sqlx::query_scalar!(
+        r#"select id as "id: SagaId" from sagadesk.sagas
+           where order_id = any(array(select order_id from sagadesk.sagas where id = any($1)))"#,
+        ids as _,
+    );
+    Ok(query.fetch_all(db).await?)
+}
+
 pub async fn state_of(db: &mut Connection, id: SagaId) -> Result<SagaState> {
     let query = sqlx::query_scalar!(r#"select state as "state: SagaState" from sagadesk.sagas where id = $1"#, id as _);
     Ok(query.fetch_one(db).await?)
@@ -251,77 +260,4 @@ pub async fn due(db: &mut Connection, now: DateTime, most: i64) -> Result<Vec<Sa
     )
     .fetch_all(db)
     .await?)
-}
-
-/// Newest first. With `one_per_order`, an order's older sagas in the same state are left out.
-pub async fn list(db: &mut Connection, filter: &Filter, zone: &Zone, one_per_order: bool) -> Result<Page<SagaId>> {
-    let (from, to) = filter.period(zone)?;
-    let (state, step) =
-        (listing::one_of("state", &filter.state, SagaState::ALL)?, listing::text("step", &filter.step)?);
-    let may_be_at_the_step =
-        |own: &SagaState| step.is_some() && !own.has_ended() && state.is_none_or(|state| state == *own);
-    let ids = sqlx::query_scalar!(
-        r#"with matching as not materialized (
-               select id, state from sagadesk.sagas
-               where ($1::text is null or state = $1) and ($2::text is null or order_id = $2)
-                 and ($3::text is null or name = $3) and not is_ledger and ($4::uuid is null or id < $4)
-                 and ($5::uuid is null or id >= $5) and ($6::uuid is null or id < $6)
-                 and (not $7 or not exists (
-                     select from sagadesk.sagas newer
-                     where newer.order_id = sagas.order_id and newer.state = sagas.state and newer.id > sagas.id
-                       and not newer.is_ledger))
-                 and ($9::text is null or at_step = $9)
-                 and (not $10 or (select bool_or(state = 'open') from sagadesk.dead_letters
-                                  where order_id = sagas.order_id) is not true))
-           select id as "id!: SagaId" from (
-               -- A false condition would not do: Postgres may still start parallel workers for it.
-               (select id from matching order by id desc limit case when $9::text is null then $8::bigint else 0 end)
-               union all
-               -- State by state along their index. By id alone, the last page would read all that has finished.
-               select id from unnest($11::text[]) unfinished, lateral (
-                   select id from matching where state = any(array[unfinished]) order by state desc, id desc limit $8) own
-           ) found order by id desc limit $8"#,
-        state as _,
-        filter.order_id()? as _,
-        listing::text("saga", &filter.saga)?,
-        filter.after::<SagaId>()? as _,
-        from.map(SagaId::first_at) as _,
-        to.map(SagaId::first_at) as _,
-        one_per_order,
-        filter.rows()?,
-        step,
-        listing::one_of("dead_letters", &filter.dead_letters, &["none"])?.is_some(),
-        Vec::from_iter(SagaState::ALL.iter().copied().filter(may_be_at_the_step)) as _,
-    )
-    .fetch_all(db)
-    .await?;
-    filter.page(ids, |id| *id)
-}
-
-pub struct Stuck {
-    pub orders: i64,
-    pub with_no_total: i64,
-    pub worth: Totals,
-    pub since: Option<DateTime>,
-}
-
-pub async fn stuck(db: &mut Connection) -> Result<Stuck> {
-    let rows = sqlx::query!(
-        r#"select currency as "currency: Currency", count(*) as "orders!", sum(amount)::bigint as amount,
-                  min(since) as since
-           from (select max(coalesce(sagas.currency, orders.currency)) as currency,
-                        max(coalesce(sagas.amount, orders.amount)) as amount, min(state_since) as since
-                 from sagadesk.sagas left join lateral (
-                     select * from sagadesk.orders where id = order_id and sagas.amount is null limit 1) orders on true
-                 where state = 'needs_attention' group by order_id) stuck_orders
-           group by currency"#
-    )
-    .fetch_all(db)
-    .await?;
-    Ok(Stuck {
-        orders: rows.iter().map(|row| row.orders).sum(),
-        with_no_total: rows.iter().filter(|row| row.currency.is_none()).map(|row| row.orders).sum(),
-        worth: rows.iter().filter_map(|row| Money::from_columns(row.amount, row.currency)).collect(),
-        since: rows.iter().filter_map(|row| row.since).min(),
-    })
 }

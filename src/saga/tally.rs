@@ -6,19 +6,17 @@ use crate::{DateTime, Result};
 use chrono::TimeDelta;
 use std::collections::BTreeMap;
 
+/// Its name, its seconds, and how far back a chart shows it.
+const SPANS: [(&str, i64, TimeDelta); 3] =
+    [("minute", 60, TimeDelta::hours(2)), ("hour", 3600, TimeDelta::days(31)), ("ever", i64::MAX, TimeDelta::MAX)];
+
 /// Entries and exits, by span, its start and state.
 #[derive(Debug, Default)]
 pub struct Tally(BTreeMap<(&'static str, i64, SagaState), (i64, i64)>);
 
 impl Tally {
     pub fn count(&mut self, from: Option<SagaState>, to: SagaState, at: DateTime, now: DateTime) {
-        // Each span is kept only as far back as a chart shows it.
-        let spans = [
-            ("minute", 60, TimeDelta::hours(2)),
-            ("hour", 3600, TimeDelta::days(31)),
-            ("ever", i64::MAX, TimeDelta::MAX),
-        ];
-        for (span, seconds, _) in spans.into_iter().filter(|(.., reach)| now - at < *reach) {
+        for (span, seconds, _) in SPANS.into_iter().filter(|(.., reach)| now - at < *reach) {
             let start = at.timestamp() / seconds * seconds;
             self.0.entry((span, start, to)).or_default().0 += 1;
             if let Some(from) = from {
@@ -55,6 +53,20 @@ impl Tally {
         .await?;
         Ok(())
     }
+}
+
+pub async fn prune(db: &mut Connection, now: DateTime) -> Result<()> {
+    for (span, before) in SPANS.into_iter().filter_map(|(span, _, reach)| Some((span, now.checked_sub_signed(reach)?)))
+    {
+        let query = sqlx::query!(
+            "delete from sagadesk.saga_tallies where ctid = any(array(
+                 select ctid from sagadesk.saga_tallies where span = $1 and at < $2 limit 1000 for update skip locked))",
+            span,
+            before,
+        );
+        query.execute(&mut *db).await?;
+    }
+    Ok(())
 }
 
 pub async fn by_state(db: &mut Connection) -> Result<BTreeMap<SagaState, i64>> {

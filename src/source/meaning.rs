@@ -6,10 +6,10 @@ use super::reader::Row;
 use super::states::State as Standing;
 use super::{Key, Kind, Query, Source};
 use crate::DateTime;
+use crate::message::is_traceparent;
 use crate::money::{MOST_MINOR_UNITS, Money};
 use crate::payload::{Fields, readable};
 use crate::personal::{Personal, Sight};
-use crate::saga::contents::is_traceparent;
 use crate::time::spellings;
 use crate::words::shortened;
 use std::sync::Arc;
@@ -45,19 +45,7 @@ impl Seen {
         let mut noting = |why: String| _ = problem.get_or_insert(format!("Row {}: {why}.", row.key));
 
         let their_state = label(&row, State);
-        let state = match &their_state {
-            Some(name) => query.state_named(name).unwrap_or_else(|| {
-                // Most of a saga's states are its own words for being under way.
-                if query.kind != Kind::Sagas {
-                    noting(format!("the state “{name}” is not in `states`"));
-                }
-                Standing::unclear(query.kind)
-            }),
-            None if row.has(State) => Standing::unclear(query.kind),
-            None => row.get(IsOpen).map_or(Standing::implied(query.kind), |is_open| {
-                Standing::by_being_open(query.kind, is_open == "true")
-            }),
-        };
+        let state = standing(query, &row, their_state.as_deref(), &mut noting);
         let named_order = match row.get(OrderId) {
             Some(id) => Some(id.to_owned()),
             None if query.kind == Kind::Orders => Some(row.key.id().to_owned()),
@@ -76,32 +64,13 @@ impl Seen {
         let is_unique_everywhere = |id: &&str| row.key.scope().is_none() || id.len() >= 32;
         let own_uuid = Some(row.key.id()).filter(is_unique_everywhere).filter(|id| uuid::Uuid::try_parse(id).is_ok());
         let message_id = label(&row, MessageId).or(own_uuid.filter(|_| query.kind.is_of_messages()).map(str::to_owned));
-        let trace = label(&row, TraceId).or(envelope.traceparent).map(|trace| trace.to_lowercase());
-        let trace_id = trace.map(|trace| if is_traceparent(&trace) { trace[3..35].to_owned() } else { trace });
-        // A serial number says nothing outside its table.
-        let saga_id = Some(row.key.id()).filter(|id| query.kind == Kind::Sagas && id.parse::<u64>().is_err());
-        let named = [
-            (ClueKind::MessageId, message_id.as_deref()),
-            (ClueKind::MessageId, row.get(CausedBy)),
-            (ClueKind::CorrelationId, saga_id),
-            (ClueKind::CorrelationId, envelope.saga_id.as_deref()),
-            (ClueKind::CorrelationId, row.get(CorrelationId)),
-            (ClueKind::CorrelationId, envelope.correlation_id.as_deref()),
-            (ClueKind::TraceId, trace_id.as_deref()),
-            (ClueKind::OrderNumber, row.get(Number)),
-        ];
-        let charges = match is_refund {
-            _ if query.kind != Kind::Payments => [None, None],
-            true => [row.get(Charge), None],
-            false => [Some(row.key.id()), row.get(Reference)],
-        };
-        let clues = named
-            .into_iter()
-            .filter_map(|(kind, text)| Clue::new(kind, text?))
-            .flat_map(|clue| clue.with_scope(&source.name));
-        let clues = clues.chain(charges.into_iter().flatten().map(|charge| Clue::of_charge(&source.name, charge)));
+        let trace = label(&row, TraceId).or(envelope.traceparent.clone()).map(|trace| trace.to_lowercase());
+        let trace_id = trace.map(|trace| {
+            crate::message::trace_id_in(&trace).filter(|_| is_traceparent(&trace)).unwrap_or(&trace).to_owned()
+        });
+        let clues = clues(source, query, &row, &envelope, [message_id.as_deref(), trace_id.as_deref()], is_refund);
         let time = |column| spellings::parse(row.get(column)?, source.time_zone);
-        let (clues, created_at) = (clues.collect(), time(CreatedAt).or(envelope.sent_at));
+        let created_at = time(CreatedAt).or(envelope.sent_at);
 
         Self {
             key: row.key.clone(),
@@ -158,6 +127,54 @@ impl Seen {
 }
 
 /// One short line.
+fn standing(query: &Query, row: &Row, their_state: Option<&str>, noting: &mut impl FnMut(String)) -> Standing {
+    match their_state {
+        Some(name) => query.state_named(name).unwrap_or_else(|| {
+            // Most of a saga's states are its own words for being under way.
+            if query.kind != Kind::Sagas {
+                noting(format!("the state “{name}” is not in `states`"));
+            }
+            Standing::unclear(query.kind)
+        }),
+        None if row.has(State) => Standing::unclear(query.kind),
+        None => row
+            .get(IsOpen)
+            .map_or(Standing::implied(query.kind), |is_open| Standing::by_being_open(query.kind, is_open == "true")),
+    }
+}
+
+fn clues(
+    source: &Source,
+    query: &Query,
+    row: &Row,
+    envelope: &crate::payload::Envelope,
+    [message_id, trace_id]: [Option<&str>; 2],
+    is_refund: bool,
+) -> Vec<Clue> {
+    // A serial number says nothing outside its table.
+    let saga_id = Some(row.key.id()).filter(|id| query.kind == Kind::Sagas && id.parse::<u64>().is_err());
+    let named = [
+        (ClueKind::MessageId, message_id),
+        (ClueKind::MessageId, row.get(CausedBy)),
+        (ClueKind::CorrelationId, saga_id),
+        (ClueKind::CorrelationId, envelope.saga_id.as_deref()),
+        (ClueKind::CorrelationId, row.get(CorrelationId)),
+        (ClueKind::CorrelationId, envelope.correlation_id.as_deref()),
+        (ClueKind::TraceId, trace_id),
+        (ClueKind::OrderNumber, row.get(Number)),
+    ];
+    let charges = match is_refund {
+        _ if query.kind != Kind::Payments => [None, None],
+        true => [row.get(Charge), None],
+        false => [Some(row.key.id()), row.get(Reference)],
+    };
+    let clues = named
+        .into_iter()
+        .filter_map(|(kind, text)| Clue::new(kind, text?))
+        .flat_map(|clue| clue.with_scope(&source.name));
+    clues.chain(charges.into_iter().flatten().map(|charge| Clue::of_charge(&source.name, charge))).collect()
+}
+
 fn label(row: &Row, column: Column) -> Option<String> {
     row.get(column).map(|text| shortened(&text.trim().replace(char::is_control, " "), MOST_LABEL_CHARACTERS))
 }

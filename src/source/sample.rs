@@ -9,6 +9,8 @@ use crate::personal::{Personal, Shown, Sight};
 const ROWS_READ: usize = 200;
 const ROWS_SHOWN: usize = 3;
 
+#[derive(serde::Serialize)]
+#[serde(untagged)]
 pub enum Sample {
     /// It is a preset's, and the source does not have its table.
     Absent,

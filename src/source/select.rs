@@ -64,8 +64,10 @@ pub struct Shape {
     pub per_second: Option<f64>,
 }
 
-pub fn literal(text: &str) -> String {
-    format!("E'{}'", text.replace('\\', r"\\").replace('\'', "''"))
+/// A value as SQL, whatever `standard_conforming_strings` is.
+pub fn literal(value: &str) -> String {
+    let prefix = if value.contains('\\') { "E" } else { "" };
+    format!("{prefix}'{}'", value.replace('\\', "\\\\").replace('\'', "''"))
 }
 
 /// The line break ends any comment on the query's last line.

@@ -80,9 +80,9 @@ impl State {
     /// What a team's word means, if it is a common one.
     pub fn meant_by(kind: Kind, name: &str) -> Option<Self> {
         fn find<T: Copy>(vocabulary: &[(T, &str)], word: &str) -> Option<T> {
-            vocabulary.iter().find(|(_, words)| words.split(' ').any(|known| known == word)).map(|(state, _)| *state)
+            vocabulary.iter().find(|(_, words)| crate::words::is_among(word, words)).map(|(state, _)| *state)
         }
-        let word = name.replace(|letter: char| !letter.is_alphanumeric(), "").to_lowercase();
+        let word = crate::words::flat(name);
         match kind {
             Kind::Orders => Some(Self::Order),
             Kind::Sagas => find(&SAGA_WORDS, &word).map(Self::Saga),

@@ -4,5 +4,6 @@ pub mod attached;
 pub mod balance;
 pub mod evidence;
 pub mod explanation;
+pub mod providers;
 pub mod sources;
 pub mod verdict;

@@ -35,11 +35,6 @@ impl Field {
             Self::ChargeReference => "Refunded charge",
         }
     }
-
-    /// Whether nothing can stand in for it. `Columns::check` has the whole rule.
-    pub fn is_required(self) -> bool {
-        self == Self::Amount
-    }
 }
 
 text_enum! {

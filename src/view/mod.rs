@@ -4,6 +4,7 @@ mod alert;
 mod bulk;
 mod case;
 mod destination;
+pub mod hint;
 mod message;
 mod offer;
 mod order;

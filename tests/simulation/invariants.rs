@@ -4,8 +4,8 @@ use crate::run::{Checked, Run};
 use crate::world::{Ask, Fate};
 use sagadesk_core::message::MessageId;
 use sagadesk_core::payment::{PaymentKind, PaymentState};
+use sagadesk_core::read::verdict;
 use sagadesk_core::saga::{SagaState, StepKind};
-use sagadesk_core::standing::verdict;
 
 fn ensure(holds: bool, fault: &str) -> Checked {
     if holds { Ok(()) } else { Err(fault.to_owned()) }

@@ -11,6 +11,7 @@ pub fn TopBar() -> impl IntoView {
         <header class="top-bar">
             <SearchBox />
             <ConnectionTag />
+            <super::Keys />
             {visit
                 .demo_path
                 .clone()

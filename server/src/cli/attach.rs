@@ -19,7 +19,9 @@ pub async fn run(Arguments { url, name, preset }: Arguments) -> Result<()> {
         print!("{}", editable_preset(&preset, name.as_deref())?);
         return Ok(());
     }
+    let spinner = super::progress::spinner("Reading the catalog and sampling rows");
     let survey = survey(&url.unwrap_or_default(), name.as_deref()).await?;
+    drop(spinner);
     // The blank line keeps it apart from what a file that it is appended to already holds.
     print!("\n{}", survey.config);
     eprint!("\n{}", survey.report);

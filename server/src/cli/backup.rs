@@ -70,13 +70,19 @@ async fn has_schema(database: &Database) -> Result<bool> {
     Ok(sqlx::raw_sql("select to_regnamespace('sagadesk') is not null").fetch_one(&mut db).await?.try_get(0)?)
 }
 
-fn run(program: &str, database: &Database, arguments: &[&str], file: &OsStr) -> Result<()> {
+fn run(program: &'static str, database: &Database, arguments: &[&str], file: &OsStr) -> Result<()> {
+    let _spinner = super::progress::spinner(program);
     // A command line is visible to other users, so the password goes by the environment.
     let mut url = url::Url::parse(&database.url())?;
     let mut command = crate::postgres::client(program);
     if let Some(password) = url.password() {
         command.env("PGPASSWORD", &*percent_encoding::percent_decode_str(password).decode_utf8()?);
         let _ = url.set_password(None);
+    }
+    if let Some((_, password)) = url.query_pairs().find(|(key, _)| key == "password") {
+        command.env("PGPASSWORD", &*password);
+        let others = url.query().unwrap_or_default().split('&').filter(|pair| !pair.starts_with("password="));
+        url.set_query(Some(Vec::from_iter(others).join("&")).filter(|query| !query.is_empty()).as_deref());
     }
     let output = command.args(["--no-password", "--dbname", url.as_str()]).args(arguments).arg(file).output();
     let output = output.with_context(|| format!("cannot run {program}"))?;

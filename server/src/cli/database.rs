@@ -19,7 +19,9 @@ pub enum Database {
 
 pub async fn migrate(options: &Options) -> Result<()> {
     let database = Database::open(options.data_dir.as_deref())?;
+    let spinner = super::progress::spinner("Migrating");
     Desk::open(database.connect_options(), Config::default()).await?.close().await;
+    drop(spinner);
     eprintln!("The schema is up to date.");
     Ok(())
 }

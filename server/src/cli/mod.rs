@@ -5,6 +5,7 @@ mod check;
 mod database;
 mod demo;
 mod logging;
+mod progress;
 mod reconcile;
 mod serve;
 
@@ -15,10 +16,12 @@ use sagadesk_core::access::Role;
 use sagadesk_core::config::Document;
 use std::net::{IpAddr, SocketAddr};
 use std::path::{Path, PathBuf};
+use std::process::ExitCode;
 
 /// An operator dashboard and durable engine for order sagas.
 #[derive(Parser)]
 #[command(name = "sagadesk", version)]
+#[command(after_help = "Exit codes: 0 done, 1 failed, 2 wrong usage, 3 `reconcile` found differences.")]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -33,7 +36,7 @@ pub(crate) struct Options {
     #[arg(long, global = true, env = "SAGADESK_LISTEN", default_value = "127.0.0.1:3000", value_name = "ADDRESS")]
     pub listen: SocketAddr,
     /// The address at which people reach the desk, for the links that it makes
-    #[arg(long, global = true, env = "SAGADESK_PUBLIC_URL", value_name = "URL")]
+    #[arg(long, global = true, env = "SAGADESK_PUBLIC_URL", value_parser = web_origin, value_name = "URL")]
     public_url: Option<url::Url>,
     /// A proxy, or a range of them, whose X-Forwarded-* headers are believed. May be given several times
     #[arg(long, global = true, env = "SAGADESK_TRUSTED_PROXY", value_delimiter = ',', value_parser = network, value_name = "CIDR")]
@@ -45,7 +48,7 @@ pub(crate) struct Options {
 
 #[derive(Args)]
 struct ConfigFile {
-    /// [default: sagadesk.toml]
+    /// The config file [default: sagadesk.toml]
     #[arg(long, env = "SAGADESK_CONFIG", value_name = "FILE")]
     config: Option<PathBuf>,
 }
@@ -70,7 +73,13 @@ enum Command {
     Outbox,
     /// Check a config file, run each source's queries, and try each broker
     #[command(after_help = "Example: sagadesk check --config shop.toml")]
-    Check(ConfigFile),
+    Check {
+        #[command(flatten)]
+        file: ConfigFile,
+        /// Print what it finds as one JSON object
+        #[arg(long)]
+        json: bool,
+    },
     /// Check a provider's CSV export against the payments on record
     #[command(after_help = "Example: sagadesk reconcile payments.csv --provider stripe")]
     Reconcile(reconcile::Arguments),
@@ -79,7 +88,10 @@ enum Command {
     Migrate,
     /// Write a consistent copy of the desk's database to a new file. The desk may be running
     #[command(after_help = "Example: sagadesk backup desk-2027-01-31.dump")]
-    Backup { file: PathBuf },
+    Backup {
+        /// It must not exist yet
+        file: PathBuf,
+    },
     /// Load a backup into an empty database, and pause every destination until a person resumes it
     #[command(after_help = "Example: sagadesk restore desk-2027-01-31.dump --config shop.toml")]
     Restore {
@@ -146,6 +158,11 @@ impl Options {
     }
 }
 
+fn web_origin(text: &str) -> Result<url::Url, &'static str> {
+    let url = url::Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https") && url.path() == "/");
+    url.ok_or("write it like https://desk.example.com, with no path")
+}
+
 fn network(text: &str) -> Result<IpNet, &'static str> {
     let single = text.trim().parse::<IpAddr>().map(IpNet::from);
     single.or_else(|_| text.trim().parse()).map_err(|_| "write an address or a range, like 10.0.0.0/8")
@@ -159,13 +176,13 @@ pub(crate) fn local_origin(address: SocketAddr) -> String {
     }
 }
 
-pub async fn run() -> Result<()> {
+pub async fn run() -> Result<ExitCode> {
     let Cli { command, options } = Cli::parse();
     logging::start(if matches!(command, Command::Serve(_)) { "warn,sagadesk=info" } else { "error" });
-    match command {
+    let outcome = match command {
         Command::Demo { orders } => demo::run(&options, orders).await,
         Command::Serve(file) => serve::run(&options, file.document()?).await,
-        Command::Reconcile(arguments) => reconcile::run(&options, arguments).await,
+        Command::Reconcile(arguments) => return reconcile::run(&options, arguments).await,
         Command::Attach(arguments) => attach::run(arguments).await,
         Command::Outbox => {
             print!("{}", sagadesk_sdk::outbox::SCHEMA);
@@ -183,9 +200,10 @@ pub async fn run() -> Result<()> {
             let document = Document::read(config.config.as_deref().unwrap_or(Path::new(check::USUAL_FILE)))?;
             backup::restore(&options, file.as_deref(), document).await
         }
-        Command::Check(file) => check::run(file.config.as_deref()).await,
+        Command::Check { file, json } => check::run(file.config.as_deref(), json).await,
         Command::User(UserCommand::Add { name, role }) => access::add_person(&options, name, &role).await,
         Command::User(UserCommand::Reset { name }) => access::reset_password(&options, name).await,
         Command::Token(TokenCommand::Create { name, role }) => access::create_token(&options, name, role).await,
-    }
+    };
+    outcome.map(|()| ExitCode::SUCCESS)
 }

@@ -13,9 +13,11 @@ use sagadesk_core::reconciliation::{ColumnQuestion, Report, Run, RunState, Sum};
 use sagadesk_core::statement::{Columns, Field};
 use sagadesk_core::{Desk, read, words};
 use std::path::PathBuf;
+use std::process::ExitCode;
 use std::time::Duration;
 
 const MOST_DIFFERENCES_PRINTED: usize = 50;
+const FOUND_DIFFERENCES: u8 = 3;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -42,6 +44,9 @@ pub struct Arguments {
     /// Whether 01/02/2027 is in February, where the file does not show it
     #[arg(long, requires = "column", value_name = "true|false")]
     day_first: Option<bool>,
+    /// Print the run and all its differences as one JSON object
+    #[arg(long)]
+    json: bool,
     #[command(flatten)]
     config: ConfigFile,
 }
@@ -51,8 +56,8 @@ fn column(text: &str) -> Result<(Field, String)> {
     pair.with_context(|| format!("write FIELD=HEADER. The fields are {}", words::listed(Field::ALL)))
 }
 
-pub async fn run(options: &Options, arguments: Arguments) -> Result<()> {
-    let Arguments { file, provider, from, to, column, currency, minor_units: in_minor_units, day_first, config } =
+pub async fn run(options: &Options, arguments: Arguments) -> Result<ExitCode> {
+    let Arguments { file, provider, from, to, column, currency, minor_units: in_minor_units, day_first, json, config } =
         arguments;
     let is_file = file.metadata().with_context(|| format!("cannot read {}", file.display()))?.is_file();
     anyhow::ensure!(is_file, "{} is not a plain file, and a statement is read twice. Save it first", file.display());
@@ -68,7 +73,17 @@ pub async fn run(options: &Options, arguments: Arguments) -> Result<()> {
     let checking = async {
         let statement = Statement { name, upload: Upload::at(file.clone()), picking };
         let id = reconcile::start(&desk, &caller, Wanted { provider, from, to }, Some(statement)).await?;
-        report(&desk, &caller, follow(&desk, &caller, &id.to_string()).await?).await
+        let run = follow(&desk, &caller, &id.to_string()).await?;
+        let report = report_of(&run)?;
+        match json {
+            true => print_json(&desk, &caller, &run).await?,
+            false => print(&desk, &caller, &run, report).await?,
+        }
+        anyhow::Ok(if report.differences.values().any(|count| *count > 0) {
+            FOUND_DIFFERENCES.into()
+        } else {
+            ExitCode::SUCCESS
+        })
     };
     let outcome = checking.await;
     desk.close().await;
@@ -88,15 +103,35 @@ async fn follow(desk: &Desk, caller: &Caller, id: &str) -> Result<Run> {
     }
 }
 
-async fn report(desk: &Desk, caller: &Caller, run: Run) -> Result<()> {
-    let problem = run.problem.map(|problem| problem.to_string());
-    let report = match (run.report, run.question) {
-        (Some(report), _) => report,
-        (_, Some(question)) => bail!("{}", how_to_pick(&question, problem)),
+fn report_of(run: &Run) -> Result<&Report> {
+    let problem = run.problem.as_ref().map(ToString::to_string);
+    match (&run.report, &run.question) {
+        (Some(report), _) => Ok(report),
+        (_, Some(question)) => bail!("{}", how_to_pick(question, problem)),
         _ => bail!("{} Nothing was changed.", problem.unwrap_or_default()),
-    };
+    }
+}
+
+/// Page by page, since there may be a million.
+async fn print_json(desk: &Desk, caller: &Caller, run: &Run) -> Result<()> {
+    print!(r#"{{"run":{},"differences":["#, serde_json::to_string(run)?);
+    let (mut filter, mut comma) = (Filter { limit: Some("500".to_owned()), ..Filter::default() }, "");
+    loop {
+        let page = read::differences(desk, caller, &run.id.to_string(), &filter).await?;
+        for difference in page.items {
+            print!("{}{}", std::mem::replace(&mut comma, ","), serde_json::to_string(&difference)?);
+        }
+        filter.after = page.next;
+        if filter.after.is_none() {
+            println!("]}}");
+            return Ok(());
+        }
+    }
+}
+
+async fn print(desk: &Desk, caller: &Caller, run: &Run, report: &Report) -> Result<()> {
     println!("Reconciliation {} of {}: {}", run.id, run.provider, report.summary());
-    print_scope(&report);
+    print_scope(report);
     let first = Filter { limit: Some(MOST_DIFFERENCES_PRINTED.to_string()), ..Filter::default() };
     let differences = read::differences(desk, caller, &run.id.to_string(), &first).await?;
     for (place, difference) in differences.items.iter().enumerate() {

@@ -1,10 +1,10 @@
 //! Signing in and out, one-time links, and the demo's choice of role.
 
 use super::credentials::COOKIE;
+use super::invitation::{Invitation, ROLES, person};
 use super::problem::{advice, status_of};
 use super::visitor::Visitor;
 use super::{Site, assets};
-use crate::cli::demo;
 use axum::extract::{Path, Query, State};
 use axum::http::{HeaderValue, header};
 use axum::response::{Html, IntoResponse, Redirect, Response};
@@ -124,7 +124,7 @@ pub async fn welcome(State(site): State<Site>, Path(secret): Path<String>, Form(
     }
 }
 
-fn invitation<'a>(site: &'a Site, secret: &str) -> Result<&'a demo::Invitation> {
+fn invitation<'a>(site: &'a Site, secret: &str) -> Result<&'a Invitation> {
     let invitation = site.shared.demo.as_ref().filter(|invitation| invitation.secret == secret);
     invitation.ok_or_else(|| {
         Problem::new(Code::NotFound, "This link is not that of a running demo. Each start prints a new one.")
@@ -132,7 +132,7 @@ fn invitation<'a>(site: &'a Site, secret: &str) -> Result<&'a demo::Invitation> 
 }
 
 pub async fn demo_page(State(site): State<Site>, Path(secret): Path<String>) -> Response {
-    let page = invitation(&site, &secret).map(|invitation| PAGES.demo(&demo::ROLES, invitation.switches_url.clone()));
+    let page = invitation(&site, &secret).map(|invitation| PAGES.demo(&ROLES, invitation.switches_url.clone()));
     page.map_or_else(|problem| trouble(&problem), |page| Html(page).into_response())
 }
 
@@ -141,9 +141,9 @@ pub async fn take_role(State(site): State<Site>, Path(secret): Path<String>, For
         invitation(&site, &secret)?;
         let role = fields
             .role
-            .filter(|role| demo::ROLES.contains(role))
+            .filter(|role| ROLES.contains(role))
             .ok_or_else(|| Problem::invalid("role", "Choose a role."))?;
-        sign_in::vouched_for(&site.desk, &demo::person(role)).await
+        sign_in::vouched_for(&site.desk, &person(role)).await
     };
     attempt.await.map_or_else(|problem| trouble(&problem), |secret| signed_in(secret, "/"))
 }

@@ -9,6 +9,7 @@ use sagadesk_core::Desk;
 use sagadesk_core::access::Permission;
 use sagadesk_core::engine::Changes;
 use sagadesk_core::problem::Code;
+use sagadesk_core::view::hint;
 use std::convert::Infallible;
 use tokio::sync::broadcast::Receiver;
 
@@ -39,8 +40,8 @@ impl Feed {
             () = std::future::ready(()), if self.has_ended => return None,
             () = self.desk.stopped() => return None,
             // Something may have changed since the page was drawn.
-            () = std::future::ready(()), if !std::mem::replace(&mut self.has_begun, true) => "*".into(),
-            changes = self.changes.recv() => changes.unwrap_or_else(|_| "*".into()),
+            () = std::future::ready(()), if !std::mem::replace(&mut self.has_begun, true) => hint::EVERYTHING.into(),
+            changes = self.changes.recv() => changes.unwrap_or_else(|_| hint::EVERYTHING.into()),
         };
         let access = match self.desk.live.outage() {
             Some(outage) => Err(outage),
@@ -50,8 +51,8 @@ impl Feed {
             access.as_ref().is_err_and(|problem| matches!(problem.code, Code::Unauthenticated | Code::Forbidden));
         Some(match access {
             Ok(_) => changes,
-            Err(_) if self.has_ended => "signed out".into(),
-            Err(_) => "database down".into(),
+            Err(_) if self.has_ended => hint::SIGNED_OUT.into(),
+            Err(_) => hint::DATABASE_DOWN.into(),
         })
     }
 }

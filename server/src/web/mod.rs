@@ -24,8 +24,9 @@ pub use visitor::Front;
 
 use crate::web::invitation::Invitation;
 use axum::Router;
-use axum::extract::{DefaultBodyLimit, FromRef};
-use axum::middleware::{from_fn, from_fn_with_state, map_response};
+use axum::extract::{DefaultBodyLimit, FromRef, Request};
+use axum::middleware::{Next, from_fn, from_fn_with_state, map_response};
+use axum::response::Response;
 use sagadesk_core::Desk;
 use std::sync::Arc;
 use tower_http::csrf::CsrfLayer;
@@ -60,7 +61,8 @@ pub fn router(site: Site, front: Front) -> anyhow::Result<Router> {
     let csrf = front.public_origin.iter().try_fold(CsrfLayer::new(), CsrfLayer::add_trusted_origin)?;
     let router = routes::table().into_iter().fold(Router::new(), |router, route| {
         let door = from_fn_with_state((site.clone(), route.access, route.lane), door::admit);
-        router.route(&route.path, route.handler.route_layer(door))
+        let (only_reads, handler) = (route.only_reads(), route.handler.route_layer(door));
+        router.route(&route.path, if only_reads { handler.route_layer(from_fn(among_readers)) } else { handler })
     });
     Ok(router
         // The door bounds each body by its lane.
@@ -70,4 +72,8 @@ pub fn router(site: Site, front: Front) -> anyhow::Result<Router> {
         .layer(from_fn_with_state(Arc::new(front), visitor::greet))
         .layer(map_response(headers::protect))
         .with_state(site))
+}
+
+async fn among_readers(request: Request, next: Next) -> Result<Response, problem::ProblemDetails> {
+    Ok(sagadesk_core::readers::run(next.run(request)).await?)
 }

@@ -23,6 +23,14 @@ pub struct Route {
     pub(crate) handler: MethodRouter<Site>,
 }
 
+impl Route {
+    /// It answers at once, and changes nothing.
+    pub(crate) fn only_reads(&self) -> bool {
+        let is_a_read = self.method == Method::GET || self.path.starts_with("/fn/") && self.path != "/fn/act";
+        is_a_read && matches!(self.lane, Lane::Page | Lane::Api)
+    }
+}
+
 pub(crate) fn get<T: 'static>(path: &str, access: Access, lane: Lane, handler: impl Handler<T, Site>) -> Route {
     Route { method: Method::GET, path: path.to_owned(), access, lane, handler: routing::get(handler) }
 }

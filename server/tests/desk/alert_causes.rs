@@ -122,7 +122,7 @@ async fn what_waits_too_long_raises_its_alert() {
 #[tokio::test(flavor = "multi_thread")]
 async fn refusals_alert_when_they_jump_and_not_when_they_are_usual() {
     let (world, desk) =
-        World::with_steps(&[ALERT_SOON.to_owned(), rule("refusals", "after = \"4s\""), step("stock", "")]).await;
+        World::with_steps(&[ALERT_SOON.to_owned(), rule("refusals", "after = \"8s\""), step("stock", "")]).await;
     let trade = async |orders: std::ops::Range<usize>, refusing_one_in| {
         for order in orders.clone().step_by(refusing_one_in) {
             world.service.on_order("/stock", &format!("A-{order}"), [Answer::refused()]);
@@ -132,7 +132,7 @@ async fn refusals_alert_when_they_jump_and_not_when_they_are_usual() {
         until_checked_again(&desk).await;
     };
     let until_those_are_history = async || {
-        let recent = "select count(*) from sagadesk.sagas where started_at > now() - interval '4 s'";
+        let recent = "select count(*) from sagadesk.sagas where started_at > now() - interval '8 s'";
         eventually("they are old", async || (world.count(recent).await == 0).then_some(())).await;
     };
     trade(0..60, 4).await;

@@ -87,3 +87,32 @@ async fn the_demo_refuses_a_database_that_is_in_use() {
         failure(world.command().args(["user", "add", "Someone", "--role", "support"])).contains("already a person")
     );
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn check_gives_a_script_its_findings_and_faults_as_json() {
+    let team = Team::with_tables("create table placed (id text primary key); insert into placed values ('A-1')").await;
+    let queries = "[QUERY.orders]\nsql = \"select id from placed\"\n[QUERY.sagas]\nsql = \"select id from nowhere\"";
+    let config = step("pack", "").replace("SERVICE", "http://127.0.0.1:1") + &team.source("shop", queries);
+    std::fs::write(team.world.folder.path().join("sagadesk.toml"), config).unwrap();
+    let output = team.world.command().args(["check", "--json"]).output().unwrap();
+    let found: Value = serde_json::from_slice(&output.stdout).unwrap();
+    assert_eq!((output.status.code(), &found["sagas"]), (Some(1), &json!({"checkout": ["pack"]})));
+    assert_eq!(found["sources"]["shop"]["queries"]["orders"]["with_order"], 1);
+    assert!(found["faults"][0].as_str().unwrap().starts_with("sources.shop.queries.sagas: "), "{found}");
+}
+
+#[test]
+fn a_public_url_that_would_make_broken_links_is_wrong_usage() {
+    let folder = tempfile::tempdir().unwrap();
+    for url in ["desk.example:8443", "https://example.com/desk"] {
+        assert_eq!(sagadesk(folder.path()).args(["outbox", "--public-url", url]).status().unwrap().code(), Some(2));
+    }
+}
+
+#[test]
+fn a_command_whose_reader_has_left_still_stops_its_postgres() {
+    let (folder, (_, closed)) = (tempfile::tempdir().unwrap(), std::io::pipe().unwrap());
+    let status = sagadesk(folder.path()).args(["token", "create", "a", "--role", "admin"]).stdout(closed).status();
+    assert_eq!(status.unwrap().code(), Some(141));
+    assert!(!folder.path().join("sagadesk-data/postgres/server/data/postmaster.pid").exists());
+}

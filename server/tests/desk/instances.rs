@@ -28,7 +28,7 @@ async fn two_instances_share_a_backlog_and_send_each_message_once() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_paused_instance_that_reports_its_timeouts_late_changes_nothing() {
-    let (world, paused) = World::with_steps(&[charge("timeout = \"2s\"\nattempts = 1", &[])]).await;
+    let (world, paused) = World::with_steps(&[charge("timeout = \"6s\"\nattempts = 1", &[])]).await;
     world.service.on_order("/charge", "done", [Answer::status(200).held(), Answer::status(200)]);
     world.service.on_order("/charge", "claimed", [Answer::status(200).held()]);
     let (done, claimed) = (paused.start("done").await, paused.start("claimed").await);

@@ -29,6 +29,7 @@ mod harness;
 mod hostile_text;
 mod instances;
 mod kafka;
+mod layers;
 mod limits;
 mod localstripe;
 mod money;

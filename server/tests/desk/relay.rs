@@ -8,7 +8,6 @@ const OWN: &str = "preset = \"sagadesk\"\nwrites = true\n";
 const DESTINATIONS: &str = r#"
 [destinations.ship]
 url = "SERVICE/ship"
-timeout = "1s"
 attempts = 3
 backoff = "20ms"
 [destinations.mail]

@@ -162,3 +162,37 @@ async fn so_does_a_charge_with_no_reference_whichever_tells_of_it_first() {
         }
     }
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_refund_of_the_desks_own_charge_answers_for_one_row_of_their_books() {
+    let Office { desk, mut team, .. } = Office::open("select", &[PAYMENTS], None).await;
+    drop(desk);
+    let desk = team.world.serve(&(charge("", &[]) + &team.source("billing", PAYMENTS)));
+    desk.until(&desk.start("A").await, "completed").await;
+    let request = desk.request_refund("A", 700).await;
+    team.world.as_role(&desk, "payer", "approver").approve(&request).await.ok();
+    desk.until_refund(&request, "succeeded").await;
+    let until_noticed = async |is_wanted| {
+        let is_told = async || desk.summary("A").await.contains("A row for it cannot be read");
+        eventually("the books are compared", async || (is_told().await == is_wanted).then_some(())).await;
+    };
+    team.run("insert into pay (ord, cents) values ('A', 5000), ('A', -700), ('A', -700)").await;
+    until_noticed(true).await;
+    team.run("update pay set status = 'failed' where id = 2").await;
+    until_noticed(false).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_cancelled_flow_follows_a_refund_that_only_the_books_tell_of() {
+    let mut office = Office::open(CHARGE, &[PAYMENTS, FLOW], None).await;
+    office.desk.report("A", "OrderPlaced StockReserved PaymentCaptured PaymentFailed StockReleased", 0).await;
+    let turns = [
+        ("select", "compensating"),
+        ("insert into pay (ord, cents, ref, status) values ('A', -5000, 're_1', 'pending')", "compensated"),
+        ("update pay set status = 'failed' where ref = 're_1'", "compensating"),
+    ];
+    for (rows, state) in turns {
+        office.book(rows).await;
+        assert_eq!((rows, &office.desk.list("/sagas").await[0]["state"]), (rows, &json!(state)));
+    }
+}

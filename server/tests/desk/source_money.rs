@@ -145,7 +145,8 @@ async fn with_no_way_back_a_refund_cannot_be_requested_and_a_file_can_still_be_r
     std::fs::write(office.team.world.folder.path().join("export.csv"), export).unwrap();
     let columns = ["--column=reference=id", "--column=amount=sum", "--column=currency=currency"];
     assert!(
-        office.team.world.cli(&[&["reconcile", "export.csv"][..], &columns].concat()).contains("Found 1 difference.")
+        office.team.world.command().args(["reconcile", "export.csv"]).args(columns).output().unwrap().status.code()
+            == Some(3)
     );
     assert_eq!(office.desk.list("/cases").await[0]["order_id"], "B");
 }
@@ -205,4 +206,14 @@ async fn a_refund_that_the_team_makes_at_stripe_for_the_desk_counts_once() {
     assert_eq!(office.desk.money("A").await, json!([0, 5000, 1000]));
     stripe.refund_in_dashboard(&intent, 1000).unwrap();
     office.desk.until_money("A", [0, 5000, 2000]).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_charge_that_an_event_tells_of_before_stripe_does_counts_once() {
+    let stripe = Simulator::start().await.unwrap();
+    let rows = "insert into sagas (ord, status) values ('A', 'done')";
+    let office = Office::open(rows, &[SAGAS, FLOW], Some(&stripe)).await;
+    office.desk.report("A", "PaymentCaptured", 0).await;
+    stripe.refund_in_dashboard(&paid(&stripe, "A"), 500).unwrap();
+    office.desk.until_money("A", [0, 5000, 500]).await;
 }

@@ -19,7 +19,7 @@ async fn shop() -> (World, Instance) {
 fn reconcile(world: &World, file: &[u8], options: &[&str]) -> (bool, String) {
     std::fs::write(world.folder.path().join("export.csv"), file).unwrap();
     let output = world.command().args(["reconcile", "export.csv"]).args(options).output().unwrap();
-    (output.status.success(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
+    (matches!(output.status.code(), Some(0 | 3)), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
 }
 
 async fn cases(desk: &Client) -> Vec<String> {
@@ -110,4 +110,17 @@ async fn the_columns_of_another_layout_are_picked_once() {
     assert_eq!(done["report"]["sums"][0]["agreed"], 5000);
     assert_eq!(world.count("select count(*) from sagadesk.statement_parts").await, 0);
     assert!(reconcile(&world, file.replace("50,00", "5,00").as_bytes(), &[]).1.contains("cards shows €5.00"));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_script_gets_every_difference_as_json_and_an_exit_code_that_tells_of_them() {
+    let (world, _desk) = shop().await;
+    let strangers = String::from_iter((0..600).map(|number| format!("x{number},1.00,EUR\n")));
+    for (rows, code, differences) in [("c1,50.00,EUR\n", 0, 0), (&strangers, 3, 600)] {
+        std::fs::write(world.folder.path().join("export.csv"), format!("reference,amount,currency\n{rows}")).unwrap();
+        let output = world.command().args(["reconcile", "export.csv", "--json"]).output().unwrap();
+        let printed: Value = serde_json::from_slice(&output.stdout).unwrap();
+        let found = printed["differences"].as_array().unwrap().len();
+        assert_eq!((output.status.code(), &printed["run"]["state"], found), (Some(code), &json!("done"), differences));
+    }
 }

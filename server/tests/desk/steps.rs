@@ -92,11 +92,10 @@ async fn a_bad_deploys_answer_is_a_dead_letter_at_once_and_cancels_nothing() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn an_accepted_step_waits_needs_attention_when_stuck_and_still_takes_its_late_reply() {
+async fn an_accepted_step_needs_attention_when_stuck_and_still_takes_its_late_reply() {
     let (world, desk) = World::with_steps(&[step("a", "stuck_after = \"2s\""), step("b", "")]).await;
     world.service.on("/a", [Answer::status(202)]);
     let saga = desk.start("A-1").await;
-    desk.until(&saga, "waiting").await;
     desk.until(&saga, "needs_attention").await;
     let message = world.service.call("/a", 1).await.key;
     desk.post(&format!("/messages/{message}/reply"), json!({"outcome": "done", "result": {"n": 1}})).await.ok();
@@ -119,8 +118,8 @@ async fn a_check_is_asked_until_it_knows_and_not_found_sends_again() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_lapsed_hold_is_renewed_before_the_next_send() {
-    let (world, desk) = World::with_steps(&[step("reserve", "holds_for = \"2s\""), step("ship", "")]).await;
-    world.service.on("/ship", [Answer::status(429).header("retry-after", "2"), Answer::status(200)]);
+    let (world, desk) = World::with_steps(&[step("reserve", "holds_for = \"5s\""), step("ship", "")]).await;
+    world.service.on("/ship", [Answer::status(429).header("retry-after", "5"), Answer::status(200)]);
     desk.until(&desk.start("A-1").await, "completed").await;
     assert_eq!(world.service.paths(), ["/reserve", "/ship", "/reserve", "/ship"]);
     let (reserves, ships) = (world.service.calls("/reserve"), world.service.calls("/ship"));

@@ -199,7 +199,7 @@ async fn a_hold_is_captured_in_whole_or_in_part_or_else_cancelled() {
 #[tokio::test(flavor = "multi_thread")]
 async fn a_hold_near_the_end_that_stripe_gives_needs_attention_and_one_that_has_ended_is_not_captured() {
     let till = Till::with_steps(&hold_ship_capture()).await;
-    till.stripe.set_clock(|| std::time::UNIX_EPOCH.elapsed().unwrap().as_secs() as i64 - 7 * 24 * 3600 + 3);
+    till.stripe.set_clock(|| std::time::UNIX_EPOCH.elapsed().unwrap().as_secs() as i64 - 7 * 24 * 3600 + 10);
     till.world.service.on("/ship", [Answer::status(202)]);
     let saga = till.start("A", "pm_card_visa").await;
     till.desk.until(&saga, "needs_attention").await;

@@ -120,3 +120,50 @@ async fn in_a_crowd_a_sum_is_given_at_once_and_catches_up_and_shows_the_readers_
     drop(blocker);
     desk.until_at(&group, "/dead_letters", 30_000).await;
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn sagas_are_listed_and_counted_at_their_step_before_and_after_they_are_filed_and_when_they_move_on() {
+    let (world, desk) = World::with_steps(&[step("pack", ""), step("ship", "")]).await;
+    ["/pack", "/ship"].into_iter().for_each(|path| world.service.on(path, [Answer::status(202)]));
+    let stands = async || {
+        let steps = desk.list("/saga-types").await[0]["steps"].clone();
+        let listed = [desk.list("/sagas?step=pack").await.len(), desk.list("/sagas?step=ship").await.len()];
+        json!([listed, [steps[0]["action"]["under_way"], steps[1]["action"]["under_way"]]])
+    };
+    let until_they_stand = async |at: [usize; 2]| {
+        eventually("they stand so", async || (stands().await == json!([at, at])).then_some(())).await;
+    };
+    let filed = "select count(*) from sagadesk.sagas where filed_under <> ''";
+    desk.start("early").await;
+    world.until_rows(filed, 1).await;
+    desk.start("late").await;
+    until_they_stand([2, 0]).await;
+    world.until_rows(filed, 2).await;
+    desk.reply(&world.service.call("/pack", 1).await.key, "done").await.ok();
+    until_they_stand([1, 1]).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn an_order_with_several_stuck_sagas_counts_once_in_one_currency() {
+    let (world, desk) = World::with_steps(&[step("ship", "stuck_after = \"1ms\"")]).await;
+    world.service.on("/ship", [Answer::status(202)]);
+    let totals = [("A", Some((5000, "JPY"))), ("A", Some((1000, "USD"))), ("B", Some((700, "EUR"))), ("B", None)];
+    for (key, (order, total)) in totals.into_iter().chain([("B", None)]).enumerate() {
+        let (amount, currency) = total.unzip();
+        let start = json!({"saga": "checkout", "order_id": order, "amount": amount, "currency": currency});
+        Reply::to(track::start_request(&desk).header("idempotency-key", key).json(&start)).await.ok();
+    }
+    desk.until_count("needs_attention", 5).await;
+    let worth = json!([{"amount": 700, "currency": "EUR"}, {"amount": 5000, "currency": "JPY"}]);
+    assert_eq!(desk.get("/overview").await["stuck"], json!({"count": 2, "worth": worth}));
+    assert_eq!(desk.list("/stuck-steps").await[0]["worth"], worth);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn counts_that_no_chart_shows_are_dropped() {
+    let (world, _desk) = World::with_steps(&[]).await;
+    let counts = "insert into sagadesk.saga_tallies select span, now() - ago::interval, 'completed', 0, 1, 0
+                  from unnest('{minute,hour,ever}'::text[]) span, unnest('{1h,1d,40d}'::text[]) ago";
+    world.run_sql(counts).await;
+    world.until_rows("select count(*) from sagadesk.saga_tallies", 1 + 2 + 3).await;
+}

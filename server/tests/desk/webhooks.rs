@@ -132,8 +132,7 @@ async fn a_webhook_ahead_of_the_reply_or_of_the_saga_advances_the_order_once() {
 #[tokio::test(flavor = "multi_thread")]
 async fn a_success_after_the_stocks_hold_has_lapsed_reserves_again_or_else_refunds() {
     let till =
-        Till::with_steps(&[step("reserve", "holds_for = \"1500ms\""), stripe_step(NO_LOOK_UPS), step("ship", "")])
-            .await;
+        Till::with_steps(&[step("reserve", "holds_for = \"5s\""), stripe_step(NO_LOOK_UPS), step("ship", "")]).await;
     till.world.service.on_order("/reserve", "gone", [Answer::status(200), Answer::refused()]);
     let mut sagas = Vec::new();
     for order in ["there", "gone"] {
@@ -141,7 +140,7 @@ async fn a_success_after_the_stocks_hold_has_lapsed_reserves_again_or_else_refun
         till.desk.until(sagas.last().unwrap(), "waiting").await;
     }
     let reserved_at = till.world.service.call("/reserve", 2).await.at;
-    eventually("the holds have lapsed", async || (reserved_at.elapsed().as_millis() > 1600).then_some(())).await;
+    eventually("the holds have lapsed", async || (reserved_at.elapsed().as_millis() > 5100).then_some(())).await;
     till.stripe.intents().iter().for_each(|intent| till.stripe.authenticate(&intent.id, true).unwrap());
     till.hear_webhooks().await;
     till.desk.until(&sagas[0], "completed").await;

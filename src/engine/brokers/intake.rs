@@ -4,6 +4,7 @@
 use super::Letter;
 use crate::broker::{Broker, Inlet, Parcel, Received};
 use crate::engine::Reply;
+use crate::engine::halving::Parts;
 use crate::message::store::Message;
 use crate::message::{self, MessageId};
 use crate::problem::Code;
@@ -70,8 +71,8 @@ async fn events(desk: &Desk, broker: &Broker, parcels: &[&Parcel]) -> Result<Unr
         step.is_some_and(|body| *body.bytes() == parcel.body)
     };
     let news = Vec::from_iter(parcels.iter().enumerate().filter(|(_, parcel)| !is_a_step(parcel)));
-    let (mut parts, mut unreadable) = (vec![&news[..]], Vec::new());
-    while let Some(part) = parts.pop() {
+    let (mut parts, mut unreadable) = (Parts::of(&news), Vec::new());
+    while let Some(part) = parts.take() {
         let (mut heard, mut refused) = (Vec::new(), Vec::new());
         for (place, parcel) in part {
             match event::broker::read(parcel, broker, &config.events.mapping) {
@@ -86,7 +87,7 @@ async fn events(desk: &Desk, broker: &Broker, parcels: &[&Parcel]) -> Result<Unr
             (Ok(_), _) => unreadable.append(&mut refused),
             (Err(problem), _) if problem.code == Code::Unavailable => return Err(problem),
             (Err(problem), [(place, _)]) => unreadable.push((*place, problem)),
-            (Err(_), _) => parts.extend(part.chunks(part.len().div_ceil(2).max(1))),
+            (Err(_), _) => parts.halve(part),
         }
     }
     Ok(unreadable)

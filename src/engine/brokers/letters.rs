@@ -55,7 +55,7 @@ impl Letter {
             (ClueKind::MessageId, label.id.as_deref()),
             (ClueKind::CorrelationId, label.correlation_id.as_deref()),
             (ClueKind::CorrelationId, key),
-            (ClueKind::TraceId, label.traceparent.as_deref().and_then(|own| own.get(3..35))),
+            (ClueKind::TraceId, label.traceparent.as_deref().and_then(crate::message::trace_id_in)),
         ];
         let at = at.map_or(now, |at| at.min(now));
         Self {

@@ -131,7 +131,7 @@ async fn take_in(work: &mut Work<'_>, new: &ByOrder<'_>) -> Result<()> {
     let clues = Vec::from_iter(events().flat_map(|Heard { message, order_id, .. }| {
         let ids = [
             (ClueKind::MessageId, message.envelope.their_id.as_deref()),
-            (ClueKind::TraceId, message.envelope.traceparent.get(3..35)),
+            (ClueKind::TraceId, message::trace_id_in(&message.envelope.traceparent)),
         ];
         ids.into_iter().filter_map(move |(kind, text)| Some((Clue::new(kind, text?)?, order_id)))
     }));

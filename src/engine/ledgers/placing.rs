@@ -4,8 +4,8 @@ use super::books::{Books, decide, is_charged_here};
 use crate::engine::work::{Occasion, Work};
 use crate::order::OrderId;
 use crate::payment::{Payment, PaymentKind};
-use crate::saga::rules::Listed;
-use crate::saga::{Ledger, Saga};
+use crate::saga::rules::{Input, Listed};
+use crate::saga::{Echo, Ledger, Saga, SagaId};
 use crate::source::states::Paying;
 use crate::timeline::Mirrored;
 use crate::{Result, event};
@@ -35,9 +35,8 @@ impl Books {
         let is_ours = |ledger: &Ledger| is_ours(work, ledger, &source);
         let ledger = match listed.is_refund {
             true => ledger_of_refund(&ledgers, &listed, charge, is_ours),
-            false => {
-                ledger_of_charge(&ledgers, &listed, is_ours).or_else(|| told_the_other_way(&ledgers, &listed, &source))
-            }
+            false => ledger_of_charge(&ledgers, &listed, is_ours)
+                .or_else(|| told_the_other_way(&ledgers, &listed, source == event::ORIGIN)),
         };
         // A source's books stay the authority on a charge that an event tells of too.
         let moves_home =
@@ -61,8 +60,12 @@ impl Books {
                 };
                 work.absorb(decision, Occasion::default()).await?;
             }
-            None if sagas.iter().any(|saga| is_charged_here(saga)) => {
-                return Ok(agrees_with_own_record(&sagas, &listed));
+            None if let Some(payer) = sagas.iter().find(|saga| is_charged_here(saga)) => {
+                let (placed, echoes) = against_own_record(&sagas, &payer.progress.echoes, &listed, source);
+                if echoes != payer.progress.echoes {
+                    work.apply(payer.id, Input::Echoed(echoes), Occasion::default()).await?;
+                }
+                return Ok(placed);
             }
             None if listed.is_refund && matches!(listed.state, Paying::Failed | Paying::Cancelled) => {}
             None if listed.is_refund => return Ok(Err(NO_CHARGE)),
@@ -74,6 +77,30 @@ impl Books {
         }
         Ok(Ok(()))
     }
+
+    /// Takes over the ledger that an event has made for a charge which the provider now tells of.
+    pub async fn adopt_heard(
+        &mut self,
+        work: &mut Work<'_>,
+        order: &OrderId,
+        charge: &Listed,
+        source: &str,
+    ) -> Result<Option<SagaId>> {
+        let mut heard = self.of_order(work, order);
+        heard.retain(|saga| saga.ledger().is_some_and(|ledger| ledger.source == event::ORIGIN));
+        let named = heard.iter().copied().find(|saga| has_reference(saga, charge));
+        let Some(id) = named.or_else(|| told_the_other_way(&heard, charge, false)).map(|saga| saga.id) else {
+            return Ok(None);
+        };
+        self.claim(charge.reference.clone(), false, id);
+        self.keep_at_home(work, id, source).await?;
+        Ok(Some(id))
+    }
+}
+
+fn has_reference(saga: &Saga, listed: &Listed) -> bool {
+    let mut takings = saga.payments.iter().filter(|payment| !payment.kind.returns_money());
+    listed.reference.as_ref().is_some_and(|name| takings.any(|payment| payment.goes_by(name)))
 }
 
 /// Whether the ledger came from this source, under its present name or an earlier one.
@@ -86,22 +113,18 @@ fn ledger_of_charge<'s>(ledgers: &[&'s Saga], listed: &Listed, is_ours: impl Fn(
     let find = |test: &dyn Fn(&Saga, &Ledger) -> bool| {
         ledgers.iter().copied().find(|saga| saga.ledger().is_some_and(|ledger| test(saga, ledger)))
     };
-    let has_reference = |saga: &Saga| {
-        let mut takings = saga.payments.iter().filter(|payment| !payment.kind.returns_money());
-        listed.reference.as_ref().is_some_and(|name| takings.any(|payment| payment.goes_by(name)))
-    };
     let is_paid = matches!(listed.state, Paying::Succeeded | Paying::Refunded);
     find(&|_, ledger| ledger.their_key == listed.row && is_ours(ledger))
-        .or_else(|| find(&|saga, _| has_reference(saga)))
+        .or_else(|| find(&|saga, _| has_reference(saga, listed)))
         // The provider may have told of it first.
         .or_else(|| find(&|saga, ledger| is_paid && ledger.their_key.is_none() && saga.total == Some(listed.money)))
 }
 
 /// A source's row and an event for the same amount are one charge, unless their references say otherwise.
-fn told_the_other_way<'s>(ledgers: &[&'s Saga], listed: &Listed, source: &str) -> Option<&'s Saga> {
+fn told_the_other_way<'s>(ledgers: &[&'s Saga], listed: &Listed, is_an_event: bool) -> Option<&'s Saga> {
     let is_paid = matches!(listed.state, Paying::Succeeded | Paying::Refunded);
     ledgers.iter().copied().filter(|_| is_paid).find(|saga| {
-        let is_the_others = saga.ledger().is_some_and(|own| (own.source == event::ORIGIN) != (source == event::ORIGIN));
+        let is_the_others = saga.ledger().is_some_and(|own| (own.source == event::ORIGIN) != is_an_event);
         let could_be = |charge: &Payment| {
             charge.state.may_have_moved_money() && (listed.reference.is_none() || !charge.has_own_reference())
         };
@@ -136,13 +159,21 @@ fn ledger_of_refund<'s>(
 }
 
 /// For an order that the desk has charged itself, its own record stands, and others can only show it to lack a refund.
-fn agrees_with_own_record(sagas: &[&Saga], listed: &Listed) -> Placed {
+/// Each of its refunds answers for one row of a source, so this also gives the rows that are answered for.
+fn against_own_record(sagas: &[&Saga], before: &[Echo], listed: &Listed, source: String) -> (Placed, Vec<Echo>) {
     let payments = sagas.iter().flat_map(|saga| &saga.payments);
-    let mut refunds = payments.filter(|own| own.kind == PaymentKind::Refund && own.state.may_have_moved_money());
+    let refunds = payments.filter(|own| own.kind == PaymentKind::Refund && own.state.may_have_moved_money());
+    let refunds = refunds.map(|refund| refund.money).filter(|money| money.currency == listed.money.currency);
+    let (row, money) = (listed.row.clone().map(|row| row.0).unwrap_or_default(), listed.money);
+    let mut echoes = Vec::from_iter(before.iter().filter(|own| (&own.source, &own.row) != (&source, &row)).cloned());
+    let is_made = listed.is_refund && matches!(listed.state, Paying::Succeeded | Paying::Refunded);
+    let taken = echoes.iter().filter(|own| is_made && own.source == source && own.money == money).count();
     let is_known = match listed.state {
         Paying::Failed | Paying::Cancelled => true,
-        _ if listed.is_refund => refunds.any(|refund| refund.money == listed.money),
-        _ => refunds.map(|refund| refund.money.amount).sum::<i64>() >= listed.refunded_in_all().unwrap_or(0),
+        _ if listed.is_refund => refunds.filter(|own| *own == money).count() > taken,
+        _ => refunds.map(|own| own.amount).sum::<i64>() >= listed.refunded_in_all().unwrap_or(0),
     };
-    is_known.then_some(()).ok_or("it tells of a refund that the desk's own record lacks. Record it as made elsewhere")
+    echoes.extend((is_known && is_made).then_some(Echo { source, row, money }));
+    let why = "it tells of a refund that the desk's own record lacks. Record it as made elsewhere";
+    (is_known.then_some(()).ok_or(why), echoes)
 }

@@ -1,6 +1,7 @@
 //! Reads rows whole and stores them.
 
 use super::feed::{Feed, Stop};
+use crate::engine::halving::Parts;
 use crate::personal::Personal;
 use crate::problem::Code;
 use crate::source::meaning::Seen;
@@ -120,8 +121,8 @@ impl Feed<'_> {
 
     /// Rows that the desk's database refuses are halved until the one at fault is alone.
     async fn store_in(&self, lane: Option<u32>, rows: &[Seen]) -> Result<Option<String>> {
-        let (mut parts, mut problem) = (vec![rows], None);
-        while let Some(part) = parts.pop().filter(|part| !part.is_empty()) {
+        let (mut parts, mut problem) = (Parts::of(rows), None);
+        while let Some(part) = parts.take() {
             let mut update = self.origin.begin_in(lane).await?;
             let stored = async move {
                 let problem = update.take_rows(self.source, self.query, part.to_vec()).await?;
@@ -134,10 +135,7 @@ impl Feed<'_> {
                     update.commit().await?;
                     problem = Some(format!("Row {}: it cannot be stored. The log has the cause.", only.key));
                 }
-                (Err(Problem { code: Code::Internal, .. }), _) => {
-                    let (first, second) = part.split_at(part.len() / 2);
-                    parts.extend([second, first]);
-                }
+                (Err(Problem { code: Code::Internal, .. }), _) => parts.halve(part),
                 (outcome, _) => problem = outcome?.or(problem),
             }
         }

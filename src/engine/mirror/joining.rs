@@ -69,6 +69,11 @@ impl Update<'_> {
                 break;
             }
         }
+        self.note_joins(changes, joined).await
+    }
+
+    async fn note_joins(&mut self, changes: &[Change], mut joined: HashMap<(QueryId, Key), OrderId>) -> Result<()> {
+        let (db, query) = (&mut *self.work.db, self.origin.id);
         let strays = changes.iter().filter(|change| change.after.order_id.is_none());
         let clues = strays.flat_map(|change| change.seen.clues.iter().map(|clue| (clue, &change.after.key)));
         clues::note_strays(db, query, &Vec::from_iter(clues)).await?;

@@ -64,6 +64,10 @@ impl Update<'_> {
                 let event = Mirrored { turn: Some(Turn::Gone), name: Some("a payment".to_owned()), ..self.event(row) };
                 self.enter(row, Event::Mirrored(event), None);
                 self.work.apply(id, Input::Unlisted, Occasion::default()).await?;
+            } else if !saga.progress.echoes.is_empty() {
+                let mut echoes = saga.progress.echoes.clone();
+                echoes.retain(|echo| echo.source != self.origin.source || rows.iter().all(|row| row.key.0 != echo.row));
+                self.work.apply(id, Input::Echoed(echoes), Occasion::default()).await?;
             }
         }
         Ok(())

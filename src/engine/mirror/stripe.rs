@@ -125,13 +125,16 @@ pub async fn mirror_intents(desk: &Desk, provider: &str, account: &Account, inte
             (Some(saga), _) if work.loaded.sagas.get(&saga).is_some_and(|stored| stored.saga.ledger().is_some()) => {
                 saga
             }
-            (None, Some(charge)) if !is_taken => {
-                let event =
-                    Mirrored { source: provider.to_owned(), at: charge.particulars.made_at, ..Mirrored::default() };
-                let saga = books.add(&mut work, &order, Ledger { source, ..Ledger::default() }, charge, event).await?;
-                books.store_new(&mut work).await?;
-                saga
-            }
+            (None, Some(charge)) if !is_taken => match books.adopt_heard(&mut work, &order, &charge, &source).await? {
+                Some(saga) => saga,
+                None => {
+                    let (ledger, at) = (Ledger { source, ..Ledger::default() }, charge.particulars.made_at);
+                    let event = Mirrored { source: provider.to_owned(), at, ..Mirrored::default() };
+                    let saga = books.add(&mut work, &order, ledger, charge, event).await?;
+                    books.store_new(&mut work).await?;
+                    saga
+                }
+            },
             _ => continue,
         };
         work.observe(saga, &story, None).await?;

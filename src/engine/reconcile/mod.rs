@@ -149,6 +149,7 @@ impl Runner {
         let mends = futures::stream::iter(findings.mends).map(|(saga, seen)| self.mend(saga, seen, is_live));
         mends.buffer_unordered(MOST_MENDS_AT_ONCE).try_collect::<()>().await?;
         let (lines, skipped, sums) = (coverage.lines, coverage.skipped, findings.sums);
+        let report = Report { ambiguous_dates: coverage.ambiguous_dates, ..report };
         Ok(Report { lines, skipped, covered_from, covered_to, sums, mended, cases_opened, cases_closed, ..report })
     }
 

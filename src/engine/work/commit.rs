@@ -1,13 +1,15 @@
 //! Writes a transaction's changes, a statement for each table, and then sets off what they allow.
 
-use super::Work;
+use super::{Occasion, Work};
 use crate::engine::delivery::dispatch::{self, Delivery};
 use crate::outbox::{self, OutboxState, Queued};
+use crate::saga::rules::Input;
 use crate::{Result, approval, dead_letter, message, order, payment, saga, timeline};
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 impl Work<'_> {
     pub async fn commit(mut self) -> Result<()> {
+        self.tell_runs_of_refunds().await?;
         self.line_up_new_messages().await?;
         let deliveries = self.lease_new_messages();
         let spans = self.spans();
@@ -47,6 +49,25 @@ impl Work<'_> {
         for (id, state) in unwritten.state_changes {
             tracing::info!(order_id = %loaded.saga(id)?.saga.order_id, saga_id = %id, %state, "saga state");
             desk.waiters.tell(id, state);
+        }
+        Ok(())
+    }
+
+    /// A flow that waits for its order's money to go back need not wait for an event to say so.
+    async fn tell_runs_of_refunds(&mut self) -> Result<()> {
+        if self.unwritten.payments.is_empty() || !self.desk.config.load().follows_refunds() {
+            return Ok(());
+        }
+        let returns = self.unwritten.payments.values().filter(|payment| payment.kind.returns_money());
+        let mut by_order = HashMap::<_, Vec<_>>::from_iter(returns.map(|payment| (&payment.order_id, Vec::new())));
+        for saga in self.loaded.sagas.values().map(|stored| &stored.saga) {
+            by_order.entry(&saga.order_id).and_modify(|sagas| sagas.push(saga));
+        }
+        let news = by_order.values().flat_map(|sagas| {
+            sagas.iter().filter(|saga| saga.run().is_some()).map(|run| (run.id, saga::refunded_at(sagas)))
+        });
+        for (run, refunded_at) in Vec::from_iter(news) {
+            self.apply(run, Input::Refunded(refunded_at), Occasion::default()).await?;
         }
         Ok(())
     }

@@ -74,9 +74,17 @@ impl<'a> Work<'a> {
         Ok(Self { desk, db, now: desk.clock.now(), loaded: Loaded::default(), unwritten: Unwritten::default() })
     }
 
-    /// Once for each transaction, with every saga that it needs.
+    /// Name at once all that the transaction needs: a second call could deadlock. Where a flow follows refunds, an order's
+    /// sagas are locked together, so that its runs can be told.
     pub async fn lock(&mut self, sagas: &[SagaId]) -> Result<()> {
-        self.loaded = Loaded::lock(self.desk, &mut self.db, sagas).await?;
+        let mut ids = sagas.to_vec();
+        if !ids.is_empty() && self.desk.config.load().follows_refunds() {
+            ids = crate::saga::store::with_their_orders(&mut self.db, sagas).await?;
+        }
+        ids.retain(|id| !self.loaded.sagas.contains_key(id));
+        let mut locked = Loaded::lock(self.desk, &mut self.db, &ids).await?;
+        self.loaded.sagas.append(&mut locked.sagas);
+        self.loaded.queue.extend(locked.queue);
         self.now = self.desk.clock.now();
         Ok(())
     }

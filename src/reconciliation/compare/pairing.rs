@@ -15,7 +15,7 @@ pub struct Pair<'a> {
 
 /// Leaves one line for each payment. An export can repeat a row, and lists failed tries and reversals apart.
 pub fn tidy(lines: &mut Vec<Theirs>) {
-    if lines.len() < 2 {
+    if lines.len() < 2 && lines.iter().all(|line| line.money.amount >= 0) {
         return;
     }
     lines.sort_by(|one, other| {

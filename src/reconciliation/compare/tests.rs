@@ -80,6 +80,7 @@ fn each_situation_in_a_file_and_at_stripe() {
         ("a hold", vec![ours(Hold, "c1", 5000, Succeeded)], vec![], "", ""),
         ("in flight", vec![ours(Charge, "", 5000, Unknown)], vec![], "", ""),
         ("pending there", vec![], vec![theirs(Charge, "c1", 5000, Pending)], "", ""),
+        ("only the reversal of a part", vec![], vec![theirs(Charge, "c1", -500, Succeeded)], "", ""),
         ("no order", vec![], vec![line()], "no_order", "no_order"),
         ("no charge", vec![charge()], vec![], "no_charge", "no_charge"),
         ("declined there", vec![charge()], vec![theirs(Charge, "c1", 5000, Failed)], "no_charge", "no_charge"),

@@ -66,6 +66,8 @@ pub enum Input {
     Listed(Box<Listed>),
     /// It no longer lists the charge.
     Unlisted,
+    /// These are now all that tell of its order's own refunds.
+    Echoed(Vec<super::Echo>),
     /// A step has said how much of a hold to take.
     CaptureOnly {
         hold: usize,
@@ -164,6 +166,7 @@ pub fn decide(before: &Saga, input: Input, now: DateTime) -> Result<Decision, Re
     match input {
         Input::Stated(_) | Input::Heard(_) | Input::Refunded(_) => return Err(Refusal::NotRunHere),
         Input::Unlisted => next.saga.ledger_mut().into_iter().for_each(|ledger| ledger.is_unlisted = true),
+        Input::Echoed(echoes) => next.saga.progress.echoes = echoes,
         Input::Listed(listed) => next.take_listed(*listed)?,
         Input::Start => next.enter(None, Event::SagaStarted { saga: before.definition.name.clone() }),
         Input::Tick => next.mark_overdue(),

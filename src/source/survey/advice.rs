@@ -1,8 +1,8 @@
 //! The grants and indexes that are missing, as SQL.
 
 use super::draft::Source;
-use super::naming::is_among;
 use super::table::{Index, Table};
+use crate::words::is_among;
 
 pub fn grants<'a>(tables: impl IntoIterator<Item = &'a Table>, role: &str) -> Vec<String> {
     let both = |table: &Table| {
@@ -17,7 +17,9 @@ pub fn grants<'a>(tables: impl IntoIterator<Item = &'a Table>, role: &str) -> Ve
 pub fn indexes(sources: &[Source]) -> Vec<String> {
     let wanted = sources.iter().flat_map(|source| &source.queries).flat_map(|query| &query.indexes);
     let missing = wanted.filter(|(table, definition)| {
-        !table.is_small() && !table.indexes.iter().any(|index| serves(index, definition))
+        !table.is_small()
+            && !table.identity().is_empty()
+            && !table.indexes.iter().any(|index| serves(index, definition))
     });
     distinct(missing.flat_map(|(table, definition)| statements(table, definition)))
 }

@@ -1,8 +1,9 @@
 //! Which kind of rows a home-made table holds, going by its name and its columns.
 
-use super::naming::{ends_with_any, has_any, is_among};
+use super::naming::{ends_with_any, has_any};
 use super::table::{Class, Column, IDS, Table};
 use crate::source::Kind;
+use crate::words::is_among;
 
 /// What a table is that only stands beside the one that it is named after.
 const ACCESSORIES: &str = "history audit archive backup bak old copy tmp temp step lock stash participant config \

@@ -3,6 +3,7 @@
 use super::Failure;
 use super::address::Address;
 use super::table::{Column, Table};
+use crate::source::select::literal;
 use serde::Deserialize;
 use sqlx::postgres::PgRow;
 use sqlx::{AssertSqlSafe, Column as _, ConnectOptions, Connection, Executor, PgConnection, Row, SqlSafeStr, TypeInfo};
@@ -113,12 +114,6 @@ pub struct Complaint {
     pub message: String,
     /// It ran out of time, which is no fault of its wording.
     pub is_slow: bool,
-}
-
-/// A value as SQL, whatever `standard_conforming_strings` is.
-pub fn literal(value: &str) -> String {
-    let prefix = if value.contains('\\') { "E" } else { "" };
-    format!("{prefix}'{}'", value.replace('\\', "\\\\").replace('\'', "''"))
 }
 
 pub fn literals(values: impl IntoIterator<Item = impl AsRef<str>>) -> String {

@@ -1,10 +1,11 @@
 //! Recognises the frameworks that have presets, by their tables' columns.
 
 use super::draft::{Origin, Query, Source};
-use super::naming::{flat, noun};
+use super::naming::noun;
 use super::table::Table;
 use crate::source::Kind;
 use crate::source::preset::{self, Layout, Preset};
+use crate::words::flat;
 use regex::{Captures, Regex};
 use serde::Deserialize;
 use std::cmp::Reverse;

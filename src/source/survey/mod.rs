@@ -74,7 +74,7 @@ pub async fn survey(url: &str, name: Option<&str>) -> Result<Survey, Failure> {
     database.close().await;
     if sources.is_empty() {
         let tables = crate::words::count(tables.len() as i64, "table");
-        return Err(Failure::NothingRecognised { database: print::one_line(&facts.name), tables });
+        return Err(Failure::NothingRecognised { database: crate::words::one_line(&facts.name), tables });
     }
     let variable = format!("{}_DATABASE_PASSWORD", naming::plain(&name).to_uppercase());
     let url = address.printed(&variable);

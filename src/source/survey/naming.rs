@@ -1,11 +1,7 @@
 //! Compares names whatever the habit in which they are written.
 
+use crate::words::is_among;
 use heck::ToSnakeCase;
-
-/// `OrderID`, `order_id` and `order-id` are all `orderid`.
-pub fn flat(name: &str) -> String {
-    name.replace(|letter: char| !letter.is_alphanumeric(), "").to_lowercase()
-}
 
 pub fn words(name: &str) -> Vec<String> {
     name.to_snake_case().split('_').filter(|word| !word.is_empty()).map(str::to_owned).collect()
@@ -22,11 +18,6 @@ pub fn noun(table: &str) -> String {
     };
     let noun: String = words(table).into_iter().filter(|word| !is_affix(word)).map(singular).collect();
     noun.strip_prefix("tbl").unwrap_or(&noun).to_owned()
-}
-
-/// Lists of names are written with spaces between them.
-pub fn is_among(name: &str, list: &str) -> bool {
-    list.split_whitespace().any(|listed| listed == name)
 }
 
 pub fn has_any(name: &str, list: &str) -> bool {
@@ -69,7 +60,7 @@ mod tests {
         }
         assert_eq!(["outboxes", "order_statuses", "SagaStatus"].map(noun), ["outbox", "orderstatus", "sagastatus"]);
         for column in ["sent_at", "SentOnUtc", "is_sent", "DateSent", "sent_timestamp", "sentAtMs", "sent"] {
-            assert_eq!(event(&flat(column)), "sent");
+            assert_eq!(event(&crate::words::flat(column)), "sent");
         }
         assert_eq!(["creationtime", "timestamp", "lastupdate"].map(event), ["creation", "timestamp", "lastup"]);
         assert_eq!(["Shop-EU", "2024", "注文"].map(plain), ["shop_eu", "db2024", "db"]);

@@ -2,6 +2,7 @@
 
 use super::draft::{Origin, Query, Source};
 use crate::source::Kind;
+use crate::words::one_line;
 use toml::Value;
 
 const COMMENT_WIDTH: usize = 116;
@@ -78,11 +79,6 @@ fn query(source: &str, query: &Query) -> String {
 
 fn setting(key: &str, value: impl Into<Value>) -> String {
     toml::Table::from_iter([(key.to_owned(), value.into())]).to_string()
-}
-
-/// Names from the database may hold anything, and must not end a comment or steer a terminal.
-pub fn one_line(text: &str) -> String {
-    text.replace(char::is_control, " ")
 }
 
 fn comment(text: &str) -> String {

@@ -1,7 +1,8 @@
 //! How one table's rows lead to another's, by a foreign key or by the habit of naming one.
 
-use super::naming::{ends_with_any, is_among};
+use super::naming::ends_with_any;
 use super::table::{Class, Column, IDS, Table};
+use crate::words::is_among;
 
 #[derive(Clone, Copy)]
 pub struct Relation<'a> {

@@ -3,9 +3,8 @@
 use super::advice;
 use super::database::Facts;
 use super::draft::Source;
-use super::print::one_line;
 use super::table::Table;
-use crate::words::count;
+use crate::words::{count, one_line};
 
 const READER: &str = "sagadesk_reader";
 

@@ -1,8 +1,9 @@
 //! Reads a bounded part of a table, from which everything but its shape is guessed.
 
-use super::database::{Database, literal};
+use super::database::Database;
 use super::naming::ends_with_any;
 use super::table::{Class, Column, Table};
+use crate::source::select::literal;
 use sqlx::Row;
 
 const ROWS: usize = 200;

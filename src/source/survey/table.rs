@@ -1,6 +1,7 @@
 //! What the catalog says of a table, with a sample of its rows.
 
-use super::naming::{self, flat, is_among};
+use super::naming;
+use crate::words::{flat, is_among};
 use serde::Deserialize;
 use std::collections::BTreeSet;
 

@@ -1,22 +1,10 @@
 //! Headers, whatever their case, spacing and punctuation, and what they usually stand for.
 
 use crate::statement::{Columns, Field};
-
-fn letters(text: &str) -> impl Iterator<Item = char> {
-    text.chars().filter(|letter| letter.is_alphanumeric()).flat_map(char::to_lowercase)
-}
-
-pub fn normalised(text: &str) -> String {
-    letters(text).collect()
-}
+use crate::words::{flat, is_among, letters};
 
 pub fn are_same(one: &str, other: &str) -> bool {
     letters(one).eq(letters(other))
-}
-
-/// Whether a normalised word is in a list of them that spaces separate.
-pub fn is_among(word: &str, list: &str) -> bool {
-    list.split(' ').any(|known| known == word)
 }
 
 /// Normalised, and the likeliest first.
@@ -85,5 +73,5 @@ fn stem(name: &str) -> String {
     let is_qualifier = |word: &str| {
         is_among(&word.to_lowercase(), "utc gmt cents minor") || word.parse::<crate::money::Currency>().is_ok()
     };
-    normalised(name.rsplit_once([' ', '_']).filter(|(_, last)| is_qualifier(last)).map_or(name, |(before, _)| before))
+    flat(name.rsplit_once([' ', '_']).filter(|(_, last)| is_qualifier(last)).map_or(name, |(before, _)| before))
 }

@@ -1,13 +1,14 @@
 //! The rows below the header, less repeated headers and labelled totals.
 
 use super::at_line;
-use super::names::{are_same, is_among, normalised};
+use super::names::are_same;
 use super::places::{Place, Places};
 use super::records::{Records, unwrapped};
 use super::survey::Header;
 use crate::money::Currency;
 use crate::problem::check_line;
-use crate::{Problem, Result, words};
+use crate::words::{self, flat, is_among};
+use crate::{Problem, Result};
 use csv::StringRecord;
 use std::fmt::Display;
 use std::path::Path;
@@ -143,7 +144,7 @@ impl<'a> Row<'a> {
 fn is_total_label(cell: &str) -> bool {
     let label = cell.split_once('(').map_or(cell, |(before, _)| before).trim_end_matches([':', ' ']);
     let label = label.rsplit_once(' ').filter(|(_, last)| last.parse::<Currency>().is_ok()).map_or(label, |cut| cut.0);
-    !label.contains(|letter: char| letter.is_ascii_digit()) && is_among(&normalised(label), TOTALS)
+    !label.contains(|letter: char| letter.is_ascii_digit()) && is_among(&flat(label), TOTALS)
 }
 
 /// `1.23E+15` or `1E+15`. Without a mark or a sign, `1e15` may be hexadecimal.

@@ -1,9 +1,10 @@
 //! Finds a file's separator and header, and tells a known layout by it.
 
-use super::names::{are_same, guess, normalised};
+use super::names::{are_same, guess};
 use super::records::Records;
 use crate::money::figure::Figure;
 use crate::statement::{Columns, Field, Heading, Layout};
+use crate::words::flat;
 use crate::{Problem, Result};
 use sha2::{Digest, Sha256};
 use std::path::Path;
@@ -25,9 +26,9 @@ pub fn survey(path: &Path) -> Result<Survey> {
     let header = Header::find(path)?;
     let recognised = header.layout();
     let names: Vec<String> = header.names.into_iter().filter(|name| !name.is_empty()).collect();
-    let mut sorted: Vec<String> = names.iter().map(|name| normalised(name)).collect();
+    let mut sorted: Vec<String> = names.iter().map(|name| flat(name)).collect();
     sorted.sort();
-    let fingerprint = Sha256::digest(sorted.join(",")).iter().map(|byte| format!("{byte:02x}")).collect();
+    let fingerprint = hex::encode(Sha256::digest(sorted.join(",")));
     Ok(Survey { heading: Heading { names }, fingerprint, recognised, guess: header.guess })
 }
 

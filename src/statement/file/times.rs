@@ -1,8 +1,8 @@
 //! A row's times, read in the order of day and month that the whole file shows.
 
-use super::names::normalised;
 use super::places::{Place, Places};
 use super::rows::Row;
+use crate::words::flat;
 use crate::{DateTime, Result};
 use chrono::format::{Item, Parsed, StrftimeItems, parse_and_remainder};
 use chrono::{Datelike, NaiveDate, NaiveTime, TimeDelta};
@@ -50,7 +50,7 @@ pub struct Times {
 
 impl Times {
     pub fn new(names: &[String], places: &Places) -> Self {
-        let says_utc = |index: &usize| ["utc", "gmt"].iter().any(|zone| normalised(&names[*index]).ends_with(zone));
+        let says_utc = |index: &usize| ["utc", "gmt"].iter().any(|zone| flat(&names[*index]).ends_with(zone));
         let in_utc = (0..names.len()).filter(says_utc).map(Some).collect();
         Self { chosen_day_first: places.day_first, has_day_first: false, has_month_first: false, in_utc }
     }

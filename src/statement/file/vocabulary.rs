@@ -1,7 +1,7 @@
 //! The words that providers use for a row's kind and status. The lists are normalised.
 
-use super::names::normalised;
 use super::{LineKind, Standing};
+use crate::words::flat;
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
@@ -77,7 +77,7 @@ impl<T: Copy> Words<T> {
     }
 
     fn get(&self, text: &str) -> Option<T> {
-        self.0.get(normalised(text).as_str()).copied()
+        self.0.get(flat(text).as_str()).copied()
     }
 }
 

@@ -1,7 +1,10 @@
 //! Stacked bars. Widths are percentages, so the chart fills its card and its text keeps its size.
 
+use crate::address::Page;
 use crate::components::{Tabs, day, minute};
 use leptos::prelude::*;
+use sagadesk_core::DateTime;
+use sagadesk_core::saga::SagaState;
 use sagadesk_core::view::{Bar, Period};
 use sagadesk_core::words::grouped;
 
@@ -18,11 +21,28 @@ pub fn Chart(period: Period, series: Vec<Bar>) -> impl IntoView {
     let top =
         round_up(series.iter().map(|bar| bar.completed + bar.compensated + bar.needs_attention).max().unwrap_or(0));
     let sum = |part: fn(&Bar) -> i64| grouped(series.iter().map(part).sum::<i64>().unsigned_abs());
+    let since = series.first().map(|bar| exactly(bar.from)).unwrap_or_default();
+    let orders = |state: SagaState| Page::Orders.with("state", state);
     let legend = [
-        ("completed", format!("{} completed", sum(|bar| bar.completed))),
-        ("undone", format!("{} undone", sum(|bar| bar.compensated))),
-        ("stuck", format!("{} got stuck", sum(|bar| bar.needs_attention))),
+        (
+            "completed",
+            format!("{} completed", sum(|bar| bar.completed)),
+            orders(SagaState::Completed).with("from", &since),
+        ),
+        (
+            "undone",
+            format!("{} undone", sum(|bar| bar.compensated)),
+            orders(SagaState::Compensated).with("from", &since),
+        ),
+        ("stuck", format!("{} got stuck", sum(|bar| bar.needs_attention)), orders(SagaState::NeedsAttention)),
     ];
+    let legend = legend.map(|(class, text, orders)| {
+        view! {
+            <li class=class>
+                <a href=orders.href()>{text}</a>
+            </li>
+        }
+    });
     let time = |bar: &Bar| if period == Period::Month { day(bar.from) } else { minute(bar.from) };
     let times =
         series.iter().step_by((series.len() / TIME_LABELS).max(1)).map(|bar| view! { <span>{time(bar)}</span> });
@@ -45,13 +65,13 @@ pub fn Chart(period: Period, series: Vec<Bar>) -> impl IntoView {
                 </svg>
                 <div class="times">{times.collect_view()}</div>
             </div>
-            <ul class="legend">{legend.map(|(class, text)| view! { <li class=class>{text}</li> })}</ul>
+            <ul class="legend">{legend}</ul>
         </section>
     }
 }
 
 fn stack(bar: &Bar, x: f32, width: f32, top: i64) -> AnyView {
-    let Bar { from, completed, compensated, needs_attention, .. } = *bar;
+    let Bar { from, to, completed, compensated, needs_attention } = *bar;
     let mut y = HEIGHT;
     let parts = [("completed", completed), ("undone", compensated), ("stuck", needs_attention)].map(|(class, count)| {
         // One stuck order among thousands must still be seen.
@@ -59,18 +79,21 @@ fn stack(bar: &Bar, x: f32, width: f32, top: i64) -> AnyView {
         y -= height;
         view! { <rect class=class x=percent(x + width * 0.12) width=percent(width * 0.76) y=px(y) height=px(height) /> }
     });
-    let values = format!(
-        "{}, {}: {completed} completed, {compensated} undone, {needs_attention} got stuck",
-        day(from),
-        minute(from)
-    );
-    view! {
-        <g>
-            {leptos::svg::title().child(values)}
-            <rect class="hover" x=percent(x) width=percent(width) y="0" height=px(HEIGHT) /> {parts}
-        </g>
-    }
-    .into_any()
+    let [completed, undone, stuck] =
+        [completed, compensated, needs_attention].map(|count| grouped(count.unsigned_abs()));
+    let values = format!("{}, {}: {completed} completed, {undone} undone, {stuck} got stuck", day(from), minute(from));
+    let orders = Page::Orders.with("from", exactly(from)).with("to", exactly(to));
+    let drawing = view! {
+        <rect class="hover" x=percent(x) width=percent(width) y="0" height=px(HEIGHT) />
+        {parts}
+        <text y="-9">{values}</text>
+    };
+    // The legend's links serve the keyboard.
+    leptos::svg::a().attr("href", orders.href()).attr("tabindex", "-1").child(drawing).into_any()
+}
+
+fn exactly(time: DateTime) -> String {
+    time.to_rfc3339_opts(chrono::SecondsFormat::Secs, true)
 }
 
 /// Hundredths are written as integers, which keeps float formatting out of the wasm.

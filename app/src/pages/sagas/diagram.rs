@@ -1,4 +1,4 @@
-//! Each kind of saga, with how many orders stand at each of its steps.
+//! Each kind of saga, with how many sagas stand at each of its steps.
 
 use crate::address::Page;
 use crate::loading::{Answer, Content, draw, follow};
@@ -62,10 +62,10 @@ fn counts(saga: &str, Stand { step, under_way, stuck }: &Stand) -> AnyView {
     if under_way + stuck == 0 {
         return view! { <span class="dim">"None here"</span> }.into_any();
     }
-    let link = |orders: i64, state: &str, words: &str| {
+    let link = |sagas: i64, state: &str, words: &str| {
         let href = Page::Sagas.with("saga", saga).with("step", step).with("state", state).href();
-        let text = format!("{} {words}", grouped(orders.unsigned_abs()));
-        (orders > 0).then(|| view! { <a href=href>{text}</a> })
+        let text = format!("{} {words}", grouped(sagas.unsigned_abs()));
+        (sagas > 0).then(|| view! { <a href=href>{text}</a> })
     };
     (
         link(*stuck, "needs_attention", "stuck"),

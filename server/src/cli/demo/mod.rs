@@ -16,9 +16,11 @@ use sagadesk_core::access::{Caller, Role, Verb};
 use sagadesk_core::action::perform;
 use sagadesk_core::config::{Config, Document};
 use sagadesk_core::listing::Filter;
+use sagadesk_core::view::OrderDetail;
 use sagadesk_core::{Desk, read};
 use sagadesk_shop::Shop;
 use std::path::Path;
+use std::time::Duration;
 
 /// Emptied at each start, unlike a folder that was asked for.
 const SCRATCH_DATA_DIR: &str = "sagadesk-demo";
@@ -105,16 +107,15 @@ async fn claim(database: &Database) -> Result<bool> {
 async fn until_mirrored(desk: &Desk, order: Option<&str>) -> Result<()> {
     let Some(order) = order else { return Ok(()) };
     let caller = Caller::command_line();
-    for _ in 0..200 {
-        if read::order(desk, &caller, order)
-            .await
-            .is_ok_and(|detail| !detail.payments.is_empty() && !detail.order.sagas.is_empty())
-        {
-            return Ok(());
+    let is_whole = |detail: OrderDetail| !detail.payments.is_empty() && !detail.order.sagas.is_empty();
+    let waiting = async {
+        while !read::order(desk, &caller, order).await.is_ok_and(is_whole) {
+            tokio::time::sleep(Duration::from_millis(100)).await;
         }
-        tokio::time::sleep(std::time::Duration::from_millis(100)).await;
-    }
-    anyhow::bail!("the desk has not mirrored the wholesale service")
+    };
+    tokio::time::timeout(Duration::from_mins(2), waiting)
+        .await
+        .context("the desk has not mirrored the wholesale service")
 }
 
 fn greet(origin: &str, invitation: &Invitation, stuck_orders: Option<StuckOrders>) {

@@ -77,9 +77,9 @@ pub mod prelude {
     pub use axum::body::Bytes;
     pub use axum::extract::{Path, Query};
     pub use axum::http::StatusCode;
-    pub use sagadesk_core::action::{Done, Request, Verb};
     pub use sagadesk_core::listing::{Filter, Page};
     pub use sagadesk_core::read;
+    pub use sagadesk_core::{access::Verb, action::Request, view::Done};
     pub use serde::Deserialize;
     pub use utoipa::ToSchema;
 }

@@ -3,7 +3,8 @@
 use crate::saga::SagaState;
 use crate::source::Kind;
 use crate::source::states::{Delivery, Paying, State};
-use crate::source::survey::naming::{flat, has_any, is_among, words};
+use crate::source::survey::naming::{has_any, words};
+use crate::words::{flat, is_among};
 
 /// The first list with a part of the name in it decides, so `CompensationFailed` has failed.
 const SAGA_PARTS: [(SagaState, &str); 6] = [

@@ -1,9 +1,9 @@
 //! The columns of an outbox, an inbox or a table of dead letters.
 
-use crate::source::survey::database::literal;
+use crate::source::select::literal;
 use crate::source::survey::draft::Draft;
-use crate::source::survey::naming::{flat, is_among};
 use crate::source::survey::table::{Class, Column, Table};
+use crate::words::{flat, is_among};
 use std::collections::BTreeSet;
 
 /// Result columns, and the flat names of the headers that can fill them.

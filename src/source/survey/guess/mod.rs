@@ -79,7 +79,7 @@ fn column_list(columns: &[&Column]) -> String {
 fn select_saga(draft: &mut Draft) {
     let table = draft.table;
     let name = table.find("sagatype type saganame workflowtype workflowname processname name kind", &[Class::Text]);
-    draft.select("type", name.map_or_else(|| super::database::literal(&table.name), |name| name.sql.clone()));
+    draft.select("type", name.map_or_else(|| crate::source::select::literal(&table.name), |name| name.sql.clone()));
     draft.select_found("step", table.find("currentstep step stepname currentstepname laststep", IDS));
     // Messages name a saga by its id, so that is how they find its order.
     let own_id = table.identity().pop().filter(|id| id.class() == Class::Uuid);

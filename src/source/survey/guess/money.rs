@@ -1,9 +1,10 @@
 //! Whether an amount is in minor or major units, and of which currency. Where that is unclear, it says so.
 
 use crate::money::{Currency, Money};
-use crate::source::survey::database::literal;
-use crate::source::survey::naming::{self, ends_with_any, has_any, is_among};
+use crate::source::select::literal;
+use crate::source::survey::naming::{self, ends_with_any, has_any};
 use crate::source::survey::table::{Class, Column, Table};
+use crate::words::is_among;
 
 /// Prices in these are hardly ever whole, so a shop that keeps integers keeps cents.
 const PRICED_IN_CENTS: &str = "USD EUR GBP CAD AUD NZD CHF";

@@ -1,8 +1,8 @@
 //! The columns of a table of orders: total, customer and items.
 
 use super::{Surroundings, money};
+use crate::source::select::literal;
 use crate::source::survey::classify;
-use crate::source::survey::database::literal;
 use crate::source::survey::draft::Draft;
 use crate::source::survey::link::Name;
 use crate::source::survey::naming::ends_with_any;

@@ -6,10 +6,10 @@ use crate::source::Kind;
 use crate::source::survey::classify;
 use crate::source::survey::database::literals;
 use crate::source::survey::draft::{Draft, Origin};
-use crate::source::survey::naming::{ends_with_any, flat, is_among};
+use crate::source::survey::naming::ends_with_any;
 use crate::source::survey::relation::Relation;
 use crate::source::survey::table::{Class, Column, Table};
-use crate::words::listed;
+use crate::words::{flat, is_among, listed};
 
 const CHARGE_TYPES: &str = "charge payment capture sale purchase";
 const REFUND_TYPES: &str = "refund partialrefund fullrefund";

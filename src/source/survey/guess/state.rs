@@ -7,10 +7,9 @@ use crate::source::Kind;
 use crate::source::states::{Delivery, Paying, State};
 use crate::source::survey::classify;
 use crate::source::survey::draft::{Draft, Meaning};
-use crate::source::survey::naming::{flat, is_among};
 use crate::source::survey::relation::Relation;
 use crate::source::survey::table::{Class, Column, Table};
-use crate::words::listed;
+use crate::words::{flat, is_among, listed};
 
 const NAMES_IN_LOOKUP: &str = "code name label value status state description";
 

@@ -3,8 +3,9 @@
 use crate::payload::Fields;
 use crate::source::survey::classify;
 use crate::source::survey::database::literals;
-use crate::source::survey::naming::{ends_with_any, flat, is_among};
+use crate::source::survey::naming::ends_with_any;
 use crate::source::survey::table::{Class, Column, IDS, Table};
+use crate::words::{flat, is_among};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 

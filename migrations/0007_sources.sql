@@ -1,10 +1,3 @@
--- One instance at a time reads each source, and checks for alerts.
-create table sagadesk.leases (
-    name    text primary key,
-    holder  bigint not null,
-    ends_at timestamptz not null
-);
-
 create table sagadesk.source_queries (
     id           integer generated always as identity primary key,
     source       text not null,

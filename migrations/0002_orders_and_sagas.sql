@@ -70,7 +70,9 @@ create table sagadesk.sagas (
     is_ledger       boolean not null, -- it only guards the money of a charge that a source has made
     payment_method  text,  -- personal
     input           bytea, -- personal
-    results         bytea  -- personal
+    results         bytea, -- personal
+    -- `step_label(at_step)` once it has been seen to rest there, and empty until then. This one has an index.
+    filed_under     text collate "C" not null default ''
 ) with (fillfactor = 80);
 create unique index sagas_by_order on sagadesk.sagas (order_id, name, idempotency_key) nulls not distinct;
 -- A saga that did not start here has a key that begins with a control character, and is never looked up by it.
@@ -78,6 +80,13 @@ create unique index sagas_by_key on sagadesk.sagas (idempotency_key) where idemp
 create unique index sagas_by_adopted_payment on sagadesk.sagas (adopts) where adopts is not null;
 create index sagas_by_state on sagadesk.sagas (state, id);
 create index sagas_by_name on sagadesk.sagas (name, id) where not is_ledger;
+create index sagas_by_step on sagadesk.sagas (filed_under, state, id, name)
+    where state in ('running', 'waiting', 'compensating', 'needs_attention');
+create function sagadesk.step_label(step text) returns text language sql immutable
+    return 'at ' || left(coalesce(step, ''), 400);
+-- After an outage, this holds all that the sums need.
+create index stuck_sagas on sagadesk.sagas (order_id) include (amount, currency, state_since)
+    where state = 'needs_attention';
 create index sagas_by_wake on sagadesk.sagas (wake_at) where wake_at is not null;
 create index sagas_by_trace on sagadesk.sagas (substr(traceparent, 4, 32)) where traceparent is not null;
 
@@ -91,11 +100,6 @@ create table sagadesk.saga_tallies (
     exited  bigint not null,
     primary key (span, at, state, shard)
 ) with (fillfactor = 50);
-
-create function sagadesk.refuse_change() returns trigger language plpgsql as $$
-begin
-    raise exception '% is append-only', tg_table_name;
-end $$;
 
 create table sagadesk.timeline (
     order_id   text collate "C" not null,

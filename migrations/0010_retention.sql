@@ -1,7 +1,5 @@
 -- What retention leaves of what it removes, so that nothing is done or counted a second time.
 
-create function sagadesk.digest(variadic parts text[]) returns uuid language sql stable
-    return left(encode(sha256(convert_to(array_to_string(parts, chr(1)), 'utf8')), 'hex'), 32)::uuid;
 create function sagadesk.start_key(order_id text, name text, key text) returns uuid language sql stable
     return case when key is null then sagadesk.digest(order_id, name) else sagadesk.digest(key) end;
 
