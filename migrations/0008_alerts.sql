@@ -4,6 +4,7 @@ create table sagadesk.alerts (
     subject         text not null,
     -- As last seen. It holds no personal data, since it is sent out.
     cause           jsonb not null,
+    worst           jsonb not null, -- the cause when it touched the most orders
     version         bigint not null,
     fired_at        timestamptz not null,
     seen_at         timestamptz not null,

@@ -123,7 +123,23 @@ fn transition(drawing: Box<dyn Fn() -> Option<AnyView> + Send + Sync>) -> AnyVie
     let address = expect_context::<Here>().address;
     let drawing = move || {
         address.track();
+        #[cfg(feature = "hydrate")]
+        keep_focus();
         drawing()
     };
     view! { <Transition fallback=Skeleton>{drawing}</Transition> }.into_any()
+}
+
+/// A redrawing takes each attribute away before it sets it again, and a link without its `href` loses the focus.
+#[cfg(feature = "hydrate")]
+fn keep_focus() {
+    use leptos::wasm_bindgen::JsCast;
+    let focused = document().active_element().and_then(|element| element.dyn_into::<web_sys::HtmlElement>().ok());
+    queue_microtask(move || {
+        if let Some(focused) = focused.filter(|_| document().active_element() == document().body().map(Into::into)) {
+            let in_place = web_sys::FocusOptions::new();
+            in_place.set_prevent_scroll(true);
+            let _ = focused.focus_with_options(&in_place);
+        }
+    });
 }

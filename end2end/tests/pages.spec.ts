@@ -1,5 +1,6 @@
 import { AxeBuilder } from "@axe-core/playwright";
 import { act, expect, live, test } from "./desk.js";
+import { everyPath } from "./paths.js";
 
 const LOOKS = [
   { name: "wide and light", colorScheme: "light", viewport: { width: 1440, height: 900 } },
@@ -12,42 +13,7 @@ for (const { name, ...look } of LOOKS) {
 
     test("every page hydrates, fits the screen and passes axe", async ({ page, demo }) => {
       test.slow();
-      const long = "x".repeat(200);
-      await demo.post("/sagas", { saga: "checkout", order_id: long, amount: 100, currency: "KWD" });
-      await demo.signIn(page, "admin", "/dead-letters");
-      const group = await page.getByRole("link", { name: "refund · cards" }).getAttribute("href");
-      await demo.post("/bulk-actions", { action: "archive", filter: { order_id: demo.attachedOrder }, reason: "Known" });
-      await page.goto(`${demo.url}/dead-letters?state=open`);
-      const message = await page.getByRole("link", { name: "refund", exact: true }).first().getAttribute("href");
-      const lists = ["/orders?limit=8", "/sagas?limit=8", "/outbox", "/dead-letters", "/cases", "/audit"];
-      const others = [
-        "/",
-        "/orders/M-3001",
-        "/orders/K-4001",
-        "/settings",
-        "/search?q=A-1001",
-        "/search?q=none",
-        "/cases/1",
-        "/cases/2?do=resolve_case&on=2",
-        "/refunds",
-        "/refunds/2",
-        "/refunds?do=approve&on=3",
-        "/refund-register",
-        "/reconciliation",
-        "/reconciliation/1",
-        "/sources",
-        "/services",
-        "/alerts",
-        "/alerts/2?do=snooze&on=2",
-        "/dead-letters?state=open",
-        "/sagas?state=needs_attention",
-        "/bulk-actions",
-        "/bulk-actions/1",
-        "/mine",
-        group,
-        `/orders/${demo.attachedOrder}`,
-      ];
-      for (const path of [...lists, ...others, `/orders/${demo.order}`, `/orders/${long}`, message]) {
+      for (const path of await everyPath(page, demo)) {
         await page.goto(demo.url + path);
         await live(page);
         const overflow = await page.evaluate(() => document.documentElement.scrollWidth - innerWidth);
@@ -88,6 +54,32 @@ test("filters and the cursor live in the address, and Back returns to them", asy
   await page.getByRole("textbox", { name: "Order", exact: true }).fill(demo.order);
   await page.getByRole("button", { name: "Filter" }).click();
   await expect(page.locator("tbody a")).toHaveText([demo.order]);
+});
+
+test("? lists the keys, and they work", async ({ page, demo }) => {
+  await demo.signIn(page, "approver", "/refunds");
+  await live(page);
+  const sheet = page.getByRole("region", { name: "Keyboard shortcuts" });
+  await page.keyboard.press("?");
+  await expect(sheet).toContainText("Next request");
+  expect((await new AxeBuilder({ page }).analyze()).violations).toEqual([]);
+  await page.keyboard.press("Escape");
+  await expect(sheet).toBeHidden();
+  // Alone, the second would approve a request.
+  await page.keyboard.type("ga");
+  await expect(page).toHaveURL(`${demo.url}/alerts`);
+});
+
+test("a bar of the chart tells its values, and leads to its orders", async ({ page, demo }) => {
+  await demo.signIn(page, "auditor", "/?period=month");
+  await live(page);
+  const bar = page.locator(".chart a").filter({ hasText: /: [1-9]\d* completed/ }).first();
+  await bar.hover();
+  await expect(bar.locator("text")).toBeVisible();
+  const completed = Number(/(\d+) completed/.exec((await bar.textContent()) ?? "")?.[1]);
+  await bar.locator(".hover").click({ position: { x: 2, y: 2 } });
+  await expect(page).toHaveURL(/orders\?from=.+&to=/);
+  await expect(page.locator("tbody .tag").filter({ hasText: "Completed" })).toHaveCount(completed);
 });
 
 test("a page for nothing says so, and hydrates", async ({ page, demo, expectedInConsole }) => {

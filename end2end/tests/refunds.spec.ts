@@ -71,10 +71,34 @@ for (const javaScriptEnabled of [true, false]) {
       await expect(desk.locator("tbody")).toContainText("by demo-support, approved by demo-approver");
       const download = desk.waitForEvent("download");
       await desk.getByRole("link", { name: "Download CSV" }).click();
-      expect((await download).suggestedFilename()).toBe("refund-register.csv");
+      expect((await download).suggestedFilename()).toMatch(/^refund-register-\d{4}-\d\d-01-to-[\d-]+\.csv$/);
+      await desk.getByRole("link", { name: "Last month" }).click();
+      await expect(desk.getByText("No refund in this period")).toBeVisible();
     });
   });
 }
+
+test("the chosen request stays chosen through a live update, and the next follows a decision", async ({ page, demo }) => {
+  await demo.signIn(page, "approver", "/refunds");
+  await live(page);
+  const [requests, dialog] = [page.getByRole("article"), page.getByRole("dialog")];
+  // With none chosen, it only chooses.
+  await expect(async () => {
+    await page.keyboard.press("k");
+    await expect(requests.first()).toBeFocused({ timeout: 1000 });
+  }).toPass();
+  await page.keyboard.press("j");
+  const [second, third] = await Promise.all([1, 2].map((nth) => requests.nth(nth).getAttribute("aria-label")));
+  const reread = page.waitForResponse("**/fn/requests");
+  await demo.post(`/orders/${demo.order}/notes`, { text: "From elsewhere" });
+  await (await reread).finished();
+  await page.evaluate(() => new Promise((drawn) => requestAnimationFrame(() => requestAnimationFrame(drawn))));
+  await page.keyboard.press("r");
+  await expect(dialog).toContainText(`Reject ${String(second).toLowerCase()}:`);
+  await dialog.locator("textarea").fill("Not owed.");
+  await page.keyboard.press("Control+Enter");
+  await expect(page.locator(".request:focus-within")).toHaveAttribute("aria-label", String(third));
+});
 
 test("an approval on money that has changed is refused, and says what has", async ({ page, browser, demo }) => {
   await demo.signIn(page, "approver", "/refunds");

@@ -32,6 +32,9 @@ pub fn offer(verb: Verb, request: &StoredRequest, dossier: &Dossier, caller: &Ca
     let mut offer = Offer::new(verb, request.id, label, effects).at(dossier.version(request));
     if let (Verb::Approve, Measure::Refund { charge, .. }, Ok(saga)) = (verb, &request.measure, saga) {
         offer.warnings.extend(saga.payment(*charge).and_then(|paid| request_refund::failed_refund_warning(saga, paid)));
+        let alike = saga.payments.iter().filter(|own| own.money == request.money && own.state.may_have_moved_money());
+        let twin = alike.filter_map(|refund| refund.request_id).find(|other| *other != request.id);
+        offer.warnings.extend(twin.map(|twin| format!("Request {twin} has been approved for the same amount.")));
     }
     offer.warnings.extend(dossier.attached.warning(&request.order_id).filter(|_| verb == Verb::Approve));
     offer
@@ -115,7 +118,7 @@ pub(super) async fn run(act: &mut Act<'_>) -> Acted {
 fn offer_since_seen(act: &Act<'_>, request: &StoredRequest, dossier: &Dossier, evidence: &Evidence) -> Acted<Offer> {
     let verb = act.request.verb;
     let mut offer = offer(verb, request, dossier, act.caller, act.work.now);
-    offer.label = format!("{}: {}", offer.label, request.title);
+    offer.label = format!("{} request {}: {}", offer.label, request.id, request.title);
     if verb == Verb::Approve && offer.refusal.is_none() {
         let changes = act.request.version.and_then(|seen| dossier.changes_since(request, seen));
         match changes {

@@ -9,6 +9,7 @@ use crate::engine::load::Loaded;
 use crate::message::MessageId;
 use crate::money::{MOST_MINOR_UNITS, Money};
 use crate::payment::Payment;
+use crate::payment::PaymentKind;
 use crate::problem::check_line;
 use crate::saga::rules::{Input, Refusal};
 use crate::saga::{Direction, Ledger, Saga};
@@ -20,7 +21,7 @@ pub fn offer(verb: Verb, saga: &Saga, charge: &Payment, config: &Config) -> Offe
     let room = charge.money.with_amount(saga.room(charge));
     let label = if verb == Verb::RequestRefund { "Request refund" } else { "Record refund made elsewhere" };
     let effects = match room.amount {
-        ..=0 => Err(Problem::wrong_state("All of this charge has gone back, is on its way back or is disputed.")),
+        ..=0 => Err(Problem::wrong_state(why_no_room(saga, charge))),
         _ if verb == Verb::RequestRefund => way_back(saga, charge, config).map(|()| Vec::new()),
         _ => Ok(Vec::new()),
     };
@@ -131,6 +132,17 @@ async fn warnings(act: &mut Act<'_>, saga: &Saga, charge: &Payment) -> Result<Ve
     let goes_on = (!saga.state().has_ended() && !saga.is_backward() && saga.ledger().is_none())
         .then(|| "A refund does not stop the order, whose steps go on. To cancel it, have it compensated.".to_owned());
     Ok(waiting.chain(failed).chain(goes_on).collect())
+}
+
+fn why_no_room(saga: &Saga, charge: &Payment) -> &'static str {
+    let mut against = saga.payments.iter().filter(|own| own.parent_id == Some(charge.id));
+    if against.any(|own| own.kind == PaymentKind::Dispute && own.state.may_have_moved_money()) {
+        "What has not been refunded of this charge is disputed."
+    } else if saga.kept(charge) > 0 {
+        "A refund of what is left has no outcome yet, and a second could pay it twice."
+    } else {
+        "This charge has been refunded in full."
+    }
 }
 
 pub(super) fn failed_refund_warning(saga: &Saga, charge: &Payment) -> Option<String> {

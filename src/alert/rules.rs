@@ -19,10 +19,13 @@ pub fn after_check(before: &StoredAlert, found: Option<Cause>, calm_for: Duratio
             is_news = cause.grew_at.zip(before.cause.grew_at).is_some_and(|(latest, known)| latest - known > quiet);
             let (since, grew_at) = (cause.since.min(before.cause.since), cause.grew_at.max(before.cause.grew_at));
             (alert.cause, alert.seen_at) = (Cause { since, grew_at, ..cause }, now);
+            if alert.cause.orders >= alert.worst.orders {
+                alert.worst = alert.cause.clone();
+            }
             // A pager keeps quiet about what has been acknowledged, so a new alert takes its place.
             alert.resolved_at = (is_news && alert.acknowledged_by.is_some()).then_some(now);
         }
-        None if before.seen_at + calm_for <= now => alert.resolved_at = Some(now),
+        None if before.seen_at + calm_for <= now => (alert.resolved_at, alert.cause) = (Some(now), alert.worst.clone()),
         // A snooze that ends while the cause is gone would wake someone for nothing.
         None => alert.snoozed_until = before.snoozed_until,
     }
@@ -60,6 +63,7 @@ mod tests {
             kind: AlertKind::DeadLetters,
             subject: String::new(),
             cause: cause(0),
+            worst: cause(0),
             version: 1,
             fired_at: minute(0),
             seen_at: minute(0),
@@ -83,6 +87,14 @@ mod tests {
         let flapping = [(1, None), (2, Some(2)), (3, None), (4, Some(4)), (5, None)];
         assert_eq!(after(fired(), &flapping), (AlertState::Firing, 1));
         assert_eq!(after(fired(), &[(1, None), (2, None)]), (AlertState::Resolved, 2));
+    }
+
+    #[test]
+    fn once_resolved_it_tells_of_its_worst_and_not_of_its_last_straggler() {
+        let checks = [(1, Some(10)), (2, Some(1)), (9, None)].into_iter();
+        let check =
+            |alert, (at, orders): (_, Option<_>)| after_check(&alert, orders.map(cause), Duration::ZERO, minute(at));
+        assert_eq!(checks.fold(fired(), check).cause.orders, 10);
     }
 
     #[test]

@@ -11,6 +11,7 @@ pub struct StoredAlert {
     /// Tells it from others of its kind.
     pub subject: String,
     pub cause: Cause,
+    pub worst: Cause,
     /// Rises whenever there is something to tell its receivers.
     pub version: i64,
     pub fired_at: DateTime,
@@ -40,7 +41,8 @@ pub async fn lock(db: &mut Connection) -> Result<()> {
 /// Newest first.
 async fn find(db: &mut Connection, ids: &[AlertId]) -> Result<Vec<StoredAlert>> {
     let query = sqlx::query!(
-        r#"select id as "id: AlertId", kind as "kind: AlertKind", subject, cause::text as "cause!", version, fired_at,
+        r#"select id as "id: AlertId", kind as "kind: AlertKind", subject, cause::text as "cause!", worst::text as "worst!",
+                  version, fired_at,
                   seen_at, acknowledged_by, snoozed_until, resolved_at
            from sagadesk.alerts where id = any($1) order by id desc"#,
         ids as _,
@@ -51,6 +53,7 @@ async fn find(db: &mut Connection, ids: &[AlertId]) -> Result<Vec<StoredAlert>> 
             kind: row.kind,
             subject: row.subject,
             cause: from_json(&row.cause)?,
+            worst: from_json(&row.worst)?,
             version: row.version,
             fired_at: row.fired_at,
             seen_at: row.seen_at,
@@ -100,8 +103,8 @@ pub async fn raise(
     now: DateTime,
 ) -> Result<AlertId> {
     let query = sqlx::query_scalar!(
-        r#"insert into sagadesk.alerts (kind, subject, cause, version, fired_at, seen_at, snoozed_until)
-           values ($1, $2, $3::text::jsonb, 1, $4, $4, (
+        r#"insert into sagadesk.alerts (kind, subject, cause, worst, version, fired_at, seen_at, snoozed_until)
+           values ($1, $2, $3::text::jsonb, $3::text::jsonb, 1, $4, $4, (
                select snoozed_until from sagadesk.alerts
                where kind = $1 and subject = $2 and snoozed_until > $4 order by id desc limit 1))
            on conflict (kind, subject) where resolved_at is null do update
@@ -121,7 +124,7 @@ pub async fn update(db: &mut Connection, alert: &StoredAlert) -> Result<()> {
              update sagadesk.alerts set snoozed_until = null
              where kind = $8 and subject = $9 and id < $1 and snoozed_until is not null)
          update sagadesk.alerts set cause = $2::text::jsonb, version = $3, seen_at = $4, acknowledged_by = $5,
-             snoozed_until = $6, resolved_at = $7 where id = $1",
+             snoozed_until = $6, resolved_at = $7, worst = $10::text::jsonb where id = $1",
         alert.id as _,
         to_json(&alert.cause)?,
         alert.version,
@@ -131,6 +134,7 @@ pub async fn update(db: &mut Connection, alert: &StoredAlert) -> Result<()> {
         alert.resolved_at,
         alert.kind as _,
         alert.subject,
+        to_json(&alert.worst)?,
     );
     query.execute(db).await?;
     Ok(())

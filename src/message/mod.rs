@@ -1,14 +1,14 @@
 //! A message: anything sent or received, with an id that stays the same across retries.
 
-#[cfg(feature = "db")]
 mod route_name;
 #[cfg(feature = "db")]
 pub(crate) mod store;
 #[cfg(feature = "db")]
 mod trace;
 
+pub use route_name::RouteName;
 #[cfg(feature = "db")]
-pub(crate) use {route_name::RouteName, trace::*};
+pub(crate) use trace::*;
 
 use crate::saga::SagaId;
 use serde::{Deserialize, Serialize};

@@ -87,7 +87,10 @@ fn money(sagas: &[&Saga], standing: Sentence, doubts: &Doubts) -> Vec<(Sentence,
         (refund, sums.owed.clone()),
         (Sentence::Disputed, both(&sums.disputed, &sums.charged_back)),
     ];
-    parts.retain(|(_, amount)| !amount.is_empty());
+    // A hold whose capture is in doubt may have become the charge.
+    parts.retain(|(sentence, amount)| {
+        !amount.is_empty() && (*sentence != Sentence::Held || sums.charge_unknown.is_empty())
+    });
     if sums.captured.is_empty() && sums.charge_unknown.is_empty() {
         let is_over = matches!(standing, Sentence::Complete | Sentence::Cancelled);
         parts.insert(0, (if is_over { Sentence::NotCharged } else { Sentence::NotChargedYet }, Totals::default()));

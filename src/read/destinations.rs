@@ -13,8 +13,11 @@ use std::collections::BTreeMap;
 
 const MINUTES: i64 = 15;
 
+/// The troubled ones first.
 pub async fn destinations(desk: &Desk, caller: &Caller, filter: &Filter) -> Result<Page<DestinationView>> {
-    filter.page_of_all(Snapshot::take(desk, caller, Permission::Read).await?.destinations().await?)
+    let mut all = Snapshot::take(desk, caller, Permission::Read).await?.destinations().await?;
+    all.sort_by_key(|own| (own.condition.down_since.is_none(), own.condition.failing.is_none()));
+    filter.page_of_all(all)
 }
 
 pub async fn destination(desk: &Desk, caller: &Caller, id: &str) -> Result<DestinationView> {

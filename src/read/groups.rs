@@ -8,6 +8,7 @@ use crate::action::tend_group;
 use crate::dead_letter::{Group, groups};
 use crate::listing::{Filter, Page};
 use crate::order::OrderId;
+use crate::problem::Code;
 use crate::view::GroupDetail;
 use crate::{Desk, Problem, Result};
 
@@ -24,7 +25,7 @@ pub async fn groups(desk: &Desk, caller: &Caller, filter: &Filter) -> Result<Pag
 pub async fn group(desk: &Desk, caller: &Caller, id: &str) -> Result<GroupDetail> {
     let only = Filter { group: Some(id.to_owned()), ..Filter::default() };
     let group = groups(desk, caller, &only).await?.items.pop().filter(|group| group.id == id);
-    let group = group.ok_or_else(|| Problem::not_found("group of open dead letters", id))?;
+    let group = group.ok_or_else(|| Problem::new(Code::NotFound, "No dead letter with this cause is open now."))?;
     let mut at = Snapshot::take(desk, caller, Permission::Read).await?;
     let history = at.history(&OrderId::standing_in_for_group(id)).await?;
     let folds = Vec::from_iter(history.entries.iter().map(Fold::of));

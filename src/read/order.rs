@@ -140,8 +140,13 @@ impl Record<'_> {
         if is_from_a_source && !attached.watch(Kind::Payments) && !Sums::of(sagas).has_evidence() {
             sentences.push("Its payments are not watched.".to_owned());
         }
+        let is_unwatched = is_from_a_source && verdict::lead(sagas).is_none() && !attached.watch(Kind::Sagas);
         if self.requests.iter().any(|request| request.state == RequestState::Requested) {
             sentences.push("An approver needs to decide a request.".to_owned());
+        } else if !Sums::of(sagas).disputed.is_empty() {
+            sentences.push("The dispute has to be answered at the provider.".to_owned());
+        } else if is_unwatched {
+            sentences.push("Its progress is not watched.".to_owned());
         } else if self.is_calm() {
             sentences.push(NOBODY.to_owned());
         }

@@ -148,6 +148,7 @@ fn summary(overview: &Overview) -> (String, Tone) {
     let needs =
         |count, noun| format!("{} {} a person", words::count(count, noun), if count == 1 { "needs" } else { "need" });
     let Amounts { count: stuck, worth } = &overview.stuck;
+    let none_is_stuck = if overview.not_watched.contains(&Kind::Sagas) { "" } else { "No order is stuck. " };
     if *stuck > 0 {
         let at_least = if overview.stuck_with_no_total > 0 { "at least " } else { "" };
         let worth = if worth.is_empty() { String::new() } else { format!(", worth {at_least}{worth}") };
@@ -159,11 +160,13 @@ fn summary(overview: &Overview) -> (String, Tone) {
     } else if let Some(source) = overview.sources.iter().find(|source| source.warning.is_some()) {
         (format!("It is not known whether anything is wrong in {}.", source.id), source.state.tone())
     } else if overview.open.open_cases > 0 {
-        (format!("No order is stuck. {}.", needs(overview.open.open_cases, "case")), Tone::Waiting)
+        (format!("{none_is_stuck}{}.", needs(overview.open.open_cases, "case")), Tone::Waiting)
     } else if overview.open.requested.count > 0 {
-        (format!("No order is stuck. {}.", needs(overview.open.requested.count, "refund request")), Tone::Waiting)
+        (format!("{none_is_stuck}{}.", needs(overview.open.requested.count, "refund request")), Tone::Waiting)
     } else if !overview.alerts.is_empty() {
-        (format!("No order is stuck. {} open.", words::count(overview.alerts.len() as i64, "alert")), Tone::Waiting)
+        (format!("{none_is_stuck}{} open.", words::count(overview.alerts.len() as i64, "alert")), Tone::Waiting)
+    } else if none_is_stuck.is_empty() {
+        ("Nothing that is watched needs a person.".to_owned(), Tone::Plain)
     } else {
         ("Nothing needs a person.".to_owned(), Tone::Good)
     }

@@ -35,13 +35,14 @@ pub async fn register(desk: &Desk, caller: &Caller, filter: &Filter) -> Result<R
     })
 }
 
-/// What was owed at the period's start and end, and then each refund.
+/// A name for the file, and in it what was owed at the period's start and end, and then each refund.
 pub async fn register_csv(
     desk: Desk,
     caller: Caller,
     filter: Filter,
-) -> Result<impl Stream<Item = Result<Vec<u8>>> + use<>> {
+) -> Result<(String, impl Stream<Item = Result<Vec<u8>>> + use<>)> {
     let Register { from, to, owed_at_start, owed_at_end, .. } = register(&desk, &caller, &filter).await?;
+    let [first, last] = [from, to - chrono::TimeDelta::milliseconds(1)].map(|time| caller.zone.local(time).date());
     let mut preamble = Vec::new();
     for (entry, time, owed) in [("owed at start", from, owed_at_start), ("owed at end", to, owed_at_end)] {
         let sums = owed.sums().iter().map(|sum| (sum.cell(), sum.currency.cell()));
@@ -55,7 +56,7 @@ pub async fn register_csv(
         let (desk, caller) = (desk.clone(), caller.clone());
         async move { Snapshot::take(&desk, &caller, Permission::Read).await?.register_page(from, to, &filter).await }
     };
-    export::csv(filter, preamble, read).await
+    Ok((format!("refund-register-{first}-to-{last}.csv"), export::csv(filter, preamble, read).await?))
 }
 
 impl Snapshot<'_> {

@@ -5,6 +5,8 @@ use super::meaning::Seen;
 use super::reader::{Fault, Reader};
 use super::{Kind, Query, Rows, Source};
 use crate::personal::{Personal, Shown, Sight};
+use crate::words;
+use std::collections::BTreeSet;
 
 const ROWS_READ: usize = 200;
 const ROWS_SHOWN: usize = 3;
@@ -49,6 +51,14 @@ async fn sample(reader: &Reader, source: &Source, query: &Query) -> Result<Sampl
     let rows = Vec::from_iter(rows.into_iter().map(|row| Seen::of(source, query, row)));
 
     let mut warnings = Vec::from_iter(rows.iter().filter_map(|row| row.problem.clone()).take(ROWS_SHOWN));
+    let names = rows.iter().filter_map(|row| row.their_state.as_deref()).filter(|_| query.kind == Kind::Sagas);
+    let unknown = BTreeSet::from_iter(names.filter(|name| query.state_named(name).is_none()));
+    if !unknown.is_empty() {
+        let names = words::listed(unknown.into_iter().take(20).map(|name| format!("“{name}”")));
+        warnings.push(format!(
+            "A saga at {names} counts as running, and soon as stuck. If it has ended, say so in `states`."
+        ));
+    }
     let soon = reader.now().await?.0 + chrono::TimeDelta::minutes(10);
     if rows.iter().any(|row| row.created_at.is_some_and(|at| at > soon)) {
         warnings.push("Some rows were made in the future. Check `time_zone`.".to_owned());

@@ -15,7 +15,8 @@ const PLACES: [(&str, Page); 7] = [
     ("r", Page::Refunds),
     ("d", Page::DeadLetters),
 ];
-const EVERYWHERE: [(&str, &str); 3] = [("/", "Search"), ("?", "Show these keys"), ("Esc", "Close a dialog")];
+const EVERYWHERE: [(&str, &str); 4] =
+    [("/", "Search"), ("?", "Show these keys"), ("Ctrl Enter", "Send a reason"), ("Esc", "Close a dialog")];
 const IN_REFUNDS: [(&str, &str); 4] =
     [("j", "Next request"), ("k", "Previous request"), ("a", "Approve, then Enter"), ("r", "Reject")];
 

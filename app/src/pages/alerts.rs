@@ -66,7 +66,7 @@ impl Row for AlertView {
         let tone = self.tone();
         let Self { id, kind, state, summary, cause, fired_at, is_clearing, offers, .. } = self;
         let standing = match (self.acknowledged_by, self.snoozed_until, self.resolved_at) {
-            (.., Some(at)) => Some(format!("Resolved on {} at {}.", day(at), minute(at))),
+            (.., Some(at)) => Some(format!("That was its worst. Resolved on {} at {}.", day(at), minute(at))),
             _ if is_clearing => Some("Its cause is gone. It resolves if that lasts.".to_owned()),
             (_, Some(until), _) => Some(format!("Snoozed until {}, {}.", day(until), minute(until))),
             (person, ..) => person.map(|person| format!("{person} is on it.")),

@@ -1,6 +1,7 @@
 use crate::address::{Here, here};
 use crate::components::*;
-use crate::loading::{Answer, Content, draw, follow};
+use crate::loading::{Answer, Content, draw, follow, now};
+use chrono::{Datelike, Days};
 use leptos::prelude::*;
 use leptos::server_fn::codec::Json;
 use sagadesk_core::listing::Filter;
@@ -39,6 +40,7 @@ fn register(Register { from, to, owed_at_start, owed_at_end, refunded, page }: R
         false => table(page.items),
     };
     view! {
+        <Months />
         <div class="tiles thirds">
             <Sums name=format!("Owed at the start of {}", day(from)) sums=owed_at_start />
             <Sums name=format!("Refunded, {} to {}", day(from), day(last)) sums=refunded />
@@ -47,6 +49,27 @@ fn register(Register { from, to, owed_at_start, owed_at_end, refunded, page }: R
         <section class="card list">{entries} <Paging next=page.next /></section>
     }
     .into_any()
+}
+
+#[component]
+fn Months() -> impl IntoView {
+    let today = local(now()).date();
+    let end = today - Days::new(today.day().into());
+    let last_month = here().with("after", "").with("from", end - Days::new(end.day0().into())).with("to", end);
+    let this_month = last_month.clone().with("from", "").with("to", "");
+    let months = [("This month", this_month), ("Last month", last_month)].map(|(name, own)| {
+        let is_chosen = ["from", "to"].iter().all(|key| here().get(key) == own.get(key));
+        view! {
+            <a href=own.href() aria-current=is_chosen.then_some("true")>
+                {name}
+            </a>
+        }
+    });
+    view! {
+        <nav class="tabs" aria-label="Period">
+            {months}
+        </nav>
+    }
 }
 
 #[component]

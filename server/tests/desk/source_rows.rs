@@ -283,3 +283,23 @@ async fn a_page_that_ends_early_for_its_size_loses_no_row() {
     let _desk = team.serve(OUTBOX_QUERY).await;
     assert_eq!(team.world.count("select count(*) from sagadesk.orders").await, 62);
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn nothing_is_called_calm_while_progress_is_not_watched_and_a_status_that_is_mapped_later_is_no_news() {
+    let tables = "create table orders (id text primary key, status text); insert into orders values ('A', 'SHIPPED');
+                  create table outbox (id int primary key, ord text); insert into outbox values (1, 'B')";
+    let (team, listed) = (Team::with_tables(tables).await, "[QUERY.orders]\nsql = \"select id from orders\"\n");
+    let desk = team.serve(&format!("{listed}[QUERY.outbox]\nsql = \"select id, ord as order_id from outbox\"")).await;
+    assert_eq!(desk.get("/overview").await["summary"], "Nothing that is watched needs a person.");
+    assert!(desk.explanation("A").await.ends_with("Its progress is not watched."));
+    assert_eq!(desk.list("/outbox").await[0]["due_at"], Value::Null);
+    drop(desk);
+
+    let sagas = format!("{listed}[QUERY.sagas]\nsql = \"select id, id as order_id, status as state from orders\"\n");
+    let (_, printed) = team.world.check(&team.source("billing", &sagas));
+    assert!(printed.contains("A saga at “SHIPPED” counts as running"), "{printed}");
+    let before = team.serve(&sagas).await.timeline("A").await;
+    let desk = team.serve(&(sagas + "states = { SHIPPED = \"completed\" }")).await;
+    desk.until_at("/orders/A", "/state", "completed").await;
+    assert_eq!(desk.timeline("A").await, before);
+}

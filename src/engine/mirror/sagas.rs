@@ -77,10 +77,10 @@ impl Update<'_> {
             let began = Mirrored { turn: Some(Turn::Began), at: Some(self.beginning_of(seen)), ..event.clone() };
             self.enter(after, Event::Mirrored(began), None);
         }
-        if before
-            .as_ref()
-            .is_none_or(|before| before.is_gone || (before.mark, &before.state) != (after.mark, &after.state))
-        {
+        // That their word is now mapped to another of ours is no news of the saga.
+        let has_moved =
+            |before: &Tracked| before.mark != after.mark || seen.their_state.is_none() && before.state != after.state;
+        if before.as_ref().is_none_or(|before| before.is_gone || has_moved(before)) {
             let (their_state, step, at) =
                 (seen.their_state.clone(), step_of(seen), seen.updated_at.and(self.time_of(change)));
             self.enter(

@@ -74,7 +74,8 @@ pub struct Circumstances {
 
 impl Queued {
     /// When a row is due that the delivery loop must leave alone.
-    pub const NEVER: DateTime = DateTime::from_timestamp_nanos(i64::MAX);
+    /// In whole microseconds, as Postgres gives it back.
+    pub const NEVER: DateTime = DateTime::from_timestamp_nanos(i64::MAX / 1000 * 1000);
 
     pub fn new(message_id: MessageId, route: String, now: DateTime) -> Self {
         Self {

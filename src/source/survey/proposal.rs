@@ -76,6 +76,12 @@ pub async fn sources<'a>(
     for (_, rival) in orders.iter().skip(1) {
         guesses[0].doubts.push(format!("{} may hold orders too, and is left out.", rival.sql));
     }
+    let has_sagas =
+        guesses.iter().chain(sources.iter().flat_map(|source| &source.queries)).any(|own| own.kind == Kind::Sagas);
+    if !has_sagas && orders.first().is_some_and(|(_, table)| classify::state(table).is_some()) {
+        let advice = "No table of sagas was found, so no order will show as stuck. docs/attach.md says how to watch this table's states.";
+        guesses[0].findings.push(advice.to_owned());
+    }
     if sources.is_empty() && !guesses.is_empty() {
         sources.push(Source::default());
     }

@@ -204,10 +204,7 @@ impl Watch<'_> {
                 stake: stake(are_undos, types),
                 path: match groups.as_slice() {
                     [only] => format!("/dead-letters/groups/{}", only.group_id),
-                    _ => path(
-                        "dead-letters",
-                        &[if step.is_some() { ("route", &groups[0].route) } else { ("service", service) }],
-                    ),
+                    _ => path("dead-letters", &[("service", service)]),
                 },
                 is_explained: groups.iter().all(|group| self.explained.contains(&group.route)),
             }

@@ -142,10 +142,10 @@ pub fn Confirmation(asked: Asked) -> impl IntoView {
     });
     // On the window, since a button that is disabled while it waits drops the focus out of the dialog.
     Effect::new(move || {
-        let listener = window_event_listener(ev::keydown, move |key| {
-            if key.key() == "Escape" {
-                go_to(&back.get_value())
-            }
+        let listener = window_event_listener(ev::keydown, move |key| match key.key().as_str() {
+            "Escape" => go_to(&back.get_value()),
+            "Enter" if key.ctrl_key() || key.meta_key() => drop(submit()),
+            _ => {}
         });
         on_cleanup(move || listener.remove());
     });
@@ -169,6 +169,12 @@ pub fn Confirmation(asked: Asked) -> impl IntoView {
             </div>
         </div>
     }
+}
+
+/// In a reason, Enter alone makes a new line.
+fn submit() -> Option<()> {
+    let button = document().query_selector(".dialog:has(textarea:focus) button.main").ok()??;
+    button.dyn_ref().map(web_sys::HtmlElement::click)
 }
 
 fn focus_first(dialog: &web_sys::HtmlElement) {

@@ -8,6 +8,7 @@ use leptos::server_fn::codec::Json;
 use sagadesk_core::bulk::{BulkVerb, Items};
 use sagadesk_core::dead_letter::Group;
 use sagadesk_core::listing::{Filter, Page};
+use sagadesk_core::message::RouteName;
 use sagadesk_core::view::{BulkView, StuckStep};
 use sagadesk_core::words::{capitalised, grouped, relative};
 
@@ -84,6 +85,7 @@ impl Row for Group {
                 </a>
                 <p class="dim" dir="auto">
                     {cause}
+                    {RouteName::parse(&self.route).map(|route| format!(" · in {}", route.saga))}
                     {self.owner.map(|owner| format!(" · {owner} owns it"))}
                 </p>
             </td>

@@ -85,19 +85,21 @@ fn Shortcuts() -> impl IntoView {
     }
 }
 
-/// Acts on the request that has the focus, or else on the first.
+/// Acts only on the request that has the focus. With none, a key chooses the first.
 fn press(key: &str) -> Option<()> {
-    let focused = document().active_element().and_then(|element| element.closest(".request").ok()?);
-    let first = || document().query_selector(".request").ok()?;
-    let button =
-        |action: &str| focused.clone().or_else(first)?.query_selector(&format!("[data-action={action}]")).ok()?;
     let html = |element: Element| element.dyn_into::<HtmlElement>().ok();
-    match (key, &focused) {
-        ("j" | "k", None) => html(first()?)?.focus().ok(),
-        ("j", Some(request)) => html(request.next_element_sibling()?)?.focus().ok(),
-        ("k", Some(request)) => html(request.previous_element_sibling()?)?.focus().ok(),
-        ("a", _) => button("approve").and_then(html).map(|link| link.click()),
-        ("r", _) => button("reject").and_then(html).map(|link| link.click()),
+    let Some(request) = document().active_element().and_then(|element| element.closest(".request").ok()?) else {
+        let first = document().query_selector(".request").ok()?.filter(|_| matches!(key, "j" | "k" | "a" | "r"));
+        return html(first?)?.focus().ok();
+    };
+    let find = |selector| html(request.query_selector(selector).ok()??);
+    // A button that is refused says why when it has the focus.
+    let push = |button| find(button).map(|link| link.click()).or_else(|| find(".refused button")?.focus().ok());
+    match key {
+        "j" => html(request.next_element_sibling()?)?.focus().ok(),
+        "k" => html(request.previous_element_sibling()?)?.focus().ok(),
+        "a" => push("[data-action=approve]"),
+        "r" => push("[data-action=reject]"),
         _ => None,
     }
 }

@@ -61,7 +61,8 @@ exports! {
     responses((status = 200, description = "What was owed, then each refund", content_type = "text/csv", body = String)),
 )]
 async fn export_register(Client { desk, caller, .. }: Client, Query(filter): Query<Filter>) -> Answer<Response> {
-    Ok(download("refund-register.csv", read::register_csv(desk, caller, filter).await?))
+    let (name, pieces) = read::register_csv(desk, caller, filter).await?;
+    Ok(download(&name, pieces))
 }
 
 /// Download the orders that a search finds
