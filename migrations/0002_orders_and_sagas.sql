@@ -22,7 +22,7 @@ create index orders_by_folded_id on sagadesk.orders (folded_id);
 create index orders_by_id_ending on sagadesk.orders (reverse(folded_id));
 create index orders_by_time on sagadesk.orders (placed_at, id);
 create index orders_by_day_and_total on sagadesk.orders (date_bin('1 day', placed_at, 'epoch'), currency, amount, placed_at)
-    where currency is not null;
+    include (id) where currency is not null;
 create index orders_by_email on sagadesk.orders (email, placed_at) where email is not null;
 create index orders_by_customer on sagadesk.orders (lower(customer_id), placed_at) where customer_id is not null;
 
@@ -80,8 +80,9 @@ create unique index sagas_by_key on sagadesk.sagas (idempotency_key) where idemp
 create unique index sagas_by_adopted_payment on sagadesk.sagas (adopts) where adopts is not null;
 create index sagas_by_state on sagadesk.sagas (state, id);
 create index sagas_by_name on sagadesk.sagas (name, id) where not is_ledger;
-create index sagas_by_step on sagadesk.sagas (filed_under, state, id, name)
-    where state in ('running', 'waiting', 'compensating', 'needs_attention');
+-- Its collation and its predicate keep `sagas_by_state` from standing in for it, which the planner would often prefer.
+create index sagas_by_step on sagadesk.sagas (filed_under, state collate "C", id, name)
+    where state not in ('completed', 'compensated', 'resolved');
 create function sagadesk.step_label(step text) returns text language sql immutable
     return 'at ' || left(coalesce(step, ''), 400);
 -- After an outage, this holds all that the sums need.

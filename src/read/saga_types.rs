@@ -22,7 +22,7 @@ async fn all_types(desk: Desk, caller: Caller) -> Result<Vec<SagaType>> {
     let mut at = Snapshot::take(&desk, &caller, Permission::Read).await?;
     let rows = sqlx::query!(
         r#"with unfinished as not materialized (
-               select * from sagadesk.sagas where state in ('running', 'waiting', 'compensating', 'needs_attention'))
+               select * from sagadesk.sagas where state not in ('completed', 'compensated', 'resolved'))
            select name as "name!", step as "step!", coalesce(sum(sagas) filter (where not is_stuck), 0)::bigint as "under_way!",
                   coalesce(sum(sagas) filter (where is_stuck), 0)::bigint as "stuck!"
            -- Those that are filed are counted in their index alone.

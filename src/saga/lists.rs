@@ -17,7 +17,7 @@ pub async fn list(db: &mut Connection, filter: &Filter, zone: &Zone, one_per_ord
     let ids = sqlx::query_scalar!(
         r#"with matching as not materialized (
                select id, state, filed_under from sagadesk.sagas
-               where ($1::text is null or state = $1) and ($2::text is null or order_id = $2)
+               where ($1::text is null or $9::text is not null or state = $1) and ($2::text is null or order_id = $2)
                  and ($3::text is null or name = $3) and not is_ledger and ($4::uuid is null or id < $4)
                  and ($5::uuid is null or id >= $5) and ($6::uuid is null or id < $6)
                  and (not $7 or not exists (
@@ -34,8 +34,8 @@ pub async fn list(db: &mut Connection, filter: &Filter, zone: &Zone, one_per_ord
                -- index has.
                select id from unnest($11::text[]) unfinished, unnest(array['', sagadesk.step_label($9)]) label, lateral (
                    select id from matching
-                   where state in ('running', 'waiting', 'compensating', 'needs_attention')
-                     and filed_under = any(array[label]) and state = unfinished
+                   where state not in ('completed', 'compensated', 'resolved')
+                     and filed_under = any(array[label]) and state collate "C" = unfinished
                    order by filed_under desc, id desc limit $8) own
            ) found order by id desc limit $8"#,
         state as _,
@@ -62,7 +62,7 @@ pub async fn file_by_step(db: &mut Connection, before: DateTime) -> Result<bool>
     let query = sqlx::query!(
         "update sagadesk.sagas set filed_under = sagadesk.step_label(at_step) where id = any(array(
              select id from sagadesk.sagas
-             where filed_under = any(array['']) and state in ('running', 'waiting', 'compensating', 'needs_attention')
+             where filed_under = any(array['']) and state not in ('completed', 'compensated', 'resolved')
                and id < $1 order by filed_under limit $2 for no key update skip locked))",
         SagaId::first_at(before) as _,
         MOST_AT_ONCE,

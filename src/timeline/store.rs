@@ -82,15 +82,18 @@ pub async fn append(db: &mut Connection, entries: &[NewEntry], now: DateTime) ->
 
 /// Oldest first. Of more than [`MOST_READ`], the latest, after an entry that says so.
 pub async fn of_order(db: &mut Connection, order: &OrderId) -> Result<Vec<StoredEntry>> {
+    // Forwards, so that the disk can read ahead.
     let rows = sqlx::query!(
         r#"select id, at, saga_id as "saga_id: SagaId", message_id as "message_id: MessageId", event::text as "event!"
-           from sagadesk.timeline where order_id = $1 order by id desc limit $2"#,
+           from sagadesk.timeline where order_id = $1 and id >= coalesce(
+               (select id from sagadesk.timeline where order_id = $1 order by id desc offset $2 limit 1), 0)
+           order by id"#,
         order as _,
-        MOST_READ as i64 + 1,
+        MOST_READ as i64,
     )
     .fetch_all(db)
     .await?;
-    let entries = rows.into_iter().enumerate().rev().map(|(later, row)| match later {
+    let entries = (0..rows.len()).rev().zip(rows).map(|(later, row)| match later {
         MOST_READ => {
             Ok(StoredEntry { id: row.id, at: row.at, saga_id: None, message_id: None, event: Event::Abridged })
         }

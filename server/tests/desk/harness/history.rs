@@ -35,7 +35,10 @@ const VARIED: [(&str, &str); 9] = [
 
 /// The orders are `A-1` and on. Gives a desk that serves them.
 pub async fn build(world: &World, track: &Track, orders: usize) -> Instance {
-    run_originals(&world.serve(&track.config())).await;
+    let first = world.serve(&track.config());
+    run_originals(&first).await;
+    world.until_rows("select count(*) from sagadesk.sagas where at_step is not null and filed_under = ''", 0).await;
+    drop(first);
     copy(world, orders).await;
     let desk = world.serve(&track.config());
     for order in (0..100).map(|hundred| format!("A-{}", 50 + hundred * 100 % (orders / 2))) {

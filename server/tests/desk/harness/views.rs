@@ -3,6 +3,9 @@
 use super::World;
 
 const ORDER: &str = "select id from sagadesk.orders";
+/// The id of a message sorts beside its saga's.
+const WAITING: &str = "select message_id::text from sagadesk.outbox";
+const DEAD: &str = "select message_id::text from sagadesk.dead_letters";
 const SAGA: &str = "select id::text from sagadesk.sagas";
 
 /// Its name, its path, and a query that draws the values for `{}`.
@@ -27,11 +30,11 @@ pub const VIEWS: &[(&str, &str, &str)] = &[
     ("Orders owed money", "/orders?money=owed", ""),
     ("Sagas, at any depth", "/sagas?after={}", SAGA),
     ("Sagas by a name that none has", "/sagas?saga=none{}", SAGA),
-    ("Sagas at a step, at any depth", "/sagas?step=ship&after={}", SAGA),
+    ("Sagas at a step, at any depth", "/sagas?step=ship&after={}", WAITING),
     ("Sagas at a step that none is at", "/sagas?step=none{}", SAGA),
-    ("Stuck sagas with no dead letter", "/sagas?state=needs_attention&dead_letters=none&after={}", SAGA),
-    ("Stuck sagas at a step, at any depth", "/sagas?state=needs_attention&step=last&after={}", SAGA),
-    ("Outbox, at any depth", "/outbox?after={}", "select message_id::text from sagadesk.outbox"),
+    ("Stuck sagas with no dead letter", "/sagas?state=needs_attention&dead_letters=none&after={}", WAITING),
+    ("Stuck sagas at a step, at any depth", "/sagas?state=needs_attention&step=last&after={}", DEAD),
+    ("Outbox, at any depth", "/outbox?after={}", WAITING),
     ("Outbox by a state that none has", "/outbox?state=held&after={}", SAGA),
     ("Outbox by a service that has none", "/outbox?service=none{}", SAGA),
     ("Dead letters by route", "/dead-letters?route={}", "select route from sagadesk.messages"),
