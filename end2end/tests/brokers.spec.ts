@@ -1,23 +1,21 @@
 // A real RabbitMQ, and a consumer written with pika that rejects an order's message.
 
 import { test } from "@playwright/test";
-import { randomInt } from "node:crypto";
 import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { act, expect, live, watchConsole } from "./desk.js";
-import { Workplace } from "./workplace.js";
+import { freePort, Workplace } from "./workplace.js";
 
 const programs = resolve("../server/tests/brokers");
 
 test("on-call retries a broker's dead letter from its order, and its consumer gets it once", async ({ page }) => {
   await using workplace = new Workplace();
   const { cwd } = workplace;
-  // Below the ports that the system hands out.
-  const port = randomInt(10_000, 32_000);
-  const url = `amqp://guest:guest@127.0.0.1:${port}/`;
+  const ports = [await freePort(), await freePort(), await freePort()];
+  const url = `amqp://guest:guest@127.0.0.1:${ports[0]}/`;
   writeFileSync(join(cwd, "broken"), "");
   writeFileSync(join(cwd, "output"), "");
-  workplace.start(join(programs, "rabbitmq"), ...[0, 1, 2].map((next) => String(port + next)));
+  workplace.start(join(programs, "rabbitmq"), ...ports.map(String));
   const desk = await workplace.serve(
     `[brokers.main]\nkind = "rabbitmq"\nurl = "${url}"\ndead_letters = ["shipping.dead"]`,
   );

@@ -2,11 +2,26 @@
 
 import { expect } from "@playwright/test";
 import { execFileSync, spawn, type ChildProcess } from "node:child_process";
+import { randomInt } from "node:crypto";
 import { once } from "node:events";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { binary } from "./desk.js";
+
+/** It lies below those that the system hands out, so that nothing takes it meanwhile. */
+export async function freePort(): Promise<number> {
+  const port = randomInt(10_000, 32_000);
+  const server = createServer().listen(port, "127.0.0.1");
+  try {
+    await once(server, "listening");
+  } catch {
+    return freePort();
+  }
+  await once(server.close(), "close");
+  return port;
+}
 
 export class Workplace {
   readonly cwd = mkdtempSync(join(tmpdir(), "sagadesk-"));
