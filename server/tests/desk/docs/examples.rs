@@ -138,7 +138,8 @@ async fn the_relays_guide_delivers_from_both_kinds_of_table() {
 async fn the_example_source_is_mirrored_and_its_dead_letter_can_be_retried() {
     let mut team = Team::with_tables(
         "create table checkout_saga (id serial primary key, order_no text, status text, created_at timestamptz, updated_at timestamptz);
-         create table outbox (id int generated always as identity, event_id text, topic text, body text, status text default 'NEW', tries int,
+         create table outbox (id int generated always as identity, event_id text, topic text, body text,
+                              status text default 'NEW', tries int,
                               created_at timestamptz default now());
          create table parked (id serial primary key, event_id text, topic text, body text, error text, failed_at timestamptz);
          insert into checkout_saga values (1, 'A-1', 'BROKEN', now(), now());
