@@ -17,6 +17,9 @@ create table sagadesk.messages (
 );
 create index lone_messages_by_order on sagadesk.messages (order_id) where saga_id is null and their_id is null;
 create index messages_of_no_order on sagadesk.messages (created_at, id) where order_id is null;
+-- A saga's messages differ from its own id only in the last six digits.
+create function sagadesk.is_message_of(message uuid, saga uuid) returns boolean language sql immutable
+    return message between saga and (left(saga::text, 30) || 'ffffff')::uuid;
 
 -- A narrow queue beside the messages, so that vacuuming it costs the same however long history grows.
 create table sagadesk.outbox (
@@ -69,7 +72,13 @@ create table sagadesk.dead_letters (
 create index dead_letters_by_state on sagadesk.dead_letters (state, died_at, message_id);
 create index dead_letters_by_time on sagadesk.dead_letters (died_at, message_id);
 create index dead_letters_by_order on sagadesk.dead_letters (order_id);
-create index dead_letters_by_group on sagadesk.dead_letters (group_id, died_at, message_id) where state = 'open';
+create index dead_letters_by_group on sagadesk.dead_letters (state, group_id, died_at, message_id);
+-- After an outage the planner's statistics are far off, so this asks in a way that only the index by order can answer.
+-- It returns a set so that it is inlined.
+create function sagadesk.has_open_dead_letter(of_order text) returns setof boolean language sql stable
+begin atomic
+    select bool_or(state = 'open') is true from sagadesk.dead_letters where order_id = of_order;
+end;
 
 -- A digest of each dead letter as a broker handed it over, since a broker may hand one over twice.
 create table sagadesk.broker_receipts (

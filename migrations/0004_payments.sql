@@ -97,7 +97,8 @@ create trigger append_only before update or delete or truncate on sagadesk.owed_
 
 create function sagadesk.note_owed_change() returns trigger language plpgsql as $$
 begin
-    insert into sagadesk.owed_changes values (new.changed_at, new.currency, new.owed - coalesce(old.owed, 0));
+    insert into sagadesk.owed_changes (at, currency, change)
+    values (new.changed_at, new.currency, new.owed - coalesce(old.owed, 0));
     return null;
 end $$;
 

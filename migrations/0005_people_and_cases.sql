@@ -81,7 +81,9 @@ create table sagadesk.audit (
     -- Names one submission of a form, so that a double click acts once.
     once     text,
     -- Of what was asked for, to tell a repeat from a reused key.
-    fingerprint bigint not null
+    fingerprint bigint not null,
+    -- It made a request, and did nothing more.
+    needed_approval boolean not null default false
 );
 create unique index audit_once on sagadesk.audit (actor, once) where once is not null;
 create index audit_by_order on sagadesk.audit (order_id, id) where order_id is not null;
@@ -100,3 +102,6 @@ create table sagadesk.audit_reasons (
     audit_id bigint primary key references sagadesk.audit,
     reason   text not null -- personal
 );
+-- Such a reason is the action's whole content, and goes with its order.
+create function sagadesk.is_free_text(action text) returns boolean language sql immutable
+    return action in ('note', 'note_case', 'open_case', 'ask_on_call');

@@ -5,6 +5,8 @@ create table sagadesk.alerts (
     -- As last seen. It holds no personal data, since it is sent out.
     cause           jsonb not null,
     worst           jsonb not null, -- the cause when it touched the most orders
+    -- Those that it counted at the last check.
+    orders          text[] not null default '{}',
     version         bigint not null,
     fired_at        timestamptz not null,
     seen_at         timestamptz not null,

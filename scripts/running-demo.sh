@@ -1,5 +1,6 @@
 # Sourced after toolchain.sh. Starts a small demo that ends with the script, and sets $sagadesk, $desk and an admin's $token.
 
+need_curl
 cargo test --locked --no-run --quiet
 sagadesk="$CARGO_TARGET_DIR/debug/sagadesk"
 scratch="$(mktemp -d)"

@@ -46,6 +46,8 @@ need_postgres() {
     postgres="$(find_postgres)"
 }
 
+need_curl() { has curl || install_debian curl; }
+
 need_nextest() {
     has cargo-nextest && return
     say "Installing cargo-nextest with cargo"
@@ -55,14 +57,19 @@ need_nextest() {
 # Puts a Python with the pinned linters, localstripe and DBOS first on the path.
 need_python() {
     python3 -c 'import ensurepip' 2>/dev/null || install_debian python3 python3-venv
-    [ -x "$cache/python/bin/pip" ] || python3 -m venv "$cache/python"
-    "$cache/python/bin/pip" install -q -r scripts/requirements.txt
+    if ! cmp -s scripts/requirements.txt "$cache/python/installed.txt"; then
+        say "Installing scripts/requirements.txt with pip into $cache/python"
+        python3 -m venv "$cache/python"
+        "$cache/python/bin/pip" install -q -r scripts/requirements.txt
+        cp scripts/requirements.txt "$cache/python/installed.txt"
+    fi
     export PATH="$cache/python/bin:$PATH"
 }
 
 need_browser() {
     need_node
     [ -n "${CHROMIUM:-}" ] || has chromium || install_debian chromium fonts-inter
+    say "Installing Playwright and the linters with npm into end2end/node_modules"
     (cd end2end && npm ci --silent)
 }
 

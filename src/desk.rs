@@ -10,7 +10,7 @@ use crate::engine::start::{self, arrears, waiters};
 use crate::engine::tidying;
 use crate::engine::{Live, brokers, events, identify, live, mirror, reconcile, retention, upkeep};
 use crate::saga::store::Definitions;
-use crate::source::progress::LANES;
+use crate::source::progress::SHARDS;
 use crate::telemetry::{Metrics, Traces};
 use crate::{DateTime, Result, action, audit, destination, personal, read, watch};
 use arc_swap::ArcSwap;
@@ -42,9 +42,9 @@ pub struct Parts {
     pub(crate) starts: Batcher<start::CheckedStart>,
     pub(crate) inputs: Batcher<settle::Job>,
     pub(crate) arrears: arrears::Arrears,
-    pub(crate) events: [Batcher<events::Arrival>; LANES as usize],
+    pub(crate) events: [Batcher<events::Arrival>; SHARDS as usize],
     /// The last is for those that name no order.
-    pub(crate) letters: [Batcher<brokers::Letter>; LANES as usize + 1],
+    pub(crate) letters: [Batcher<brokers::Letter>; SHARDS as usize + 1],
     /// The second runs on the readers' threads.
     pub(crate) lookups: [Batcher<identify::Lookup>; 2],
     pub(crate) reconciling: tokio::sync::Mutex<()>,

@@ -18,7 +18,7 @@ struct Grant {
 
 pub async fn note(db: &mut Connection, person: &str, action: Verb, by: &Caller, now: DateTime) -> Result<()> {
     let query = sqlx::query!(
-        "insert into sagadesk.grants select $1, $2, $3, $4, array(
+        "insert into sagadesk.grants (person, action, at, given_by, givers) select $1, $2, $3, $4, array(
              select unnest($5::text[]) union select unnest(givers) from sagadesk.grants where person = any($5))",
         person,
         action as _,

@@ -119,6 +119,7 @@ impl<'a> Act<'a> {
             reason: self.reason_to_store(),
             once: self.request.once.as_deref(),
             fingerprint: self.fingerprint()?,
+            needed_approval: done.needs_approval,
         })
     }
 
@@ -169,8 +170,7 @@ impl<'a> Act<'a> {
         if earlier.fingerprint != self.fingerprint()? {
             return Err(Problem::new(Code::KeyReused, "This Idempotency-Key was used for another action."));
         }
-        let needs_approval = earlier.summary.starts_with(super::ask::ASKED);
-        let audit::Earlier { target: id, order_id, summary, .. } = earlier;
+        let audit::Earlier { target: id, order_id, summary, needed_approval: needs_approval, .. } = earlier;
         Ok(Some(Done { id, order_id, summary, needs_approval, secret: None }))
     }
 

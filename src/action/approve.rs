@@ -75,8 +75,7 @@ fn is_waiting(request: &StoredRequest) -> Result<()> {
 pub(super) async fn run(act: &mut Act<'_>) -> Acted {
     let (verb, id) = (act.request.verb, act.request.target.parse()?);
     let StoredRequest { saga_id: saga, order_id, .. } = requests::get(&mut act.work.db, id).await?;
-    let of_order = crate::saga::store::ids_of_orders(&mut act.work.db, std::slice::from_ref(&order_id)).await?;
-    act.work.lock(&of_order).await?;
+    act.work.lock_orders(std::slice::from_ref(&order_id)).await?;
     let stored = act.work.loaded.saga(saga)?.clone();
     let request = requests::get(&mut act.work.db, id).await?;
     let orders = std::slice::from_ref(&request.order_id);

@@ -11,9 +11,6 @@ use crate::saga::{Finding, Saga};
 use crate::view::Done;
 use crate::{Problem, Result};
 
-/// How the summary of an action that made a request begins.
-pub const ASKED: &str = "Asked for approval to";
-
 impl Act<'_> {
     /// Carries the input out, unless the rules want a second person for it.
     pub(super) async fn apply_or_ask(&mut self, saga: &Saga, place: Place, summary: String, input: Input) -> Acted {
@@ -50,7 +47,7 @@ impl Act<'_> {
             reason: self.reason().unwrap_or_default(),
         };
         let id = requests::insert(&mut self.work.db, new, self.work.now).await?;
-        let done = self.note(place, format!("{ASKED} {wording} (request {id})"));
+        let done = self.note(place, format!("Asked for approval to {wording} (request {id})"));
         Ok(Done { id: id.to_string(), needs_approval: true, ..done })
     }
 }

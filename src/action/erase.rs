@@ -3,7 +3,7 @@
 use super::act::{Act, Acted, Place};
 use crate::access::Verb;
 use crate::order::{self, OrderId, erasure};
-use crate::saga::{self, Saga};
+use crate::saga::Saga;
 use crate::view::Offer;
 use crate::{Problem, source, words};
 
@@ -37,8 +37,7 @@ pub(super) async fn run(act: &mut Act<'_>) -> Acted {
     }
     let order = order::store::get(&mut act.work.db, &act.request.target).await?;
     let orders = erasure::orders_of_customer(&mut act.work.db, &order.id).await?;
-    let sagas = saga::store::ids_of_orders(&mut act.work.db, &orders).await?;
-    act.work.lock(&sagas).await?;
+    act.work.lock_orders(&orders).await?;
     let unsent = crate::outbox::lines::any_of(&mut act.work.db, &orders).await?.map(|order| {
         Problem::wrong_state(format!(
             "Order {order} has a message that is still to be relayed. Have it delivered or discarded first."

@@ -42,7 +42,7 @@ pub async fn start(desk: &Desk, caller: &Caller, wanted: Wanted, mut file: Optio
     if from.is_some_and(|from| from >= to.unwrap_or(now)) {
         return Err(Problem::invalid("from", "`from` must be before `to`, and in the past."));
     }
-    let file_name = file.as_ref().map(|file| words::shortened(&file.name.replace(char::is_control, ""), 200));
+    let file_name = file.as_ref().map(|file| words::shortened(&words::one_line(&file.name), 200));
     let source = if file.is_some() { RunSource::File } else { RunSource::Provider };
     let run = NewRun { provider, source, file_name, from, to, by: Some(caller.name.clone()) };
 

@@ -2,6 +2,7 @@ use super::{AlertId, AlertKind, AlertState, Cause};
 use crate::db::{Connection, from_json, to_json};
 use crate::listing::{self, Filter, Page};
 use crate::message::MessageId;
+use crate::order::OrderId;
 use crate::{DateTime, Problem, Result};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -140,6 +141,23 @@ pub async fn update(db: &mut Connection, alert: &StoredAlert) -> Result<()> {
     Ok(())
 }
 
+pub async fn note_orders(db: &mut Connection, id: AlertId, orders: &[OrderId]) -> Result<()> {
+    let query =
+        sqlx::query!("update sagadesk.alerts set orders = $2 where id = $1 and orders <> $2", id as _, orders as _);
+    query.execute(db).await?;
+    Ok(())
+}
+
+/// The open ones that count this order, newest first.
+pub async fn covering(db: &mut Connection, order: &OrderId) -> Result<Vec<StoredAlert>> {
+    let query = sqlx::query_scalar!(
+        r#"select id as "id: AlertId" from sagadesk.alerts where resolved_at is null and $1 = any(orders)"#,
+        order as _,
+    );
+    let ids = query.fetch_all(&mut *db).await?;
+    find(db, &ids).await
+}
+
 pub async fn note_check(db: &mut Connection, now: DateTime) -> Result<()> {
     let query = sqlx::query!(
         "insert into sagadesk.alert_checks (at) values ($1) on conflict (is_only_row) do update set at = $1",
@@ -180,7 +198,8 @@ pub async fn to_tell(db: &mut Connection) -> Result<(Vec<StoredAlert>, Vec<Told>
 pub async fn note_told(db: &mut Connection, told: &Told, is_last: bool) -> Result<()> {
     let query = sqlx::query!(
         "with ended as (delete from sagadesk.alert_notices where alert_id = $1 and receiver = $2 and $6)
-         insert into sagadesk.alert_notices select $1, $2, $3, $4, $5 where not $6
+         insert into sagadesk.alert_notices (alert_id, receiver, version, message_id, at)
+         select $1, $2, $3, $4, $5 where not $6
          on conflict (alert_id, receiver) do update set version = $3, message_id = $4, at = $5",
         told.alert_id as _,
         told.receiver,

@@ -16,13 +16,24 @@ pub struct NewRecord<'a> {
     pub reason: Option<String>,
     pub once: Option<&'a str>,
     pub fingerprint: i64,
+    pub needed_approval: bool,
 }
 
 impl<'a> NewRecord<'a> {
     /// For what concerns no order and takes no reason.
     pub fn plain(actor: &'a str, action: Verb, target: impl ToString, summary: &str) -> Self {
         let (target, summary) = (target.to_string(), summary.to_owned());
-        Self { actor, action, target, order_id: None, summary, reason: None, once: None, fingerprint: 0 }
+        Self {
+            actor,
+            action,
+            target,
+            order_id: None,
+            summary,
+            reason: None,
+            once: None,
+            fingerprint: 0,
+            needed_approval: false,
+        }
     }
 }
 
@@ -30,11 +41,14 @@ pub async fn append(db: &mut Connection, records: &[NewRecord<'_>], now: DateTim
     sqlx::query!(
         "with new as materialized (
              select nextval('sagadesk.audit_id_seq') as id, *
-             from unnest($2::text[], $3::text[], $4::text[], $5::text[], $6::text[], $7::text[], $8::bigint[], $9::text[])
-                 as new (actor, action, target, order_id, summary, once, fingerprint, reason)
-         ), reasons as (insert into sagadesk.audit_reasons select id, reason from new where reason is not null)
-         insert into sagadesk.audit (id, at, actor, action, target, order_id, summary, once, fingerprint)
-         overriding system value select id, $1, actor, action, target, order_id, summary, once, fingerprint from new",
+             from unnest($2::text[], $3::text[], $4::text[], $5::text[], $6::text[], $7::text[], $8::bigint[], $9::text[],
+                         $10::boolean[])
+                 as new (actor, action, target, order_id, summary, once, fingerprint, reason, needed_approval)
+         ), reasons as (
+             insert into sagadesk.audit_reasons (audit_id, reason) select id, reason from new where reason is not null)
+         insert into sagadesk.audit (id, at, actor, action, target, order_id, summary, once, fingerprint, needed_approval)
+         overriding system value
+         select id, $1, actor, action, target, order_id, summary, once, fingerprint, needed_approval from new",
         now,
         column(records, |record| record.actor) as _,
         column(records, |record| record.action) as _,
@@ -44,6 +58,7 @@ pub async fn append(db: &mut Connection, records: &[NewRecord<'_>], now: DateTim
         column(records, |record| record.once) as _,
         column(records, |record| record.fingerprint) as _,
         column(records, |record| &record.reason) as _,
+        column(records, |record| record.needed_approval) as _,
     )
     .execute(db)
     .await?;
@@ -55,6 +70,7 @@ pub struct Earlier {
     pub target: String,
     pub order_id: Option<OrderId>,
     pub summary: String,
+    pub needed_approval: bool,
 }
 
 /// What this submission did before, if it has been here before. Its twin waits here until this transaction ends.
@@ -64,7 +80,7 @@ pub async fn earlier(db: &mut Connection, actor: &str, once: &str) -> Result<Opt
         .await?;
     Ok(sqlx::query_as!(
         Earlier,
-        r#"select fingerprint, target, order_id as "order_id: _", summary
+        r#"select fingerprint, target, order_id as "order_id: _", summary, needed_approval
            from sagadesk.audit where actor = $1 and once = $2"#,
         actor,
         once,

@@ -144,7 +144,7 @@ async fn sagas(
            from sagadesk.sagas left join sagadesk.orders on orders.id = order_id
            where state = 'needs_attention' and not is_ledger and state_since <= $1 and ($2::text is null or order_id = $2)
              and ($3::text is null or sagas.name = $3) and ($4::text is null or at_step = $4)
-             and (not $5 or (select bool_or(state = 'open') from sagadesk.dead_letters where order_id = sagas.order_id) is not true)
+             and (not $5 or not (select * from sagadesk.has_open_dead_letter(order_id)))
              and ($6::uuid[] is null or sagas.id in (select unnest($6)))
              and ($7::uuid is null or sagas.id >= $7) and ($8::uuid is null or sagas.id < $8)
            order by sagas.id limit $9"#,

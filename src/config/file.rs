@@ -228,6 +228,7 @@ pub struct Flow {
     pub key: Option<Several>,
     pub completes: Option<Several>,
     pub fails: Option<Several>,
+    pub declined: Option<Several>,
     pub charged: Option<Several>,
     pub refunded: Option<Several>,
     pub within: Option<DurationText>,

@@ -96,22 +96,30 @@ fn flow(reader: &mut Reader, key: &Text, given: &file::Flow) -> Result<Flow, Con
         steps: Vec::new(),
         completes: reader.names("completes", &given.completes)?,
         fails: reader.names("fails", &given.fails)?,
+        declines: reader.names("declined", &given.declined)?,
         is_chain: false,
     };
+    let charges = reader.names("charged", &given.charged)?;
+    if let Some(declined) = given.declined.as_ref().filter(|_| charges.is_empty()) {
+        return Err(reader.error(declined.span(), "`declined` needs `charged`, or a later payment would go unseen."));
+    }
+    flow.fails.extend(flow.declines.clone());
     // Whoever publishes it, it cancels the order.
     flow.fails.extend(given.compensate.as_ref().map(|text| text.get_ref().clone()));
     let usual = reader.duration("within", &given.within)?.unwrap_or(DEFAULT_STUCK_AFTER);
     for step in &given.steps {
-        flow.steps.push(self::step(reader, step, &flow, usual)?);
+        let is_charge = charges.contains(step.event.get_ref());
+        flow.steps.push(FlowStep { is_charge, ..self::step(reader, step, &flow, usual)? });
     }
     // One parcel's refund is not all of its order's money.
     let refunds = reader.names("refunded", &given.refunded)?;
     for undo in
-        flow.steps.iter_mut().flat_map(|step| &mut step.undo).filter(|_| given.key.is_none() && given.charged.is_some())
+        flow.steps.iter_mut().flat_map(|step| &mut step.undo).filter(|_| given.key.is_none() && !charges.is_empty())
     {
         undo.is_refund = refunds.contains(&undo.event);
     }
     let forward = flow.steps.iter().map(|step| &step.event).chain(&flow.completes).chain([&flow.starts]);
+    let forward = forward.chain(charges.iter().filter(|event| flow.declines.contains(event)));
     let undoes = |event: &String| flow.steps.iter().flat_map(|step| &step.undo).any(|undo| undo.event == *event);
     let both = { forward }.find(|event| flow.fails.contains(event) || undoes(event)).cloned();
     match both {
@@ -148,5 +156,6 @@ fn step(reader: &mut Reader, given: &file::FlowStep, flow: &Flow, usual: Duratio
         }
         None => None,
     };
-    Ok(FlowStep { event: name, after, within: reader.duration("within", &given.within)?.unwrap_or(usual), undo })
+    let within = reader.duration("within", &given.within)?.unwrap_or(usual);
+    Ok(FlowStep { event: name, is_charge: false, after, within, undo })
 }

@@ -22,7 +22,9 @@ pub fn read(
     let mut all = BTreeMap::new();
     for (key, saga) in sagas {
         let name = reader.key(key)?;
-        if !(1..=MOST_STEPS).contains(&saga.steps.len()) {
+        if name == crate::message::RouteName::SOURCES {
+            return Err(reader.error(key.span(), "this name is the desk's own. Give the saga another."));
+        } else if !(1..=MOST_STEPS).contains(&saga.steps.len()) {
             let message = format!("a saga has 1 to {MOST_STEPS} steps. Write each as `[[sagas.{name}.steps]]`.");
             return Err(reader.error(key.span(), message));
         }

@@ -1,6 +1,6 @@
 //! The open dead letters, by cause. A group's id comes from its cause, so it has the same owner and notes if it returns.
 
-use super::Group;
+use super::{DeadLetterState, Group};
 use crate::db::{Connection, column};
 use crate::listing::{self, Filter, Page};
 use crate::message::MessageId;
@@ -21,16 +21,14 @@ struct Size {
 
 /// Most dead letters first.
 pub async fn list(db: &mut Connection, filter: &Filter, now: DateTime) -> Result<Page<Group>> {
-    let admitted = admitted_by(db, filter).await?;
+    let admitted = admitted_by(db, filter, &[DeadLetterState::Open]).await?;
     let rows = sqlx::query!(
         r#"select group_id, currency as "currency?: Currency", sum(letters)::bigint as "dead_letters!",
                   count(order_id) as "orders!", sum(amount)::bigint as amount, min(since) as "since!"
            from (select group_id, order_id, count(*) as letters, min(died_at) as since from sagadesk.dead_letters
-                 where state = 'open' and ($1::text is null or group_id = $1)
-                   and ($2::text[] is null or group_id = any($2)) group by 1, 2) own
+                 where state = 'open' and ($1::text[] is null or group_id = any($1)) group by 1, 2) own
            left join sagadesk.orders on orders.id = order_id
            group by 1, 2 order by 1"#,
-        listing::text("group", &filter.group)?,
         admitted.as_deref(),
     );
     let rows = rows.fetch_all(&mut *db).await?;
@@ -87,24 +85,34 @@ async fn described(db: &mut Connection, sizes: Vec<Size>, now: DateTime) -> Resu
     Ok(groups.collect())
 }
 
-/// The groups that a filter's `route` and `service` leave, if it has either. It hops along the index from
+/// The groups that a filter's `group`, `route` and `service` leave, if it has any of them. It hops along the index from
 /// one to the next.
-pub async fn admitted_by(db: &mut Connection, filter: &Filter) -> Result<Option<Vec<String>>> {
+pub async fn admitted_by(
+    db: &mut Connection,
+    filter: &Filter,
+    states: &[DeadLetterState],
+) -> Result<Option<Vec<String>>> {
     let (route, service) = (listing::text("route", &filter.route)?, listing::text("service", &filter.service)?);
+    let group = listing::text("group", &filter.group)?;
     if route.or(service).is_none() {
-        return Ok(None);
+        return Ok(group.map(|id| vec![id.to_owned()]));
     }
     let query = sqlx::query_scalar!(
         r#"with recursive samples as (
-               (select group_id, message_id from sagadesk.dead_letters where state = 'open' order by group_id limit 1)
+               select first.* from unnest($3::text[]) wanted, lateral (
+                   select state, group_id, message_id from sagadesk.dead_letters
+                   where state = wanted order by group_id limit 1) first
                union all
                select next.* from samples, lateral (
-                   select group_id, message_id from sagadesk.dead_letters
-                   where state = 'open' and group_id > samples.group_id order by group_id limit 1) next)
-           select group_id as "id!" from samples join sagadesk.messages on id = message_id
-           where ($1::text is null or route = $1) and ($2::text is null or service = $2)"#,
+                   select state, group_id, message_id from sagadesk.dead_letters
+                   where state = samples.state and group_id > samples.group_id order by group_id limit 1) next)
+           select distinct group_id as "id!" from samples join sagadesk.messages on id = message_id
+           where ($1::text is null or route = $1) and ($2::text is null or service = $2)
+             and ($4::text is null or group_id = $4)"#,
         route,
         service,
+        states as _,
+        group,
     );
     Ok(Some(query.fetch_all(db).await?))
 }
@@ -125,7 +133,7 @@ pub async fn heading(db: &mut Connection, id: &str) -> Result<(String, Option<St
 pub async fn assign(db: &mut Connection, id: &str, owner: Option<&str>) -> Result<()> {
     sqlx::query!(
         "with released as (delete from sagadesk.group_owners where group_id = $1 and $2::text is null)
-         insert into sagadesk.group_owners select $1, $2 where $2 is not null
+         insert into sagadesk.group_owners (group_id, owner) select $1, $2 where $2 is not null
          on conflict (group_id) do update set owner = $2",
         id,
         owner,

@@ -1,6 +1,6 @@
 use super::DeadLetterState;
 use crate::db::{Connection, column};
-use crate::listing::{self, Filter, Page, TimeAnd};
+use crate::listing::{Filter, Page, TimeAnd};
 use crate::message::MessageId;
 use crate::order::OrderId;
 use crate::personal::Personal;
@@ -116,25 +116,21 @@ pub async fn list(db: &mut Connection, filter: &Filter) -> Result<Page<StoredDea
     let after = filter.after::<TimeAnd<MessageId>>()?;
     let state = filter.state_or(DeadLetterState::Open, DeadLetterState::ALL)?;
     // A group has one route and one service, so this spares a look at each message.
-    let groups =
-        if state == Some(DeadLetterState::Open) { super::groups::admitted_by(db, filter).await? } else { None };
+    let states = state.as_ref().map_or(DeadLetterState::ALL, std::slice::from_ref);
+    let groups = super::groups::admitted_by(db, filter, states).await?;
     let ids = sqlx::query_scalar!(
         r#"select message_id as "id: MessageId" from sagadesk.dead_letters
            where ($1::text is null or state = $1) and ($2::text is null or order_id = $2)
-             and ($3::text is null or (select route from sagadesk.messages where id = message_id) = $3)
-             and ($7::text is null or (select service from sagadesk.messages where id = message_id) = $7)
-             and ($8::text is null or group_id = $8) and ($4::timestamptz is null or (died_at, message_id) < ($4, $5))
-             and ($9::text[] is null or group_id = any($9))
-           order by died_at desc, message_id desc limit $6"#,
+             and ($3::timestamptz is null or (died_at, message_id) < ($3, $4))
+             and ($5::text[] is null or group_id = any($5) and state = any($6))
+           order by died_at desc, message_id desc limit $7"#,
         state as _,
         filter.order_id()? as _,
-        listing::text("route", &filter.route)?.filter(|_| groups.is_none()),
         after.as_ref().map(|after| after.0),
         after.as_ref().map(|after| after.1) as _,
-        filter.rows()?,
-        listing::text("service", &filter.service)?.filter(|_| groups.is_none()),
-        listing::text("group", &filter.group)?,
         groups.as_deref(),
+        states as _,
+        filter.rows()?,
     )
     .fetch_all(&mut *db)
     .await?;

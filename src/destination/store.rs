@@ -70,8 +70,12 @@ pub async fn paused(db: &mut Connection) -> Result<HashSet<String>> {
 }
 
 pub async fn pause(db: &mut Connection, address: &str, by: &str, now: DateTime) -> Result<()> {
-    let query =
-        sqlx::query!("insert into sagadesk.pauses values ($1, $2, $3) on conflict do nothing", address, by, now);
+    let query = sqlx::query!(
+        "insert into sagadesk.pauses (address, paused_by, paused_at) values ($1, $2, $3) on conflict do nothing",
+        address,
+        by,
+        now
+    );
     query.execute(db).await?;
     Ok(())
 }

@@ -25,7 +25,7 @@ pub async fn while_leased<Work: Future>(desk: &Desk, name: &str, work: impl Fn(i
 /// Takes or renews it for three seconds, and says whether `holder` has it.
 async fn take(desk: &Desk, name: &str, holder: i64) -> Result<bool> {
     let query = sqlx::query!(
-        "insert into sagadesk.leases as lease values ($1, $2, now() + interval '3 s')
+        "insert into sagadesk.leases as lease (name, holder, ends_at) values ($1, $2, now() + interval '3 s')
          on conflict (name) do update set holder = $2, ends_at = excluded.ends_at
          where lease.holder = $2 or lease.ends_at < now()",
         name,

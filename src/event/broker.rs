@@ -54,7 +54,7 @@ pub fn read(parcel: &Parcel, broker: &Broker, mapping: &Mapping) -> Result<Incom
 pub fn label(parcel: &Parcel, broker: &Broker, mapping: &Mapping) -> Label {
     let event = as_it_came(parcel, broker, mapping).unwrap_or_else(|_| plain(parcel, mapping, parcel.body.clone()));
     let line = |text: String| {
-        Some(crate::words::shortened(text.replace(char::is_control, " ").trim(), 200)).filter(|own| !own.is_empty())
+        Some(crate::words::shortened(crate::words::one_line(&text).trim(), 200)).filter(|own| !own.is_empty())
     };
     let (whole, data) = (Fields::of(&parcel.body), Fields::of(&event.data));
     let correlation_id =
@@ -140,7 +140,7 @@ fn plain(parcel: &Parcel, mapping: &Mapping, data: Bytes) -> Incoming {
         service: mapped(Field::Source)
             .or_else(|| parcel.header(&["app_id"]).map(str::to_owned))
             .or_else(|| Some(parcel.from.clone()).filter(|from| !from.is_empty()))
-            .map(|name| name.replace(char::is_control, " ")),
+            .map(|name| crate::words::one_line(&name)),
         time: mapped(Field::Time),
         data: data.clone(),
         ..Incoming::default()

@@ -56,7 +56,8 @@ pub fn read(data: &[u8]) -> Result<Chain> {
         return Err(invalid(format!("it has 1 to {MOST_STEPS} steps, and `within_ms` is up to {LONGEST_SILENCE_MS}")));
     }
     let (within, fails) = (Duration::from_millis(report.within_ms), vec![DROPPED.to_owned()]);
-    let mut flow = Flow { starts: STARTED.to_owned(), steps: Vec::new(), completes: Vec::new(), fails, is_chain: true };
+    let (steps, completes, declines) = Default::default();
+    let mut flow = Flow { starts: STARTED.to_owned(), steps, completes, fails, declines, is_chain: true };
     let (mut forward, mut backward) = (vec![STARTED.to_owned()], Vec::new());
     let mut names = HashSet::from([STARTED.to_owned(), DROPPED.to_owned()]);
     for (place, Step { name, run, undo }) in report.steps.into_iter().enumerate() {
@@ -79,7 +80,13 @@ pub fn read(data: &[u8]) -> Result<Chain> {
             also_after: Some(failed.clone()),
             is_refund: false,
         };
-        flow.steps.push(FlowStep { event: name, after: place.checked_sub(1), within, undo: Some(undo) });
+        flow.steps.push(FlowStep {
+            event: name,
+            is_charge: false,
+            after: place.checked_sub(1),
+            within,
+            undo: Some(undo),
+        });
         flow.fails.extend([refused, failed]);
     }
     forward.extend((report.is_dropped == Some(true)).then(|| DROPPED.to_owned()));

@@ -95,7 +95,10 @@ columns! {
         bulk_action = row.id, title: row.title, state = row.state, items: row.total, summary: row.summary,
         started_by: row.started_by, reason = row.reason, started_utc: row.started_at, ended_utc: row.ended_at,
     }
-    BulkItem, |row| { place = row.place, id = row.id, order_id ? row.order_id, state = row.state, why: row.why, sent_utc: row.sent_at }
+    BulkItem, |row| {
+        place = row.place, id = row.id, order_id ? row.order_id, state = row.state, why: row.why, since: row.since,
+        sent_utc: row.sent_at,
+    }
     DestinationView, |row| {
         service: row.service, address: row.condition.address, calls: row.traffic.calls, failures: row.traffic.failures,
         mean_ms: row.traffic.total_ms.checked_div(row.traffic.calls), slowest_ms: row.traffic.slowest_ms, backlog: row.backlog,

@@ -9,6 +9,14 @@ pub struct RouteName<'a> {
 }
 
 impl<'a> RouteName<'a> {
+    /// No saga may have this name.
+    pub const SOURCES: &'static str = "sources";
+
+    /// What a source's messages go by in lists. The desk never sends them.
+    pub fn of_source_query(source: &str, query: &str) -> String {
+        format!("{}/{source}/{query}", Self::SOURCES)
+    }
+
     // These have one slash, and a step's route has at least two.
     pub fn of_subscriber(name: &str) -> String {
         format!("subscribers/{name}")
@@ -44,7 +52,7 @@ impl<'a> RouteName<'a> {
     }
 
     pub fn parse(name: &'a str) -> Option<Self> {
-        let (saga, rest) = name.split_once('/')?;
+        let (saga, rest) = name.split_once('/').filter(|(saga, _)| *saga != Self::SOURCES)?;
         let (operation, step) = rest.split_once('/')?;
         let (provider, operation) =
             operation.rsplit_once('.').map_or((None, operation), |(left, right)| (Some(left), right));

@@ -29,7 +29,8 @@ pub async fn orders_of_customer(db: &mut Connection, order: &OrderId) -> Result<
 pub async fn erase(db: &mut Connection, orders: &[OrderId], now: DateTime) -> Result<Names> {
     let query = sqlx::query_scalar!(
         r#"with noted as (
-               insert into sagadesk.erasures select id, $2, sagadesk.email_digest(email) from sagadesk.orders where id = any($1)
+               insert into sagadesk.erasures (order_id, at, email_digest)
+               select id, $2, sagadesk.email_digest(email) from sagadesk.orders where id = any($1)
                on conflict (order_id) do update
                set at = $2, email_digest = coalesce(excluded.email_digest, erasures.email_digest)),
            sagas as (
@@ -38,7 +39,7 @@ pub async fn erase(db: &mut Connection, orders: &[OrderId], now: DateTime) -> Re
            bodies as (
                update sagadesk.messages set body = null where id in (
                    select own.id from sagas, sagadesk.messages own
-                   where own.id between sagas.id and (left(sagas.id::text, 30) || 'ffffff')::uuid
+                   where sagadesk.is_message_of(own.id, sagas.id)
                    union select id from sagadesk.messages
                    where order_id = any($1) and saga_id is null and their_id is null and route like 'webhooks/%')),
            letters as (update sagadesk.dead_letters set detail = null where order_id = any($1)),
@@ -46,7 +47,7 @@ pub async fn erase(db: &mut Connection, orders: &[OrderId], now: DateTime) -> Re
            cards as (update sagadesk.payments set card_last4 = null where order_id = any($1)),
            notes as (
                delete from sagadesk.audit_reasons using sagadesk.audit
-               where audit_id = id and order_id = any($1) and action in ('note', 'note_case', 'open_case', 'ask_on_call')),
+               where audit_id = id and order_id = any($1) and sagadesk.is_free_text(action)),
            titles as (update sagadesk.cases set title = 'Erased' where order_id = any($1) and kind in ('reported', 'question'))
            select distinct known as "known!" from sagadesk.orders, unnest(array[name, email, customer_id]) known
            where id = any($1) and known is not null"#,
@@ -92,7 +93,7 @@ pub async fn repeat(db: &mut Connection, orders: &[OrderId]) -> Result<()> {
     }
     let query = sqlx::query_scalar!(
         r#"with earlier as (
-               insert into sagadesk.erasures
+               insert into sagadesk.erasures (order_id, at, email_digest)
                select id, at, email_digest from sagadesk.orders, lateral (
                    select * from sagadesk.erasures where email_digest = sagadesk.email_digest(email) and placed_at <= at limit 1) own
                where id = any($1) on conflict do nothing returning order_id)

@@ -157,11 +157,12 @@ pub async fn carry_over(db: &mut Connection, moves: &[Move]) -> Result<()> {
              where (timeline_details.order_id, entry_id) = (entries.order_id, id)
          ),
          details as (
-               insert into sagadesk.timeline_details
+               insert into sagadesk.timeline_details (order_id, entry_id, detail)
                select new, new_id, detail from entries
                join sagadesk.timeline_details detail on (detail.order_id, entry_id) = (entries.order_id, id)
            )
-           insert into sagadesk.timeline select new, new_id, at, saga_id, message_id, event from entries"#,
+           insert into sagadesk.timeline (order_id, id, at, saga_id, message_id, event)
+           select new, new_id, at, saga_id, message_id, event from entries"#,
         column(moves, |step| step.id) as _,
         column(moves, |step| &step.from) as _,
         column(moves, |step| &step.to) as _,

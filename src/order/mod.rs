@@ -44,7 +44,7 @@ impl OrderId {
 
     /// As much of a text as an id can hold.
     pub fn made_of(text: &str) -> Self {
-        let text = text.replace(char::is_control, " ");
+        let text = crate::words::one_line(text);
         Self(text[..text.floor_char_boundary(MOST_ID_BYTES)].to_owned())
     }
 

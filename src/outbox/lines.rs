@@ -29,7 +29,7 @@ pub async fn join(db: &mut Connection, messages: &[&Envelope]) -> Result<HashSet
     );
     let occupied = query.fetch_all(&mut *db).await?;
     let query = sqlx::query!(
-        "insert into sagadesk.lines select * from unnest($1::uuid[], $2::text[], $3::text[])",
+        "insert into sagadesk.lines (message_id, order_id, route) select * from unnest($1::uuid[], $2::text[], $3::text[])",
         column(&lined, |(id, ..)| *id) as _,
         orders as _,
         routes as _,

@@ -183,7 +183,7 @@ pub async fn list(db: &mut Connection, filter: &Filter) -> Result<Page<Queued>> 
              and ($4::text is null or message_id in (
                  select own.message_id from sagadesk.sagas, sagadesk.outbox own
                  where sagas.order_id = $4
-                   and own.message_id between sagas.id and (left(sagas.id::text, 30) || 'ffffff')::uuid
+                   and sagadesk.is_message_of(own.message_id, sagas.id)
                  union all
                  select id from sagadesk.messages where order_id = $4 and saga_id is null and their_id is null
                   union all select message_id from sagadesk.lines where order_id = $4

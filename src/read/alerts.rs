@@ -4,8 +4,9 @@ use crate::action::tend_alert;
 use crate::alert::store::{self, StoredAlert};
 use crate::alert::{AlertKind, AlertState};
 use crate::listing::{Filter, Page};
+use crate::order::OrderId;
 use crate::view::{AlertView, Alerting, ReceiverView};
-use crate::{DateTime, Desk, Result};
+use crate::{DateTime, Desk, Result, words};
 use std::time::Duration;
 
 /// Beyond the gap between checks.
@@ -40,6 +41,21 @@ impl Snapshot<'_> {
         }
         let checked_at = if page.items.is_empty() { None } else { store::checked_at(&mut self.db).await? };
         Ok(page.map(|alert| self.alert_view(alert, checked_at)))
+    }
+
+    /// Whether on-call has heard of an order. No alert is no news, since one counts only so many orders.
+    pub(super) async fn alert_about(&mut self, order: &OrderId) -> Result<Option<String>> {
+        let alerts = store::covering(&mut self.db, order).await?;
+        let furthest =
+            alerts.iter().max_by_key(|alert| (alert.acknowledged_by.is_some(), alert.snoozed_until.is_none()));
+        Ok(furthest.map(|alert| {
+            let raised = format!("An alert was raised {}", words::relative(alert.fired_at, self.now));
+            match (&alert.acknowledged_by, alert.state()) {
+                (Some(person), _) => format!("{raised}, and {person} has acknowledged it."),
+                (None, AlertState::Snoozed) => format!("{raised}, and is snoozed."),
+                (None, _) => format!("{raised}."),
+            }
+        }))
     }
 
     fn alert_view(&self, alert: StoredAlert, checked_at: Option<DateTime>) -> AlertView {

@@ -75,9 +75,13 @@ impl Snapshot<'_> {
         }
         let (config, payments) =
             (&record.outlook.config, Vec::from_iter(record.sagas.iter().flat_map(|saga| saga.payments.clone())));
+        let mut explanation = record.explanation();
+        if let Some(place) = explanation.iter().position(|sentence| sentence == ON_CALL) {
+            explanation.splice(place + 1..place + 1, self.alert_about(&stored.id).await?);
+        }
         let detail = OrderDetail {
             order,
-            explanation: record.explanation(),
+            explanation,
             customer_text: customer_text::text(
                 &stored.id,
                 &record.sagas,

@@ -66,8 +66,7 @@ fn diagram(definition: Option<&Definition>, mut stands: BTreeMap<String, Stand>)
     drawn
 }
 
-/// Most sagas first. After an outage the planner's statistics are far off, so the dead letters are asked for in a way
-/// that only the index by order can answer.
+/// Most sagas first.
 async fn all_stuck(desk: Desk, caller: Caller) -> Result<Vec<StuckStep>> {
     let mut at = Snapshot::take(&desk, &caller, Permission::Read).await?;
     let rows = sqlx::query!(
@@ -77,7 +76,7 @@ async fn all_stuck(desk: Desk, caller: Caller) -> Result<Vec<StuckStep>> {
            from (select distinct on (name, at_step, order_id) name, at_step, order_id, currency, amount,
                         count(*) over alike as sagas, min(state_since) over alike as since
                  from sagadesk.sagas where state = 'needs_attention'
-                   and (select bool_or(state = 'open') from sagadesk.dead_letters where order_id = sagas.order_id) is not true
+                   and not (select * from sagadesk.has_open_dead_letter(order_id))
                  window alike as (partition by name, at_step, order_id)
                  order by name, at_step, order_id, amount desc nulls last) own
            left join lateral (

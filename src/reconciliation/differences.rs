@@ -49,7 +49,7 @@ const OPEN: &str = "
         select key, $2, kind, payment_id, reference, currency, began_at, settled_at, is_in_total, $4, case_id, $1
         from new returning id
     ), seen as (
-        insert into sagadesk.run_differences
+        insert into sagadesk.run_differences (run_id, first_id, last_id)
         select $1, min(id), max(id) from added having count(*) > 0
         union all
         select $1, id, id from sagadesk.differences

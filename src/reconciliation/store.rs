@@ -180,7 +180,7 @@ pub async fn get(db: &mut Connection, id: RunId) -> Result<Run> {
 
 pub async fn keep_part(db: &mut Connection, id: RunId, part: i32, bytes: &[u8]) -> Result<()> {
     let insert = sqlx::query!(
-        "insert into sagadesk.statement_parts values ($1, $2, $3) on conflict do nothing",
+        "insert into sagadesk.statement_parts (run_id, part, bytes) values ($1, $2, $3) on conflict do nothing",
         id as _,
         part,
         bytes
@@ -200,7 +200,7 @@ pub async fn part(db: &mut Connection, id: RunId, part: i32) -> Result<Option<Ve
 
 pub async fn remember_columns(db: &mut Connection, provider: &str, fingerprint: &str, columns: &Columns) -> Result<()> {
     sqlx::query!(
-        "insert into sagadesk.statement_layouts values ($1, $2, $3::text::jsonb)
+        "insert into sagadesk.statement_layouts (provider, fingerprint, columns) values ($1, $2, $3::text::jsonb)
          on conflict (provider, fingerprint) do update set columns = excluded.columns",
         provider,
         fingerprint,

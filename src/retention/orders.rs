@@ -41,7 +41,7 @@ pub async fn finished(db: &mut Connection, orders: &[OrderId], cutoff: Cutoff) -
                    or is_ledger and progress #>> '{attachment,ledger,source}' <> $4
                       and progress #>> '{attachment,ledger,is_unlisted}' is null
                    or exists (select from sagadesk.outbox
-                              where message_id between sagas.id and (left(sagas.id::text, 30) || 'ffffff')::uuid))
+                              where sagadesk.is_message_of(message_id, sagas.id)))
                union all
                select from sagadesk.payments charge where order_id = own and (
                    state in ('pending', 'unknown', 'queried') or owed > 0 or changed_at >= $2
@@ -90,7 +90,7 @@ pub async fn remove(db: &mut Connection, orders: &[OrderId]) -> Result<Vec<SagaS
                delete from sagadesk.messages where order_id = any($1) and id = any(array(
                    select own.id from sagas, lateral (
                        select id from sagadesk.messages
-                       where id between sagas.id and (left(sagas.id::text, 30) || 'ffffff')::uuid offset 0) own
+                       where sagadesk.is_message_of(id, sagas.id) offset 0) own
                    union select message_id from entries
                    union select message_id from letters
                    union select id from sagadesk.messages where order_id = any($1) and saga_id is null and their_id is null))
@@ -102,12 +102,12 @@ pub async fn remove(db: &mut Connection, orders: &[OrderId]) -> Result<Vec<SagaS
            notes as (
                delete from sagadesk.audit_reasons where audit_id = any(array(
                    select id from sagadesk.audit
-                   where order_id = any($1) and action in ('note', 'note_case', 'open_case', 'ask_on_call')))),
+                   where order_id = any($1) and sagadesk.is_free_text(action)))),
            source_rows as (
                update sagadesk.source_rows set id = null
                where id = any(array(select id from sagas union all select id from messages))),
            keys as (
-               insert into sagadesk.spent_keys
+               insert into sagadesk.spent_keys (digest, saga_id, state, fingerprint)
                select sagadesk.start_key(order_id, name, idempotency_key), id, state, fingerprint from sagas
                where (idempotency_key < ' ') is not true),
            ids as (

@@ -15,6 +15,8 @@ pub struct Flow {
     /// Any of these ends it well, as does the last of its steps.
     pub completes: Vec<String>,
     pub fails: Vec<String>,
+    /// Those of `fails` that say that the payment took no money.
+    pub declines: Vec<String>,
     /// One process runs all of it, so silence means that nobody is left to undo it.
     pub is_chain: bool,
 }
@@ -22,6 +24,8 @@ pub struct Flow {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct FlowStep {
     pub event: String,
+    /// Its event says that money was taken.
+    pub is_charge: bool,
     /// An earlier step, or else the start.
     pub after: Option<usize>,
     pub within: Duration,
@@ -121,6 +125,12 @@ impl Flow {
     pub fn failure(&self, run: &Run) -> Option<(DateTime, Option<&str>)> {
         let heard = run.first_of(&self.fails).map(|(at, event)| (at, Some(event)));
         heard.into_iter().chain(run.cancelled_at.map(|at| (at, None))).min()
+    }
+
+    /// Not if any event implies a charge whose own event was lost.
+    pub fn was_declined(&self, run: &Run) -> bool {
+        let has_charged = self.steps.iter().zip(self.times(run)).any(|(step, at)| step.is_charge && at.is_some());
+        run.first_of(&self.declines).is_some() && !has_charged && self.completion(run).is_none()
     }
 
     pub fn completion(&self, run: &Run) -> Option<DateTime> {

@@ -25,8 +25,7 @@ pub async fn list(db: &mut Connection, filter: &Filter, zone: &Zone, one_per_ord
                      where newer.order_id = sagas.order_id and newer.state = sagas.state and newer.id > sagas.id
                        and not newer.is_ledger))
                  and ($9::text is null or at_step = $9)
-                 and (not $10 or (select bool_or(state = 'open') from sagadesk.dead_letters
-                                  where order_id = sagas.order_id) is not true))
+                 and (not $10 or not (select * from sagadesk.has_open_dead_letter(order_id))))
            select id as "id!: SagaId" from (
                (select id from matching where $9::text is null order by id desc limit $8)
                union all

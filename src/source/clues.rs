@@ -138,7 +138,7 @@ pub async fn strays_with(db: &mut Connection, clues: &[&str]) -> Result<Vec<Stra
     Ok(strays.collect())
 }
 
-/// Gives those that were still strays, which another lane may have joined meanwhile.
+/// Gives those that were still strays, which another shard may have joined meanwhile.
 pub async fn forget_strays(db: &mut Connection, rows: &[(QueryId, &Key)]) -> Result<HashSet<(QueryId, Key)>> {
     let forgotten = sqlx::query!(
         r#"delete from sagadesk.stray_clues where (query_id, key) in (select * from unnest($1::integer[], $2::text[]))

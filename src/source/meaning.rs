@@ -176,7 +176,7 @@ fn clues(
 }
 
 fn label(row: &Row, column: Column) -> Option<String> {
-    row.get(column).map(|text| shortened(&text.trim().replace(char::is_control, " "), MOST_LABEL_CHARACTERS))
+    row.get(column).map(|text| shortened(&crate::words::one_line(text.trim()), MOST_LABEL_CHARACTERS))
 }
 
 fn is_refund(row: &Row) -> Result<bool, String> {

@@ -27,17 +27,18 @@ pub struct Progress {
     pub row_problem: Option<Personal>,
 }
 
-/// Orders fall into this many lanes, which can be mirrored side by side.
-pub const LANES: u32 = 3;
+/// Orders fall into this many shards, which can be mirrored side by side.
+pub const SHARDS: u32 = 3;
 
-/// Mirroring takes turns in each lane. A row with no order takes every lane, so that it and the row that tells of it
+/// Mirroring takes turns in each shard. A row with no order takes every shard, so that it and the row that tells of it
 /// cannot both miss the other. Says whether the lease is still `holder`'s: whoever has lost it may hold rows older
 /// than those stored since.
-pub async fn take_turn(db: &mut Connection, lane: Option<u32>, lease: Option<(&str, i64)>) -> Result<bool> {
-    let lanes = Vec::from_iter((0..LANES).filter(|own| lane.is_none_or(|lane| lane == *own)).map(u32::cast_signed));
+pub async fn take_turn(db: &mut Connection, shard: Option<u32>, lease: Option<(&str, i64)>) -> Result<bool> {
+    let shards =
+        Vec::from_iter((0..SHARDS).filter(|own| shard.is_none_or(|shard| shard == *own)).map(u32::cast_signed));
     sqlx::query!(
-        "select count(pg_advisory_xact_lock(hashtext('sagadesk.source_rows'), lane)) from unnest($1::integer[]) lane",
-        &lanes,
+        "select count(pg_advisory_xact_lock(hashtext('sagadesk.source_rows'), shard)) from unnest($1::integer[]) shard",
+        &shards,
     )
     .fetch_one(&mut *db)
     .await?;

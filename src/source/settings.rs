@@ -48,9 +48,8 @@ impl Source {
         self.queries.iter().find(|query| query.name == name)
     }
 
-    /// What its messages go by in lists, in place of a route to send them by.
     pub(crate) fn route(&self, query: &Query) -> String {
-        format!("sources/{}/{}", self.name, query.name)
+        crate::message::RouteName::of_source_query(&self.name, &query.name)
     }
 
     /// Of all that decides how a row is understood.

@@ -7,8 +7,9 @@ use crate::view::Balance;
 
 #[derive(Default)]
 pub struct Sums {
-    /// Those of the sagas that take payments. With none, nothing is known of the order's money.
+    /// Those of the sagas that take payments.
     currencies: Vec<Currency>,
+    was_declined: bool,
     pub held: Totals,
     pub captured: Totals,
     pub refunded: Totals,
@@ -26,8 +27,9 @@ pub struct Sums {
 
 impl Sums {
     pub fn of(sagas: &[&Saga]) -> Self {
-        let mut sums = Self::default();
-        for saga in sagas.iter().filter(|saga| saga.definition.moves_money()) {
+        let was_declined = |saga: &Saga| saga.run().is_some_and(|(flow, run)| flow.was_declined(run));
+        let mut sums = Self { was_declined: sagas.iter().any(|saga| was_declined(saga)), ..Self::default() };
+        for saga in sagas.iter().filter(|saga| saga.definition.moves_money() || was_declined(saga)) {
             for money in saga.total.into_iter().chain(saga.payments.iter().map(|payment| payment.money)) {
                 if !sums.currencies.contains(&money.currency) {
                     sums.currencies.push(money.currency);
@@ -56,8 +58,9 @@ impl Sums {
         sums
     }
 
+    /// Without it, nothing is known of the order's money.
     pub fn has_evidence(&self) -> bool {
-        !self.currencies.is_empty()
+        !self.currencies.is_empty() || self.was_declined
     }
 
     pub fn balances(&self) -> impl Iterator<Item = Balance> {

@@ -39,6 +39,8 @@ pub struct BulkItem {
     pub order_id: Option<OrderId>,
     pub state: ItemState,
     pub why: Option<String>,
+    /// For one that failed: what has become of it, if it needs nobody any longer.
+    pub since: Option<String>,
     pub sent_at: Option<DateTime>,
 }
 

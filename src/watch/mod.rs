@@ -59,15 +59,15 @@ impl Desk {
             let key = (before.kind, before.subject.clone());
             let alert =
                 rules::after_check(before, found.get(&key).map(|own| own.cause.clone()), config.alerts.calm_for, now);
-            if alert.resolved_at.is_none() {
-                found.remove(&key);
-            }
+            let own = if alert.resolved_at.is_none() { found.remove(&key) } else { None };
+            store::note_orders(&mut db, alert.id, &own.map(|own| own.orders).unwrap_or_default()).await?;
             has_news |= alert.version != before.version || alert.cause != before.cause;
             store::update(&mut db, &alert).await?;
         }
         found.retain(|_, found| !found.is_explained);
         for ((kind, subject), found) in &found {
             let id = store::raise(&mut db, *kind, subject, &found.cause, now).await?;
+            store::note_orders(&mut db, id, &found.orders).await?;
             tracing::warn!(alert_id = %id, %kind, cause = found.cause.headline, "alert");
             has_news = true;
         }

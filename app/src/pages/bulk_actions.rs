@@ -129,7 +129,7 @@ impl Row for BulkItem {
             <td>
                 <Tag tone=self.state.tone() text=label(self.state) />
             </td>
-            <td class="wide">{self.why}</td>
+            <td class="wide">{self.why} {self.since.map(|since| view! { <p class="dim">{since}</p> })}</td>
             <td class="tight">{self.message.map(message_link)}</td>
             <td>{self.sent_at.map(|at| view! { <When at /> })}</td>
         }

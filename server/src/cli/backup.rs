@@ -73,19 +73,32 @@ async fn has_schema(database: &Database) -> Result<bool> {
 fn run(program: &'static str, database: &Database, arguments: &[&str], file: &OsStr) -> Result<()> {
     let _spinner = super::progress::spinner(program);
     // A command line is visible to other users, so the password goes by the environment.
-    let mut url = url::Url::parse(&database.url())?;
+    let (url, password) = without_password(&database.url())?;
     let mut command = crate::postgres::client(program);
-    if let Some(password) = url.password() {
-        command.env("PGPASSWORD", &*percent_encoding::percent_decode_str(password).decode_utf8()?);
-        let _ = url.set_password(None);
-    }
-    if let Some((_, password)) = url.query_pairs().find(|(key, _)| key == "password") {
-        command.env("PGPASSWORD", &*password);
-        let others = url.query().unwrap_or_default().split('&').filter(|pair| !pair.starts_with("password="));
-        url.set_query(Some(Vec::from_iter(others).join("&")).filter(|query| !query.is_empty()).as_deref());
-    }
+    command.envs(password.map(|password| ("PGPASSWORD", password)));
     let output = command.args(["--no-password", "--dbname", url.as_str()]).args(arguments).arg(file).output();
     let output = output.with_context(|| format!("cannot run {program}"))?;
     ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr).trim());
     Ok(())
+}
+
+fn without_password(address: &str) -> Result<(url::Url, Option<String>)> {
+    let mut url = url::Url::parse(address)?;
+    let in_query = url.query_pairs().find(|(key, _)| key == "password").map(|(_, password)| password.into_owned());
+    let in_front = url.password().map(|own| percent_encoding::percent_decode_str(own).decode_utf8()).transpose()?;
+    let password = in_query.or(in_front.map(String::from));
+    let _ = url.set_password(None);
+    let others = url.query().unwrap_or_default().split('&').filter(|pair| !pair.starts_with("password="));
+    url.set_query(Some(Vec::from_iter(others).join("&")).filter(|query| !query.is_empty()).as_deref());
+    Ok((url, password))
+}
+
+#[test]
+fn a_password_leaves_the_address_wherever_it_stands() {
+    for address in
+        ["postgres://me:p%40ss@db/shop?sslmode=require", "postgres://me@db/shop?password=p%40ss&sslmode=require"]
+    {
+        let (url, password) = without_password(address).unwrap();
+        assert_eq!((url.as_str(), password.as_deref()), ("postgres://me@db/shop?sslmode=require", Some("p@ss")));
+    }
 }

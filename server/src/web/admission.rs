@@ -1,4 +1,4 @@
-//! Bounds what is under way. Each kind of request has a lane of its own, so a flood of one leaves room for the others.
+//! Bounds what is under way. Each kind of request has a gate of its own, so a flood of one leaves room for the others.
 
 use axum::body::Body;
 use futures::StreamExt;
@@ -17,7 +17,7 @@ const LONGEST_BODY_WAIT: Duration = Duration::from_secs(30);
 const LONGEST_TURN_WAIT: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Lane {
+pub enum Gate {
     /// It needs no database.
     Static,
     Entrance,
@@ -31,7 +31,7 @@ pub enum Lane {
     Upload,
 }
 
-pub struct Lanes([Room; Lane::ALL.len()]);
+pub struct Gates([Room; Gate::ALL.len()]);
 
 struct Room {
     seats: Arc<Semaphore>,
@@ -43,7 +43,7 @@ pub struct Place {
     _turn: OwnedSemaphorePermit,
 }
 
-impl Lane {
+impl Gate {
     const ALL: [Self; 9] = [
         Self::Static,
         Self::Entrance,
@@ -69,23 +69,23 @@ impl Lane {
     }
 }
 
-impl Default for Lanes {
+impl Default for Gates {
     fn default() -> Self {
         let room =
             |(seats, turns)| Room { seats: Arc::new(Semaphore::new(seats)), turns: Arc::new(Semaphore::new(turns)) };
-        Self(Lane::ALL.map(|lane| room(lane.size())))
+        Self(Gate::ALL.map(|gate| room(gate.size())))
     }
 }
 
-impl Lanes {
+impl Gates {
     /// The body is read before the turn is taken, so that a slow sender holds up nobody.
-    pub async fn enter(&self, lane: Lane, body: &mut Body) -> Result<Place> {
-        let room = &self.0[lane as usize];
+    pub async fn enter(&self, gate: Gate, body: &mut Body) -> Result<Place> {
+        let room = &self.0[gate as usize];
         let mut seats = room.seats(1)?;
-        *body = match lane {
-            Lane::Static => Body::empty(),
-            Lane::Upload => Body::new(TimeoutBody::new(LONGEST_BODY_WAIT, std::mem::take(body))),
-            _ => tokio::time::timeout(LONGEST_BODY_WAIT, room.read(lane, body, &mut seats)).await.map_err(|_| {
+        *body = match gate {
+            Gate::Static => Body::empty(),
+            Gate::Upload => Body::new(TimeoutBody::new(LONGEST_BODY_WAIT, std::mem::take(body))),
+            _ => tokio::time::timeout(LONGEST_BODY_WAIT, room.read(gate, body, &mut seats)).await.map_err(|_| {
                 *body = Body::empty();
                 Problem::new(Code::TooSlow, "The request's body did not arrive within 30 s.")
             })??,
@@ -101,13 +101,13 @@ impl Room {
     }
 
     /// What it has not read stays in `body`.
-    async fn read(&self, lane: Lane, body: &mut Body, seats: &mut OwnedSemaphorePermit) -> Result<Body> {
+    async fn read(&self, gate: Gate, body: &mut Body, seats: &mut OwnedSemaphorePermit) -> Result<Body> {
         let (mut parts, mut bytes) = (std::mem::take(body).into_data_stream(), Vec::new());
         while let Some(part) = parts.next().await {
             bytes.extend_from_slice(&part.map_err(|_| Problem::new(Code::Malformed, "The request's body broke off."))?);
             let further = match bytes.len() {
                 // Anyone may send here.
-                length if lane == Lane::Entrance && length > SEAT_BYTES => {
+                length if gate == Gate::Entrance && length > SEAT_BYTES => {
                     Err(Problem::new(Code::TooLarge, "A sign-in form may be up to 16 KiB."))
                 }
                 ..=MOST_BODY_BYTES => self.seats(bytes.len().div_ceil(SEAT_BYTES).saturating_sub(seats.num_permits())),

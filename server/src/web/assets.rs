@@ -1,6 +1,6 @@
 //! The files that the build embeds.
 
-use super::Lane;
+use super::Gate;
 use super::routes::{Access, Route, get};
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::IntoResponse;
@@ -37,10 +37,10 @@ pub fn routes() -> impl Iterator<Item = Route> {
                 false => (headers, bytes).into_response(),
             }
         };
-        let route = get(&format!("{PATH}/{name}"), Access::Open, Lane::Static, serve);
+        let route = get(&format!("{PATH}/{name}"), Access::Open, Gate::Static, serve);
         Route { handler: route.handler.layer(CompressionLayer::new()), ..route }
     });
-    files.chain([get("/assets/{*other}", Access::Open, Lane::Static, StatusCode::NOT_FOUND)])
+    files.chain([get("/assets/{*other}", Access::Open, Gate::Static, StatusCode::NOT_FOUND)])
 }
 
 /// Browsers do over TLS and on loopback.

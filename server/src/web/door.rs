@@ -4,7 +4,7 @@ use super::admission::{self, Place};
 use super::credentials::{authorise, identify};
 use super::problem::ProblemDetails;
 use super::routes::Access;
-use super::{Lane, Site, entrance};
+use super::{Gate, Site, entrance};
 use axum::body::Body;
 use axum::extract::{Request, State};
 use axum::http::request::Parts;
@@ -21,16 +21,16 @@ enum Reader {
     Person { came_for: Option<Uri> },
 }
 
-pub async fn admit(State((site, access, lane)): State<(Site, Access, Lane)>, request: Request, next: Next) -> Response {
+pub async fn admit(State((site, access, gate)): State<(Site, Access, Gate)>, request: Request, next: Next) -> Response {
     let (mut head, mut body) = request.into_parts();
-    let reader = Reader::of(&head, lane);
+    let reader = Reader::of(&head, gate);
     let entered = async {
         match access {
             Access::Open => {}
             Access::AnyRole => drop(head.extensions.insert(identify(&site.desk, &head.headers).await?)),
             Access::Needs(needs) => drop(head.extensions.insert(authorise(&site.desk, &head.headers, needs).await?)),
         }
-        site.shared.lanes.enter(lane, &mut body).await
+        site.shared.gates.enter(gate, &mut body).await
     };
     let place = match entered.await {
         Ok(place) => place,
@@ -39,12 +39,12 @@ pub async fn admit(State((site, access, lane)): State<(Site, Access, Lane)>, req
             return reader.refusal(problem);
         }
     };
-    let headers = (lane == Lane::Download).then(|| head.headers.clone());
+    let headers = (gate == Gate::Download).then(|| head.headers.clone());
     let answer = next.run(Request::from_parts(head, body));
-    match lane {
-        Lane::Static => answer.await,
+    match gate {
+        Gate::Static => answer.await,
         _ => match site.desk.unless_cut_off(answer).await {
-            Ok(response) if matches!(lane, Lane::Download | Lane::Stream) => {
+            Ok(response) if matches!(gate, Gate::Download | Gate::Stream) => {
                 response.map(|body| watched(site, access, headers, place, body))
             }
             Ok(response) => response,
@@ -70,14 +70,14 @@ fn watched(site: Site, access: Access, headers: Option<HeaderMap>, place: Place,
 }
 
 impl Reader {
-    fn of(head: &Parts, lane: Lane) -> Self {
+    fn of(head: &Parts, gate: Gate) -> Self {
         let wants_html =
             head.headers.get(header::ACCEPT).is_some_and(|accept| accept.as_bytes().starts_with(b"text/html"));
-        match lane {
-            Lane::Page | Lane::Entrance if head.method == Method::GET => {
+        match gate {
+            Gate::Page | Gate::Entrance if head.method == Method::GET => {
                 Self::Person { came_for: Some(head.uri.clone()) }
             }
-            Lane::Page | Lane::Entrance | Lane::Upload if wants_html => Self::Person { came_for: None },
+            Gate::Page | Gate::Entrance | Gate::Upload if wants_html => Self::Person { came_for: None },
             _ => Self::Program,
         }
     }

@@ -1,4 +1,4 @@
-//! The web server. Every request passes the door with the access and the lane that its route states.
+//! The web server. Every request passes the door with the access and the gate that its route states.
 
 mod admission;
 mod api;
@@ -19,7 +19,7 @@ mod single_sign_on;
 mod visitor;
 mod webhooks;
 
-pub use admission::Lane;
+pub use admission::Gate;
 pub use visitor::Front;
 
 use crate::web::invitation::Invitation;
@@ -40,12 +40,12 @@ pub struct Site {
 struct Shared {
     demo: Option<Invitation>,
     attempts: entrance::Attempts,
-    lanes: admission::Lanes,
+    gates: admission::Gates,
 }
 
 impl Site {
     pub fn new(desk: Desk, demo: Option<Invitation>) -> Self {
-        Self { desk, shared: Arc::new(Shared { demo, attempts: Default::default(), lanes: Default::default() }) }
+        Self { desk, shared: Arc::new(Shared { demo, attempts: Default::default(), gates: Default::default() }) }
     }
 }
 
@@ -60,12 +60,12 @@ pub fn router(site: Site, front: Front) -> anyhow::Result<Router> {
     let _ = any_spawner::Executor::init_tokio();
     let csrf = front.public_origin.iter().try_fold(CsrfLayer::new(), CsrfLayer::add_trusted_origin)?;
     let router = routes::table().into_iter().fold(Router::new(), |router, route| {
-        let door = from_fn_with_state((site.clone(), route.access, route.lane), door::admit);
+        let door = from_fn_with_state((site.clone(), route.access, route.gate), door::admit);
         let (only_reads, handler) = (route.only_reads(), route.handler.route_layer(door));
         router.route(&route.path, if only_reads { handler.route_layer(from_fn(among_readers)) } else { handler })
     });
     Ok(router
-        // The door bounds each body by its lane.
+        // The door bounds each body by its gate.
         .layer(DefaultBodyLimit::disable())
         .layer(from_fn(problem::from_api_rejection))
         .layer(csrf)

@@ -1,6 +1,6 @@
 //! The one table that the router is built from. No route can be added without saying who may use it.
 
-use super::{Lane, Site, api, assets, entrance, live, pages, probes, reconcile, single_sign_on, webhooks};
+use super::{Gate, Site, api, assets, entrance, live, pages, probes, reconcile, single_sign_on, webhooks};
 use axum::handler::Handler;
 use axum::http::Method;
 use axum::routing::{self, MethodRouter};
@@ -19,7 +19,7 @@ pub struct Route {
     pub method: Method,
     pub path: String,
     pub access: Access,
-    pub(crate) lane: Lane,
+    pub(crate) gate: Gate,
     pub(crate) handler: MethodRouter<Site>,
 }
 
@@ -27,40 +27,40 @@ impl Route {
     /// It answers at once, and changes nothing.
     pub(crate) fn only_reads(&self) -> bool {
         let is_a_read = self.method == Method::GET || self.path.starts_with("/fn/") && self.path != "/fn/act";
-        is_a_read && matches!(self.lane, Lane::Page | Lane::Api)
+        is_a_read && matches!(self.gate, Gate::Page | Gate::Api)
     }
 }
 
-pub(crate) fn get<T: 'static>(path: &str, access: Access, lane: Lane, handler: impl Handler<T, Site>) -> Route {
-    Route { method: Method::GET, path: path.to_owned(), access, lane, handler: routing::get(handler) }
+pub(crate) fn get<T: 'static>(path: &str, access: Access, gate: Gate, handler: impl Handler<T, Site>) -> Route {
+    Route { method: Method::GET, path: path.to_owned(), access, gate, handler: routing::get(handler) }
 }
 
-pub(crate) fn post<T: 'static>(path: &str, access: Access, lane: Lane, handler: impl Handler<T, Site>) -> Route {
-    Route { method: Method::POST, path: path.to_owned(), access, lane, handler: routing::post(handler) }
+pub(crate) fn post<T: 'static>(path: &str, access: Access, gate: Gate, handler: impl Handler<T, Site>) -> Route {
+    Route { method: Method::POST, path: path.to_owned(), access, gate, handler: routing::post(handler) }
 }
 
 pub fn table() -> Vec<Route> {
     use Access::{Needs, Open};
     use Permission::{Read, Reconcile};
     let own = [
-        get("/healthz", Open, Lane::Static, "ok"),
-        get("/readyz", Open, Lane::Static, probes::ready),
-        get("/metrics", Needs(Read), Lane::Api, probes::metrics),
-        post("/webhooks/{provider}", Open, Lane::Webhook, webhooks::take),
-        get("/sign-in", Open, Lane::Entrance, entrance::sign_in_page),
-        post("/sign-in", Open, Lane::Entrance, entrance::sign_in),
-        get(single_sign_on::BEGIN, Open, Lane::Entrance, single_sign_on::begin),
-        get(single_sign_on::CALLBACK, Open, Lane::Entrance, single_sign_on::finish),
-        post("/sign-out", Open, Lane::Entrance, entrance::sign_out),
-        get("/welcome/{secret}", Open, Lane::Entrance, entrance::welcome_page),
-        post("/welcome/{secret}", Open, Lane::Entrance, entrance::welcome),
-        get("/demo/{secret}", Open, Lane::Entrance, entrance::demo_page),
-        post("/demo/{secret}", Open, Lane::Entrance, entrance::take_role),
-        get("/live", Needs(Read), Lane::Stream, live::stream),
-        post("/reconcile", Needs(Reconcile), Lane::Upload, reconcile::start),
-        post("/reconcile/{id}", Needs(Reconcile), Lane::Page, reconcile::pick_columns),
-        get("/", Needs(Read), Lane::Page, pages::page),
-        get("/{*page}", Needs(Read), Lane::Page, pages::page),
+        get("/healthz", Open, Gate::Static, "ok"),
+        get("/readyz", Open, Gate::Static, probes::ready),
+        get("/metrics", Needs(Read), Gate::Api, probes::metrics),
+        post("/webhooks/{provider}", Open, Gate::Webhook, webhooks::take),
+        get("/sign-in", Open, Gate::Entrance, entrance::sign_in_page),
+        post("/sign-in", Open, Gate::Entrance, entrance::sign_in),
+        get(single_sign_on::BEGIN, Open, Gate::Entrance, single_sign_on::begin),
+        get(single_sign_on::CALLBACK, Open, Gate::Entrance, single_sign_on::finish),
+        post("/sign-out", Open, Gate::Entrance, entrance::sign_out),
+        get("/welcome/{secret}", Open, Gate::Entrance, entrance::welcome_page),
+        post("/welcome/{secret}", Open, Gate::Entrance, entrance::welcome),
+        get("/demo/{secret}", Open, Gate::Entrance, entrance::demo_page),
+        post("/demo/{secret}", Open, Gate::Entrance, entrance::take_role),
+        get("/live", Needs(Read), Gate::Stream, live::stream),
+        post("/reconcile", Needs(Reconcile), Gate::Upload, reconcile::start),
+        post("/reconcile/{id}", Needs(Reconcile), Gate::Page, reconcile::pick_columns),
+        get("/", Needs(Read), Gate::Page, pages::page),
+        get("/{*page}", Needs(Read), Gate::Page, pages::page),
     ];
     own.into_iter().chain(server_functions()).chain(assets::routes()).chain(api::routes()).collect()
 }
@@ -103,5 +103,5 @@ fn server_functions() -> impl Iterator<Item = Route> {
         "sources",
     ];
     let all = of_every_reader.map(|name| (name, Permission::Read)).into_iter().chain([("access", Permission::Manage)]);
-    all.map(|(name, needs)| post(&format!("/fn/{name}"), Access::Needs(needs), Lane::Page, pages::server_function))
+    all.map(|(name, needs)| post(&format!("/fn/{name}"), Access::Needs(needs), Gate::Page, pages::server_function))
 }

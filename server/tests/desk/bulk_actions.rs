@@ -47,6 +47,7 @@ async fn ten_thousand_are_not_thrown_at_a_service_that_is_still_down_and_later_o
 
     world.service.on("/ship", [Answer::status(200)]);
     desk.until_count("completed", 10).await;
+    assert_eq!(desk.list(&format!("{failing}/items?state=failed")).await[0]["since"], "It has been settled since.");
     let run = desk.bulk(confirmed).await;
     eventually("it is in full flow", async || {
         (desk.get(&run).await["counts"]["succeeded"].as_i64() > Some(1000)).then_some(())

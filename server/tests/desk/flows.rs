@@ -46,7 +46,10 @@ async fn a_missing_event_raises_the_alert_and_compensating_publishes_the_flows_e
     let (world, desk) = World::with_steps(&[FLOW.replace("10m", "1s"), PUBLISHING.to_owned(), soon]).await;
     desk.report("A", "OrderPlaced StockReserved PaymentCaptured", 0).await;
     desk.until_at("/alerts", "/items/0/headline", "“checkout” sagas have been stuck at “OrderShipped”").await;
-    assert!(desk.explanation("A").await.ends_with("ago and OrderShipped has not followed. On-call needs to act."));
+    let told = desk.explanation("A").await;
+    assert!(told.contains("OrderShipped has not followed. On-call needs to act. An alert was raised "), "{told}");
+    desk.post(&format!("/alerts/{}/acknowledge", desk.only("/alerts").await), json!({})).await.ok();
+    assert!(desk.explanation("A").await.ends_with("has acknowledged it."));
     assert!(desk.list("/cases").await.is_empty());
 
     let saga = saga_of(&desk, "A").await;
@@ -78,6 +81,23 @@ async fn a_missing_undo_opens_a_case_that_its_event_or_a_person_settles() {
     desk.report("A", "StockReleased", 0).await;
     desk.act(&format!("/cases/{}/resolve", desk.only("/cases").await)).await.ok();
     assert_eq!((desk.list("/sagas?state=compensated").await.len(), desk.list("/cases").await.len()), (2, 0));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_declined_order_was_not_charged_unless_another_event_says_or_implies_that_it_was() {
+    let (_world, desk) = World::with_steps(&[FLOW.to_owned(), "declined = \"CardDeclined\"".to_owned()]).await;
+    let unknown = "The desk has no record of whether it was paid.";
+    let cases = [
+        ("CardDeclined", "The customer was not charged."),
+        ("PaymentFailed", unknown),
+        ("CardDeclined PaymentCaptured", "The customer was charged €50.00."),
+        ("CardDeclined OrderShipped", unknown),
+    ];
+    for (order, (events, verdict)) in cases.into_iter().enumerate() {
+        desk.report(&order.to_string(), &format!("OrderPlaced {events}"), 0).await;
+        let summary = desk.summary(&order.to_string()).await;
+        assert!(summary.contains(verdict), "{events}: {summary}");
+    }
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -220,6 +220,7 @@ async fn check_tries_tls_and_each_way_to_sign_in_and_names_what_is_missing() {
     std::fs::write(format!("{folder}/plugins"), "[rabbitmq_auth_mechanism_ssl].").unwrap();
     assert!(world.check(&broker.config("")).1.contains("brokers.main: could not connect: Connection refused"));
     broker.start().await;
+    eventually("it listens for TLS too", async || std::net::TcpStream::connect(("127.0.0.1", port)).ok()).await;
 
     let (ca, own) = (
         format!("ca_file = \"{folder}/ca.pem\"\n"),

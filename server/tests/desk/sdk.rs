@@ -7,6 +7,7 @@ use sagadesk_sdk::{inbox, outbox};
 use sqlx::{PgConnection, PgPool};
 use tokio::sync::oneshot;
 
+const TRACE: &str = "00-4bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b7-01";
 const EFFECTS: &str = "select count(*) from effects";
 
 async fn service() -> (World, PgPool) {
@@ -30,7 +31,13 @@ async fn handle(pool: &PgPool, message: &str, statements: u32) -> sqlx::Result<(
             }
             0 if !inbox::mark(&mut transaction, "pay", message).await? => break,
             1 => run(&mut transaction, "insert into effects default values").await?,
-            2 => drop(outbox::Message::new("ship", "Ship", &json!({})).about("A").put(&mut transaction).await?),
+            2 => drop(
+                outbox::Message::new("ship", "Ship", &json!({}))
+                    .about("A")
+                    .in_trace(TRACE)
+                    .put(&mut transaction)
+                    .await?,
+            ),
             _ => {}
         }
     }
@@ -44,7 +51,7 @@ async fn a_handler_that_dies_after_any_statement_or_races_its_duplicates_takes_e
         let message = format!("payment {statements}");
         handle(&pool, &message, statements).await.unwrap_err();
         join_all((0..8).map(|_| handle(&pool, &message, u32::MAX))).await.into_iter().for_each(Result::unwrap);
-        let counts = [world.count(EFFECTS).await, world.count("select count(*) from sagadesk_outbox").await];
+        let counts = [world.count(EFFECTS).await, world.count("select count(traceparent) from sagadesk_outbox").await];
         assert_eq!(counts, [i64::from(statements) + 1; 2]);
     }
 }

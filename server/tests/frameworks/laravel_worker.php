@@ -78,8 +78,9 @@ function migrate(): void
     foreach (['jobs' => 'Jobs', 'failed_jobs' => 'FailedJobs'] as $table => $class) {
         $template = file_get_contents("Illuminate/Queue/Console/stubs/$table.stub", use_include_path: true);
         file_put_contents("$table.php", strtr($template, ['{{table}}' => $table, '{{tableClassName}}' => $class]));
-        require "./$table.php";
-        (new ("Create{$class}Table"))->up();
+        // From Laravel 9 on, the file returns its migration.
+        $migration = require "./$table.php";
+        (is_object($migration) ? $migration : new ("Create{$class}Table"))->up();
     }
 }
 

@@ -33,10 +33,6 @@ impl Simulator {
         self.state().account.expire_hold(intent).map(drop)
     }
 
-    pub fn capture_in_dashboard(&self, intent: &str) -> Result<(), Refusal> {
-        self.state().account.capture(intent, None).map(drop)
-    }
-
     /// Returns the refund's id.
     pub fn refund_in_dashboard(&self, intent: &str, wire_amount: i64) -> Result<String, Refusal> {
         let new = NewRefund { payment_intent: intent.to_owned(), amount: Some(wire_amount), ..NewRefund::default() };

@@ -48,7 +48,7 @@ struct Witness(Arc<Mutex<Option<String>>>);
 impl ClientContext for Witness {
     fn error(&self, error: KafkaError, reason: &str) {
         if error.rdkafka_error_code() != Some(Code::AllBrokersDown) {
-            *self.0.lock() = Some(reason.split(" (after ").next().unwrap_or(reason).replace(char::is_control, " "));
+            *self.0.lock() = Some(crate::words::one_line(reason.split(" (after ").next().unwrap_or(reason)));
         }
     }
 }
@@ -120,7 +120,7 @@ impl Kafka {
 fn fault(error: &KafkaError) -> Fault {
     let Some(code) = error.rdkafka_error_code() else {
         return Fault::Down(match error {
-            KafkaError::ClientCreation(why) => why.replace(char::is_control, " "),
+            KafkaError::ClientCreation(why) => crate::words::one_line(why),
             // The error quotes the setting's value, which may be a secret.
             _ => "its settings cannot be used".to_owned(),
         });

@@ -82,11 +82,8 @@ pub fn fault(error: lapin::Error) -> Fault {
     };
     // Such as "NOT_FOUND - no queue 'a' in vhost '/'".
     let said = refusal.get_message().as_str();
-    let why = said
-        .split_once(" - ")
-        .map_or(said, |(_, why)| why)
-        .trim_end_matches(" in vhost '/'")
-        .replace(char::is_control, " ");
+    let why = said.split_once(" - ").map_or(said, |(_, why)| why);
+    let why = crate::words::one_line(why.trim_end_matches(" in vhost '/'"));
     if error.is_amqp_soft_error() { Fault::Declined(why) } else { Fault::Down(why) }
 }
 

@@ -8,7 +8,7 @@ use crate::engine::halving::Parts;
 use crate::message::store::Message;
 use crate::message::{self, MessageId};
 use crate::problem::Code;
-use crate::source::progress::LANES;
+use crate::source::progress::SHARDS;
 use crate::{Desk, Problem, Result, event};
 use futures::future::{join_all, try_join_all};
 use std::collections::HashMap;
@@ -27,7 +27,7 @@ pub async fn take(desk: &Desk, broker: &Broker, inlet: &Inlet, messages: &[Recei
         _ => unreadable.iter().map(|(place, problem)| letter(&messages[*place], Some(problem))).collect(),
     };
     try_join_all(
-        letters.into_iter().map(|letter| desk.letters[letter.lane().unwrap_or(LANES) as usize].submit(desk, letter)),
+        letters.into_iter().map(|letter| desk.letters[letter.shard().unwrap_or(SHARDS) as usize].submit(desk, letter)),
     )
     .await?;
     Ok(unreadable.len())

@@ -95,8 +95,8 @@ impl Letter {
     }
 
     /// `None` where it may turn out to be of any order.
-    pub fn lane(&self) -> Option<u32> {
-        self.message.envelope.order_id.as_ref().map(|order| order.hint() % source::progress::LANES)
+    pub fn shard(&self) -> Option<u32> {
+        self.message.envelope.order_id.as_ref().map(|order| order.hint() % source::progress::SHARDS)
     }
 
     fn id(&self) -> MessageId {
@@ -121,7 +121,7 @@ impl batch::Job for Letter {
 
     async fn run(desk: &Desk, letters: &[Self]) -> Result<Vec<Result<()>>> {
         let mut work = Work::begin(desk).await?;
-        source::progress::take_turn(&mut work.db, letters.first().and_then(Self::lane), None).await?;
+        source::progress::take_turn(&mut work.db, letters.first().and_then(Self::shard), None).await?;
         keep(&mut work, letters).await?;
         work.commit().await?;
         Ok(letters.iter().map(|_| Ok(())).collect())

@@ -129,27 +129,7 @@ async fn deliver(desk: Desk, delivery: Delivery) {
         return;
     }
     let (response, is_spared) = match &way {
-        Some((route, slot)) => {
-            let began = Instant::now();
-            // Boxed, so that their large state is not part of every other delivery.
-            let mut response = match (&route.stripe, &route.target.at_broker) {
-                (Some(account), _) => {
-                    Box::pin(crate::engine::stripe::make(&desk, account, route, errand, &message, &row)).await
-                }
-                (_, Some(at)) if errand == Errand::Send => {
-                    Some(Box::pin(crate::engine::brokers::send(&desk, at, &message, route.pacing.timeout)).await)
-                }
-                _ => call::make(route, errand, &message, desk.clock.now()).await,
-            };
-            response.iter_mut().for_each(|made| made.attempt.took_ms = Some(began.elapsed().as_millis() as i64));
-            response.iter().for_each(|made| {
-                desk.metrics.count_call(&route.target.service_name, made.attempt.outcome, began.elapsed())
-            });
-            // Reading a message again says nothing of its broker.
-            let was_called = route.target.at_broker.as_ref().is_none_or(|at| at.outlet.is_some());
-            let is_down = was_called && response.as_ref().is_some_and(|own| watch_health(&desk, slot, &message, own));
-            (response, is_down)
-        }
+        Some((route, slot)) => make_call(&desk, (route, slot), errand, &message, &row).await,
         None => (Some(Response::no_address()), false),
     };
     let (route, mut slot) = way.unzip();
@@ -176,6 +156,33 @@ async fn deliver(desk: Desk, delivery: Delivery) {
         }
         tokio::time::sleep(POLL).await;
     }
+}
+
+/// Also says whether the destination is down.
+async fn make_call(
+    desk: &Desk,
+    (route, slot): (&Route, &CallSlot),
+    errand: Errand,
+    message: &Message,
+    row: &Queued,
+) -> (Option<Response>, bool) {
+    let began = Instant::now();
+    // Boxed, so that their large state is not part of every other delivery.
+    let mut response = match (&route.stripe, &route.target.at_broker) {
+        (Some(account), _) => Box::pin(crate::engine::stripe::make(desk, account, route, errand, message, row)).await,
+        (_, Some(at)) if errand == Errand::Send => {
+            Some(Box::pin(crate::engine::brokers::send(desk, at, message, route.pacing.timeout)).await)
+        }
+        _ => call::make(route, errand, message, desk.clock.now()).await,
+    };
+    if let Some(made) = &mut response {
+        made.attempt.took_ms = Some(began.elapsed().as_millis() as i64);
+        desk.metrics.count_call(&route.target.service_name, made.attempt.outcome, began.elapsed());
+    }
+    // Reading a message again says nothing of its broker.
+    let was_called = route.target.at_broker.as_ref().is_none_or(|at| at.outlet.is_some());
+    let is_down = was_called && response.as_ref().is_some_and(|own| watch_health(desk, slot, message, own));
+    (response, is_down)
 }
 
 /// Says whether the destination is down.

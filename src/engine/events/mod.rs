@@ -13,7 +13,7 @@ use crate::order::{self, OrderId};
 use crate::problem::Code;
 use crate::source;
 use crate::source::clues::{self, Clue, ClueKind};
-use crate::source::progress::LANES;
+use crate::source::progress::SHARDS;
 use crate::timeline::store::NewEntry;
 use crate::timeline::{self, Event};
 use crate::{Desk, Problem, Result, message};
@@ -38,7 +38,7 @@ pub struct Refused {
     pub problem: Problem,
 }
 
-/// The events of one request whose orders lie in one lane.
+/// The events of one request whose orders lie in one shard.
 #[derive(Clone)]
 pub struct Arrival(u32, Arc<Vec<Heard>>);
 
@@ -72,19 +72,19 @@ impl Desk {
 
     /// Gives how many were new.
     pub(super) async fn take_heard(&self, heard: Vec<Heard>) -> Result<usize> {
-        let (mut lanes, mut ids) = (BTreeMap::<_, Vec<_>>::new(), HashSet::new());
+        let (mut shards, mut ids) = (BTreeMap::<_, Vec<_>>::new(), HashSet::new());
         for event in heard.into_iter().filter(|event| ids.insert(event.message.envelope.id)) {
-            lanes.entry(event.order_id.hint() % LANES).or_default().push(event);
+            shards.entry(event.order_id.hint() % SHARDS).or_default().push(event);
         }
-        let arrivals = lanes.into_iter().map(|(lane, events)| self.take_arrival(Arrival(lane, Arc::new(events))));
+        let arrivals = shards.into_iter().map(|(shard, events)| self.take_arrival(Arrival(shard, Arc::new(events))));
         Ok(futures::future::try_join_all(arrivals).await?.into_iter().sum())
     }
 
     async fn take_arrival(&self, arrival: Arrival) -> Result<usize> {
-        let lane = &self.events[arrival.0 as usize];
-        match lane.submit(self, arrival.clone()).await {
-            // Another lane may have taken the same id or reference meanwhile, which a second try sees.
-            Err(Problem { code: Code::Internal, .. }) => lane.submit(self, arrival).await,
+        let shard = &self.events[arrival.0 as usize];
+        match shard.submit(self, arrival.clone()).await {
+            // Another shard may have taken the same id or reference meanwhile, which a second try sees.
+            Err(Problem { code: Code::Internal, .. }) => shard.submit(self, arrival).await,
             outcome => outcome,
         }
     }

@@ -26,8 +26,7 @@ pub struct Books {
 
 impl Books {
     pub async fn open(work: &mut Work<'_>, provider: &str, orders: &[OrderId], references: &[String]) -> Result<Self> {
-        let ids = sagas::ids_of_orders(&mut work.db, orders).await?;
-        work.lock(&ids).await?;
+        work.lock_orders(orders).await?;
         let mut by_order = HashMap::<_, Vec<_>>::new();
         work.loaded
             .sagas

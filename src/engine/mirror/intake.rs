@@ -5,7 +5,7 @@ use crate::engine::halving::Parts;
 use crate::personal::Personal;
 use crate::problem::Code;
 use crate::source::meaning::Seen;
-use crate::source::progress::LANES;
+use crate::source::progress::SHARDS;
 use crate::source::reader::{Batch, Fault, MOST_PAGE_BYTES, Row};
 use crate::source::{Key, Rows, Shape, rows};
 use crate::{Problem, Result};
@@ -105,32 +105,32 @@ impl Feed<'_> {
             rows.iter().any(|row| problem.bytes().starts_with(format!("Row {}:", row.key).as_bytes()))
         };
         let earlier = self.progress.row_problem.clone().filter(|problem| !is_about_these(problem));
-        let (mut lanes, mut rest, is_worth_sharing) =
-            (vec![Vec::new(); LANES as usize], Vec::new(), rows.len() > FIRST_PAGE);
+        let (mut shards, mut rest, is_worth_sharing) =
+            (vec![Vec::new(); SHARDS as usize], Vec::new(), rows.len() > FIRST_PAGE);
         for row in rows {
             match row.order_id.as_ref().filter(|_| is_worth_sharing) {
-                Some(order) => lanes[(order.hint() % LANES) as usize].push(row),
+                Some(order) => shards[(order.hint() % SHARDS) as usize].push(row),
                 None => rest.push(row),
             }
         }
-        let sharing = Vec::from_iter((0..).zip(&lanes).map(|(lane, rows)| self.store_in(Some(lane), rows)));
+        let sharing = Vec::from_iter((0..).zip(&shards).map(|(shard, rows)| self.store_in(Some(shard), rows)));
         let problems = futures::future::try_join_all(sharing).await?;
         let problem = self.store_in(None, &rest).await?.or(problems.into_iter().flatten().next());
         Ok(problem.map(Personal::new).or(earlier))
     }
 
     /// Rows that the desk's database refuses are halved until the one at fault is alone.
-    async fn store_in(&self, lane: Option<u32>, rows: &[Seen]) -> Result<Option<String>> {
+    async fn store_in(&self, shard: Option<u32>, rows: &[Seen]) -> Result<Option<String>> {
         let (mut parts, mut problem) = (Parts::of(rows), None);
         while let Some(part) = parts.take() {
-            let mut update = self.origin.begin_in(lane).await?;
+            let mut update = self.origin.begin_in(shard).await?;
             let stored = async move {
                 let problem = update.take_rows(self.source, self.query, part.to_vec()).await?;
                 update.commit().await.map(|()| problem)
             };
             match (stored.await, part) {
                 (Err(Problem { code: Code::Internal, .. }), [only]) => {
-                    let mut update = self.origin.begin_in(lane).await?;
+                    let mut update = self.origin.begin_in(shard).await?;
                     update.set_aside(only.clone()).await?;
                     update.commit().await?;
                     problem = Some(format!("Row {}: it cannot be stored. The log has the cause.", only.key));

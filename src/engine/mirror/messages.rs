@@ -2,7 +2,6 @@
 
 use super::joining::timeline_of;
 use super::update::{Change, Update};
-use crate::Result;
 use crate::dead_letter::DeadLetterState;
 use crate::dead_letter::store::{self as dead_letters, Death};
 use crate::message::store::{self as messages, Message};
@@ -17,6 +16,7 @@ use crate::source::states::{Delivery, State};
 use crate::source::writes::{self, WriteAction};
 use crate::timeline::store::NewEntry;
 use crate::timeline::{Event, Mirrored, Turn};
+use crate::{DateTime, Result};
 use std::collections::HashMap;
 
 impl Update<'_> {
@@ -45,14 +45,7 @@ impl Update<'_> {
                 || state == Delivery::Dead && letter == Some(DeadLetterState::Retrying);
 
             if state == Delivery::Pending && self.origin.kind == Kind::Outbox {
-                let queued_at = self.beginning_of(seen).max(seen.due_at.unwrap_or_default());
-                let sends = seen.attempts.unwrap_or_default();
-                queued.push(Queued {
-                    state: OutboxState::Attached,
-                    due_at: Queued::NEVER,
-                    sends,
-                    ..Queued::new(id, route.clone(), queued_at)
-                });
+                queued.push(self.waiting(id, &route, seen));
             } else if !is_new {
                 unqueued.push(id);
             }
@@ -73,13 +66,7 @@ impl Update<'_> {
                 (Delivery::Delivered, _) => self.work.set_dead_letter(id, DeadLetterState::Settled),
                 (Delivery::Errored | Delivery::Cancelled, _) => self.work.set_dead_letter(id, DeadLetterState::Gone),
             }
-            let event = Mirrored {
-                their_state: seen.their_state.clone().filter(|theirs| !theirs.eq_ignore_ascii_case(&after.state)),
-                destination: seen.destination(),
-                attempts: seen.attempts,
-                at: if is_new { at } else { seen.updated_at.and(at) },
-                ..self.event(after)
-            };
+            let event = self.news_of(change, if is_new { at } else { seen.updated_at.and(at) });
             // An error stays on many a row that has since been delivered.
             self.enter(after, Event::Mirrored(event), error.filter(|_| state != Delivery::Delivered));
         }
@@ -87,6 +74,17 @@ impl Update<'_> {
         messages::insert(db, &new).await?;
         outbox::store::write(db, &Vec::from_iter(&queued), 0, &unqueued).await?;
         dead_letters::open(db, &deaths, self.work.now).await
+    }
+
+    fn waiting(&self, id: MessageId, route: &str, seen: &Seen) -> Queued {
+        let queued_at = self.beginning_of(seen).max(seen.due_at.unwrap_or_default());
+        let (state, sends) = (OutboxState::Attached, seen.attempts.unwrap_or_default());
+        Queued { state, due_at: Queued::NEVER, sends, ..Queued::new(id, route.to_owned(), queued_at) }
+    }
+
+    fn news_of(&self, Change { seen, after, .. }: &Change, at: Option<DateTime>) -> Mirrored {
+        let their_state = seen.their_state.clone().filter(|theirs| !theirs.eq_ignore_ascii_case(&after.state));
+        Mirrored { their_state, destination: seen.destination(), attempts: seen.attempts, at, ..self.event(after) }
     }
 
     pub async fn lose_messages(&mut self, rows: &[Tracked], turn: Turn) -> Result<()> {

@@ -8,7 +8,6 @@ use crate::engine::work::Occasion;
 use crate::order::OrderId;
 use crate::payment::Particulars;
 use crate::saga::rules::{Input, Listed};
-use crate::saga::store as sagas;
 use crate::source::Source;
 use crate::source::column::Column;
 use crate::source::rows::Tracked;
@@ -50,9 +49,7 @@ impl Update<'_> {
     /// What was last seen of them stays on record.
     pub async fn lose_payments(&mut self, rows: &[Tracked]) -> Result<()> {
         let orders = Vec::from_iter(rows.iter().filter_map(|row| row.order_id.clone()));
-        let ids = sagas::ids_of_orders(&mut self.work.db, &orders).await?;
-        self.work.lock(&ids).await?;
-        for id in ids {
+        for id in self.work.lock_orders(&orders).await? {
             let saga = &self.work.loaded.saga(id)?.saga;
             let key = saga
                 .ledger()

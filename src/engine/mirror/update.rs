@@ -41,9 +41,9 @@ impl<'a> Origin<'a> {
         self.begin_in(None).await
     }
 
-    pub async fn begin_in(self, lane: Option<u32>) -> Result<Update<'a>> {
+    pub async fn begin_in(self, shard: Option<u32>) -> Result<Update<'a>> {
         let mut work = Work::begin(self.desk).await?;
-        if !progress::take_turn(&mut work.db, lane, self.holder.map(|holder| (self.source, holder))).await? {
+        if !progress::take_turn(&mut work.db, shard, self.holder.map(|holder| (self.source, holder))).await? {
             return Err(Problem::new(Code::Changed, "Another instance reads this source now."));
         }
         work.now = self.desk.clock.now();

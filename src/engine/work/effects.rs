@@ -1,7 +1,6 @@
 //! Turns what the rules ask for into rows.
 
 use super::{Occasion, Work};
-use crate::Result;
 use crate::case::store::{self as cases, Matter};
 use crate::dead_letter::DeadLetterState;
 use crate::message::store::Message;
@@ -12,6 +11,7 @@ use crate::saga::store::StoredSaga;
 use crate::saga::{Saga, Slot};
 use crate::timeline::Event;
 use crate::timeline::store::NewEntry;
+use crate::{DateTime, Result};
 
 impl Work<'_> {
     pub(super) async fn carry_out(
@@ -23,20 +23,7 @@ impl Work<'_> {
         let saga = &stored.saga;
         let matter = |step, kind| Matter { order_id: saga.order_id.clone(), step: Some((saga.id, step)), kind };
         match effect {
-            Effect::Send { slot, send_before } => {
-                let yields =
-                    occasion.message.and_then(|cause| self.loaded.queue.get(&cause)).is_some_and(|row| row.yields);
-                let mut row =
-                    Queued { send_before, first_sent_at: None, sends: 0, yields, ..self.take_row(saga, slot) };
-                if let Some(restored_at) =
-                    self.desk.restored_at.filter(|at| stored.started_at < *at && !slot.is_refund())
-                {
-                    (row.state, row.sends) = (OutboxState::InDoubt, 1);
-                    (row.first_sent_at, row.last_sent_at) = (Some(stored.started_at), Some(restored_at));
-                }
-                self.unwritten.messages.push(self.compose(stored, slot, &row.route, occasion.message)?);
-                self.set_queued(row.message_id, Some(row));
-            }
+            Effect::Send { slot, send_before } => self.send(stored, slot, send_before, occasion.message)?,
             Effect::Resend { slot, failures, send_before } => {
                 let mut row = Queued { failures, send_before, ..self.take_row(saga, slot) };
                 row.redirect(if row.sends > 0 { OutboxState::InDoubt } else { OutboxState::Queued }, self.now);
@@ -77,6 +64,26 @@ impl Work<'_> {
             }
             Effect::Entry(message, event) => self.enter(NewEntry::about(saga, message, event)),
         }
+        Ok(())
+    }
+
+    fn send(
+        &mut self,
+        stored: &StoredSaga,
+        slot: Slot,
+        send_before: Option<DateTime>,
+        cause: Option<MessageId>,
+    ) -> Result<()> {
+        let yields = cause.and_then(|cause| self.loaded.queue.get(&cause)).is_some_and(|row| row.yields);
+        let mut row =
+            Queued { send_before, first_sent_at: None, sends: 0, yields, ..self.take_row(&stored.saga, slot) };
+        // It may have been sent between the backup and its restoring.
+        if let Some(restored_at) = self.desk.restored_at.filter(|at| stored.started_at < *at && !slot.is_refund()) {
+            (row.state, row.sends) = (OutboxState::InDoubt, 1);
+            (row.first_sent_at, row.last_sent_at) = (Some(stored.started_at), Some(restored_at));
+        }
+        self.unwritten.messages.push(self.compose(stored, slot, &row.route, cause)?);
+        self.set_queued(row.message_id, Some(row));
         Ok(())
     }
 

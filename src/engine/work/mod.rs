@@ -12,6 +12,7 @@ use crate::dead_letter::DeadLetterState;
 use crate::dead_letter::store::Death;
 use crate::message::MessageId;
 use crate::message::store::Message;
+use crate::order::OrderId;
 use crate::outbox::Queued;
 use crate::payment::Payment;
 use crate::personal::Personal;
@@ -47,7 +48,7 @@ struct Unwritten {
     entries: Vec<NewEntry>,
     out_of_line: Vec<MessageId>,
     /// The orders that a source has just told of.
-    mirrored: Vec<crate::order::OrderId>,
+    mirrored: Vec<OrderId>,
 }
 
 /// What led to a decision. The rules do not need it, but what they ask to be written does.
@@ -62,7 +63,7 @@ pub struct Occasion<'a> {
 }
 
 impl Occasion<'_> {
-    pub fn death(&self, order_id: Option<crate::order::OrderId>) -> Death {
+    pub fn death(&self, order_id: Option<OrderId>) -> Death {
         let cause = self.cause.unwrap_or("refused").to_owned();
         Death { order_id, cause, attempts: self.attempts, detail: self.detail.cloned() }
     }
@@ -81,6 +82,17 @@ impl<'a> Work<'a> {
         if !ids.is_empty() && self.desk.config.load().follows_refunds() {
             ids = crate::saga::store::with_their_orders(&mut self.db, sagas).await?;
         }
+        self.lock_exactly(ids).await
+    }
+
+    /// Locks every saga of these orders, and gives their ids.
+    pub async fn lock_orders(&mut self, orders: &[OrderId]) -> Result<Vec<SagaId>> {
+        let ids = crate::saga::store::ids_of_orders(&mut self.db, orders).await?;
+        self.lock_exactly(ids.clone()).await?;
+        Ok(ids)
+    }
+
+    async fn lock_exactly(&mut self, mut ids: Vec<SagaId>) -> Result<()> {
         ids.retain(|id| !self.loaded.sagas.contains_key(id));
         let mut locked = Loaded::lock(self.desk, &mut self.db, &ids).await?;
         self.loaded.sagas.append(&mut locked.sagas);
@@ -212,7 +224,7 @@ impl<'a> Work<'a> {
     }
 
     /// Whatever it stores of these orders from a source is erased again, if they have been erased.
-    pub fn guard_erasures(&mut self, orders: impl Iterator<Item = crate::order::OrderId>) {
+    pub fn guard_erasures(&mut self, orders: impl Iterator<Item = OrderId>) {
         self.unwritten.mirrored.extend(orders);
     }
 

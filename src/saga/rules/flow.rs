@@ -1,8 +1,9 @@
 //! A flow's run: the desk notes its events, notices what fails to follow, and opens a case where something is left behind.
 
 use super::{Decision, Effect, Input, Refusal};
+use crate::DateTime;
 use crate::case::{CaseKind, Resolution};
-use crate::saga::{Attached, Attachment, Flow, Wait};
+use crate::saga::{Attached, Attachment, Flow, Run, Wait};
 use crate::timeline::Event;
 use std::collections::BTreeSet;
 
@@ -16,27 +17,7 @@ impl Decision {
         };
         let resolves = matches!(input, Input::Resolve { .. });
         let (is_tick, awaited) = (input == Input::Tick, Vec::from_iter(flow.waits(run).iter().map(|wait| wait.event)));
-        match input {
-            Input::Heard(events) => {
-                for (event, at) in events.into_iter().filter(|(event, _)| flow.knows(event) && !flow.is_refund(event)) {
-                    let pick = if flow.is_failed_undo(&event) { Ord::max } else { Ord::min };
-                    run.heard.entry(event).and_modify(|known| *known = pick(at, *known)).or_insert(at);
-                }
-            }
-            Input::Refunded(Some(at)) => run.heard.extend(flow.refunds().map(|event| (event.clone(), at))),
-            Input::Refunded(None) => flow.refunds().for_each(|event| _ = run.heard.remove(event)),
-            Input::Tick => {}
-            _ if before.has_ended() => return Err(Refusal::Ended),
-            Input::Compensate => run.cancelled_at = Some(now),
-            Input::Retry(_) => run.retried_at = Some(now),
-            Input::Resolve { fulfilled } => match (fulfilled, flow.failure(run)) {
-                (Some(true), Some(_)) => return Err(Refusal::CancelledNotFulfilled),
-                (None, None) if flow.refunds().next().is_some() => return Err(Refusal::SayWhetherFulfilled),
-                (Some(false), None) => run.cancelled_at = Some(now),
-                _ => {}
-            },
-            _ => return Err(Refusal::NotRunHere),
-        }
+        take_in(flow, run, input, before.has_ended(), now)?;
         let mut waits = flow.waits(run);
         let was = std::mem::replace(stated, flow.stated(run, waits.first()));
         *is_resolved &= was.state == stated.state && waits.iter().all(|wait| awaited.contains(&wait.event));
@@ -71,6 +52,31 @@ impl Decision {
         }
         Ok(())
     }
+}
+
+fn take_in(flow: &Flow, run: &mut Run, input: Input, has_ended: bool, now: DateTime) -> Result<(), Refusal> {
+    match input {
+        Input::Heard(events) => {
+            for (event, at) in events.into_iter().filter(|(event, _)| flow.knows(event) && !flow.is_refund(event)) {
+                let pick = if flow.is_failed_undo(&event) { Ord::max } else { Ord::min };
+                run.heard.entry(event).and_modify(|known| *known = pick(at, *known)).or_insert(at);
+            }
+        }
+        Input::Refunded(Some(at)) => run.heard.extend(flow.refunds().map(|event| (event.clone(), at))),
+        Input::Refunded(None) => flow.refunds().for_each(|event| _ = run.heard.remove(event)),
+        Input::Tick => {}
+        _ if has_ended => return Err(Refusal::Ended),
+        Input::Compensate => run.cancelled_at = Some(now),
+        Input::Retry(_) => run.retried_at = Some(now),
+        Input::Resolve { fulfilled } => match (fulfilled, flow.failure(run)) {
+            (Some(true), Some(_)) => return Err(Refusal::CancelledNotFulfilled),
+            (None, None) if flow.refunds().next().is_some() => return Err(Refusal::SayWhetherFulfilled),
+            (Some(false), None) => run.cancelled_at = Some(now),
+            _ => {}
+        },
+        _ => return Err(Refusal::NotRunHere),
+    }
+    Ok(())
 }
 
 fn case_kind(flow: &Flow, wait: &Wait) -> Option<CaseKind> {

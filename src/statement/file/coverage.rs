@@ -45,7 +45,7 @@ impl Coverage {
     }
 
     pub(super) fn skip(&mut self, name: &str) {
-        let name = words::shortened(name, 40).replace(char::is_control, " ");
+        let name = words::one_line(&words::shortened(name, 40));
         let has_room = self.skipped.len() < MOST_SKIPPED_NAMES || self.skipped.contains_key(&name);
         *self.skipped.entry(if has_room { name } else { "other".to_owned() }).or_default() += 1;
     }

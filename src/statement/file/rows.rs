@@ -128,7 +128,7 @@ impl<'a> Row<'a> {
     pub fn fault(&self, place: Place, detail: impl Display) -> Problem {
         let detail = format!("Line {}, column “{}”: {detail}", self.number, self.name(place));
         // It quotes the file, and may be stored or printed in a terminal.
-        Problem::invalid("file", detail.replace(char::is_control, " "))
+        Problem::invalid("file", crate::words::one_line(&detail))
     }
 
     /// A fault whose sentence starts with the cell.

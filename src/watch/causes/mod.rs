@@ -29,6 +29,7 @@ pub struct Watch<'a> {
 pub struct Found {
     pub subject: String,
     pub cause: Cause,
+    pub orders: Vec<OrderId>,
     /// It keeps an alert open, and raises none.
     pub is_explained: bool,
 }
@@ -95,9 +96,10 @@ impl Finding {
         orders.dedup();
         orders.truncate(MOST_ORDERS);
         let (money, money_is) = money(db, &orders, stake).await?;
-        let (orders, severity, runbook) = (orders.len() as i64, rule.severity, rule.runbook.clone());
-        let cause = Cause { headline, since, grew_at, severity, orders, is_capped, money, money_is, path, runbook };
-        Ok(Found { subject, cause, is_explained })
+        let (count, severity, runbook) = (orders.len() as i64, rule.severity, rule.runbook.clone());
+        let cause =
+            Cause { headline, since, grew_at, severity, orders: count, is_capped, money, money_is, path, runbook };
+        Ok(Found { subject, cause, orders, is_explained })
     }
 }
 

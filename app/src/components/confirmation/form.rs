@@ -8,7 +8,7 @@ use crate::visit::{Notice, Notices};
 use leptos::prelude::*;
 use sagadesk_core::access::Verb;
 use sagadesk_core::bulk::BulkVerb;
-use sagadesk_core::view::{Choice, Choices, MOST_REASON_CHARACTERS, Offer, TextField};
+use sagadesk_core::view::{AmountField, Choice, Choices, MOST_REASON_CHARACTERS, Offer, TextField};
 
 #[component]
 pub fn Impossible(title: String, why: String, back: String) -> impl IntoView {
@@ -34,16 +34,7 @@ pub fn OfferForm(offer: Offer, once: String, action: ServerAction<Act>, back: St
     if let Some(field) = amount.clone().filter(|field| !field.is_understood) {
         return view! { <AmountForm verb target title=label field back /> }.into_any();
     }
-    let amount = amount.map(|field| {
-        view! {
-            <input type="hidden" name="form[amount]" value=field.value />
-            <p class="dim">
-                {field.hint} " " <a href=here().confirming(verb, &target).href() data-noscroll="">
-                    "Change the amount"
-                </a>
-            </p>
-        }
-    });
+    let amount = amount.map(|field| view! { <SettledAmount field change=here().confirming(verb, &target).href() /> });
     // Enter approves at once, unless there is something new to read first.
     let is_first = (verb == Verb::Approve && warnings.is_empty()).then_some("");
     let submit = if matches!(verb, Verb::Approve | Verb::Reject | Verb::Withdraw) {
@@ -64,16 +55,7 @@ pub fn OfferForm(offer: Offer, once: String, action: ServerAction<Act>, back: St
     view! {
         <ActionForm action>
             <h2 id="dialog-title">{label}</h2>
-            {move || {
-                refused()
-                    .map(|(why, ..)| {
-                        view! {
-                            <p class="problem" role="alert">
-                                {why}
-                            </p>
-                        }
-                    })
-            }}
+            {move || refused().map(|(why, ..)| refusal_notice(why))}
             {warnings}
             {amount}
             <Effects effects />
@@ -97,6 +79,26 @@ pub fn OfferForm(offer: Offer, once: String, action: ServerAction<Act>, back: St
         </ActionForm>
     }
     .into_any()
+}
+
+fn refusal_notice(why: String) -> impl IntoView {
+    view! {
+        <p class="problem" role="alert">
+            {why}
+        </p>
+    }
+}
+
+#[component]
+fn SettledAmount(field: AmountField, change: String) -> impl IntoView {
+    view! {
+        <input type="hidden" name="form[amount]" value=field.value />
+        <p class="dim">
+            {field.hint} " " <a href=change data-noscroll="">
+                "Change the amount"
+            </a>
+        </p>
+    }
 }
 
 #[component]

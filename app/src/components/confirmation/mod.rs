@@ -74,7 +74,6 @@ async fn act(form: Submission) -> Answer<(Notice, String)> {
 #[component]
 pub fn Confirmation(asked: Asked) -> impl IntoView {
     let verb = asked.verb;
-    let (live, Notices(notice)) = (expect_context::<Live>(), expect_context());
     let back = StoredValue::new(expect_context::<Here>().address.read_untracked().href());
     let navigate = StoredValue::new(use_navigate());
     let go_to = move |next: &str| {
@@ -90,40 +89,8 @@ pub fn Confirmation(asked: Asked) -> impl IntoView {
     );
 
     let action = ServerAction::<Act>::new();
-    let settle = move |answer: &Option<Answer<(Notice, String)>>, _: Option<&_>, _| match answer
-        .clone()
-        .map(|answer| flatten(answer).result)
-    {
-        // The zone came with the document, so it takes a new one.
-        Some(Ok((Notice::Done { .. }, _))) if verb == Verb::SetTimeZone => {
-            drop(window().location().replace(&back.get_value()))
-        }
-        Some(Ok((done @ Notice::Done { .. }, next))) => {
-            notice.set(Some(done));
-            live.actions.update(|count| *count += 1);
-            go_to(&next);
-        }
-        Some(Ok((refused, _))) => {
-            notice.set(Some(refused));
-            offer.refetch();
-        }
-        Some(Err(problem)) => {
-            notice.set(Some(Notice::Refused { why: problem.detail, reason: String::new(), text: String::new() }))
-        }
-        None => {}
-    };
-    Effect::watch(move || action.value().get(), settle, false);
-    on_cleanup(move || {
-        drop(notice.try_update(|notice| notice.take_if(|notice| matches!(notice, Notice::Refused { .. }))))
-    });
-
-    // The keyboard goes back to the button that it came from, once the page is no longer inert.
-    #[cfg(feature = "hydrate")]
-    if let Some(opener) = document().active_element().and_then(|opener| opener.dyn_into::<web_sys::HtmlElement>().ok())
-    {
-        let opener = send_wrapper::SendWrapper::new(opener);
-        on_cleanup(move || request_animation_frame(move || drop(opener.focus())));
-    }
+    follow_outcome(action, verb, go_to, move || offer.refetch());
+    obey_keys(move || go_to(&back.get_value()));
     let dialog = NodeRef::<html::Div>::new();
     let contents = move || {
         offer.get().map(|offer| match offer {
@@ -139,15 +106,6 @@ pub fn Confirmation(asked: Asked) -> impl IntoView {
         request_animation_frame(move || {
             dialog.try_get_untracked().flatten().into_iter().for_each(|dialog| focus_first(&dialog))
         });
-    });
-    // On the window, since a button that is disabled while it waits drops the focus out of the dialog.
-    Effect::new(move || {
-        let listener = window_event_listener(ev::keydown, move |key| match key.key().as_str() {
-            "Escape" => go_to(&back.get_value()),
-            "Enter" if key.ctrl_key() || key.meta_key() => drop(submit()),
-            _ => {}
-        });
-        on_cleanup(move || listener.remove());
     });
     view! {
         <div class="backdrop">
@@ -169,6 +127,59 @@ pub fn Confirmation(asked: Asked) -> impl IntoView {
             </div>
         </div>
     }
+}
+
+fn follow_outcome(
+    action: ServerAction<Act>,
+    verb: Verb,
+    go_to: impl Fn(&str) + 'static,
+    look_again: impl Fn() + 'static,
+) {
+    let (live, Notices(notice)) = (expect_context::<Live>(), expect_context());
+    let settle = move |answer: &Option<Answer<(Notice, String)>>, _: Option<&_>, _| {
+        match answer.clone().map(|answer| flatten(answer).result) {
+            // The zone came with the document, so it takes a new one.
+            Some(Ok((Notice::Done { .. }, next))) if verb == Verb::SetTimeZone => {
+                drop(window().location().replace(&next))
+            }
+            Some(Ok((done @ Notice::Done { .. }, next))) => {
+                notice.set(Some(done));
+                live.actions.update(|count| *count += 1);
+                go_to(&next);
+            }
+            Some(Ok((refused, _))) => {
+                notice.set(Some(refused));
+                look_again();
+            }
+            Some(Err(problem)) => {
+                notice.set(Some(Notice::Refused { why: problem.detail, reason: String::new(), text: String::new() }))
+            }
+            None => {}
+        }
+    };
+    Effect::watch(move || action.value().get(), settle, false);
+    on_cleanup(move || {
+        drop(notice.try_update(|notice| notice.take_if(|notice| matches!(notice, Notice::Refused { .. }))))
+    });
+}
+
+fn obey_keys(close: impl Fn() + Copy + 'static) {
+    // The keyboard goes back to the button that it came from, once the page is no longer inert.
+    #[cfg(feature = "hydrate")]
+    if let Some(opener) = document().active_element().and_then(|opener| opener.dyn_into::<web_sys::HtmlElement>().ok())
+    {
+        let opener = send_wrapper::SendWrapper::new(opener);
+        on_cleanup(move || request_animation_frame(move || drop(opener.focus())));
+    }
+    // On the window, since a button that is disabled while it waits drops the focus out of the dialog.
+    Effect::new(move || {
+        let listener = window_event_listener(ev::keydown, move |key| match key.key().as_str() {
+            "Escape" => close(),
+            "Enter" if key.ctrl_key() || key.meta_key() => drop(submit()),
+            _ => {}
+        });
+        on_cleanup(move || listener.remove());
+    });
 }
 
 /// In a reason, Enter alone makes a new line.

@@ -79,8 +79,7 @@ impl Row for Group {
         times.dedup();
         let retry = bulk_button(BulkVerb::Retry, Items::DeadLetters, filter_of(&self), false);
         // Two sagas may fail alike at a step of one name.
-        let of_a_step = RouteName::parse(&self.route).filter(|route| !matches!(route.saga, "sources" | "brokers"));
-        let saga = of_a_step.map(|route| format!(" · in {}", route.saga));
+        let saga = RouteName::parse(&self.route).map(|route| format!(" · in {}", route.saga));
         view! {
             <td class="wide">
                 <a class="id-like" href=Place::Group(self.id).href()>

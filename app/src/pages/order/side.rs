@@ -5,62 +5,26 @@ use crate::address::Page;
 use crate::components::*;
 use leptos::prelude::*;
 use sagadesk_core::access::Verb;
-use sagadesk_core::view::{CustomerView, OrderDetail, Tone};
+use sagadesk_core::view::{CaseView, CustomerView, OrderDetail, SagaView, Tone};
 
 #[component]
 pub fn Side(detail: OrderDetail) -> impl IntoView {
     let OrderDetail {
         order, payments, requests, cases, customer, items, is_revealed, erased_at, links, offers, ..
     } = detail;
-    let has_sagas = !order.sagas.is_empty();
-    let recording = offers.iter().filter(|offer| offer.action == Verb::RecordRefund).cloned().collect();
+    let only = |verb| Vec::from_iter(offers.iter().filter(|offer| offer.action == verb).cloned());
+    let (recording, erasing, sagas) = (only(Verb::RecordRefund), only(Verb::Erase), order.sagas.clone());
     let may_erase = crate::visit::visit().caller.require(Verb::Erase.permission()).is_ok();
-    let erasing: Vec<_> = offers.iter().filter(|offer| offer.action == Verb::Erase && may_erase).cloned().collect();
     let links = Vec::from_iter(links.into_iter().map(|link| view! { <li>{outside_link(link.url, link.label)}</li> }));
     let reveal = match is_revealed {
         true => view! { <Tag tone=Tone::Waiting text="Revealed" /> }.into_any(),
-        false => view! { <Offers offers=offers.into_iter().filter(|offer| offer.action == Verb::Reveal).collect() /> }
-            .into_any(),
+        false => view! { <Offers offers=only(Verb::Reveal) /> }.into_any(),
     };
-    let sagas = order.sagas.clone().into_iter().map(|saga| {
-        view! {
-            <Fact name=saga.source.map_or_else(|| "Saga".to_owned(), |source| format!("Saga in {source}"))>
-                <code>{saga.their_id.unwrap_or_else(|| saga.id.to_string())}</code>
-            </Fact>
-            {saga
-                .trace_id
-                .map(|trace| {
-                    view! {
-                        <Fact name="Trace">
-                            <code>{saga.trace_url.map_or(trace.clone().into_any(), |url| outside_link(url, trace))}</code>
-                        </Fact>
-                    }
-                })}
-        }
-    });
-    let case_rows = cases.iter().map(|case| {
-        view! {
-            <li>
-                <div class="card-heading">{case_link(case.id)} <CaseTag state=case.state /></div>
-                <p class="dim" dir="auto">
-                    {case.title.to_string()}
-                </p>
-            </li>
-        }
-    });
     view! {
         <div class="stack">
             <MoneyCard order />
             {(!requests.is_empty()).then(|| view! { <Requests requests /> })}
-            {(!cases.is_empty())
-                .then(|| {
-                    view! {
-                        <section class="card">
-                            <h2>"Cases"</h2>
-                            <ul class="plain-list">{case_rows.collect_view()}</ul>
-                        </section>
-                    }
-                })}
+            {(!cases.is_empty()).then(|| view! { <Cases cases /> })}
             {(!payments.is_empty()).then(|| view! { <Payments payments recording /> })}
             {(!links.is_empty())
                 .then(|| {
@@ -77,29 +41,69 @@ pub fn Side(detail: OrderDetail) -> impl IntoView {
                     {reveal}
                 </div>
                 <Customer customer erased_at />
-                {(!erasing.is_empty()).then(|| view! { <Offers offers=erasing /> })}
+                {(may_erase && !erasing.is_empty()).then(|| view! { <Offers offers=erasing /> })}
             </section>
-            {items
-                .map(|items| {
-                    view! {
-                        <section class="card">
-                            <h2>"Items"</h2>
-                            <p class="items" dir="auto">
-                                {items.to_string()}
-                            </p>
-                        </section>
-                    }
-                })}
-            {has_sagas
-                .then(|| {
-                    view! {
-                        <section class="card">
-                            <h2>"References"</h2>
-                            <dl class="facts stacked">{sagas.collect_view()}</dl>
-                        </section>
-                    }
-                })}
+            {items.map(|items| view! { <Items items=items.to_string() /> })}
+            {(!sagas.is_empty()).then(|| view! { <References sagas /> })}
         </div>
+    }
+}
+
+#[component]
+fn Cases(cases: Vec<CaseView>) -> impl IntoView {
+    let rows = cases.into_iter().map(|case| {
+        view! {
+            <li>
+                <div class="card-heading">{case_link(case.id)} <CaseTag state=case.state /></div>
+                <p class="dim" dir="auto">
+                    {case.title.to_string()}
+                </p>
+            </li>
+        }
+    });
+    view! {
+        <section class="card">
+            <h2>"Cases"</h2>
+            <ul class="plain-list">{rows.collect_view()}</ul>
+        </section>
+    }
+}
+
+#[component]
+fn Items(items: String) -> impl IntoView {
+    view! {
+        <section class="card">
+            <h2>"Items"</h2>
+            <p class="items" dir="auto">
+                {items}
+            </p>
+        </section>
+    }
+}
+
+#[component]
+fn References(sagas: Vec<SagaView>) -> impl IntoView {
+    let facts = sagas.into_iter().map(|saga| {
+        let trace = saga.trace_id.map(|id| saga.trace_url.map_or(id.clone().into_any(), |url| outside_link(url, id)));
+        view! {
+            <Fact name=saga.source.map_or_else(|| "Saga".to_owned(), |source| format!("Saga in {source}"))>
+                <code>{saga.their_id.unwrap_or_else(|| saga.id.to_string())}</code>
+            </Fact>
+            {trace
+                .map(|trace| {
+                    view! {
+                        <Fact name="Trace">
+                            <code>{trace}</code>
+                        </Fact>
+                    }
+                })}
+        }
+    });
+    view! {
+        <section class="card">
+            <h2>"References"</h2>
+            <dl class="facts stacked">{facts.collect_view()}</dl>
+        </section>
     }
 }
 

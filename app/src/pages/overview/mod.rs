@@ -32,43 +32,15 @@ fn overview(overview: Overview) -> AnyView {
     if overview.sources.is_empty() && overview.sagas.values().all(|sagas| *sagas == 0) {
         return view! { <FirstSteps configured=overview.configured_sagas /> }.into_any();
     }
-    let Overview {
-        summary,
-        explanation,
-        tone,
-        period,
-        series,
-        failures,
-        alerts,
-        services,
-        sagas,
-        stuck,
-        sources,
-        not_watched,
-        ..
-    } = overview.clone();
+    let Overview { period, series, failures, alerts, services, sagas, sources, not_watched, .. } = overview.clone();
     let has_sagas = !not_watched.contains(&Kind::Sagas);
     let no_failures = match not_watched.contains(&Kind::DeadLetters) {
         true => ("Not watched", "No query covers dead letters."),
         false => Group::WHEN_EMPTY,
     };
-    let review = Page::Orders.with("state", SagaState::NeedsAttention).href();
     view! {
         <h1 class="unseen">"Overview"</h1>
-        <section class=format!("card headline {tone}") aria-label="Summary">
-            <div>
-                <p class="verdict">{summary}</p>
-                <p class="explanation">{explanation.join(" ")}</p>
-            </div>
-            {(stuck.count > 0)
-                .then(|| {
-                    view! {
-                        <a class="button main" href=review>
-                            "Review these orders"
-                        </a>
-                    }
-                })}
-        </section>
+        {headline(&overview)}
         <tiles::Tiles overview />
         <div class="split">
             <div class="stack">
@@ -87,6 +59,27 @@ fn overview(overview: Overview) -> AnyView {
                 {(!services.is_empty()).then(|| view! { <side::Services services /> })}
             </div>
         </div>
+    }
+    .into_any()
+}
+
+fn headline(Overview { summary, explanation, tone, stuck, .. }: &Overview) -> AnyView {
+    let review = Page::Orders.with("state", SagaState::NeedsAttention).href();
+    view! {
+        <section class=format!("card headline {tone}") aria-label="Summary">
+            <div>
+                <p class="verdict">{summary.clone()}</p>
+                <p class="explanation">{explanation.join(" ")}</p>
+            </div>
+            {(stuck.count > 0)
+                .then(|| {
+                    view! {
+                        <a class="button main" href=review>
+                            "Review these orders"
+                        </a>
+                    }
+                })}
+        </section>
     }
     .into_any()
 }

@@ -8,27 +8,9 @@ use sagadesk_core::words::{count, grouped, span};
 
 #[component]
 pub fn Tiles(overview: Overview) -> impl IntoView {
-    let Overview {
-        stuck,
-        stuck_since,
-        others_with_dead_letters,
-        unknown,
-        owed,
-        outbox,
-        open,
-        sources,
-        not_watched,
-        ..
-    } = overview;
-    let blind = |kind| {
-        let mut queries = sources.iter().flat_map(|source| &source.queries);
-        match not_watched.contains(&kind) {
-            true => Some(Blind::NotWatched),
-            false => {
-                queries.any(|query| query.kind == kind && query.state != SourceState::Live).then_some(Blind::NotCurrent)
-            }
-        }
-    };
+    let [to_sagas, to_payments, to_outbox] =
+        [Kind::Sagas, Kind::Payments, Kind::Outbox].map(|kind| Blind::to(kind, &overview));
+    let Overview { stuck, stuck_since, others_with_dead_letters, unknown, owed, outbox, open, .. } = overview;
     let otherwise = match others_with_dead_letters {
         0 => count(open.open_cases, "open case"),
         orders => format!("dead letters on {}", count(orders, "order")),
@@ -45,28 +27,28 @@ pub fn Tiles(overview: Overview) -> impl IntoView {
             <Tile
                 href=attention
                 name="Orders needing attention"
-                blind=blind(Kind::Sagas)
+                blind=to_sagas
                 figure=grouped(stuck.count.unsigned_abs())
                 note=stuck_since.map_or(otherwise, |since| format!("longest for {}", span(now() - since)))
             />
             <Tile
                 href=Page::Orders.with("money", "unknown").href()
                 name="Payment outcome unknown"
-                blind=blind(Kind::Payments)
+                blind=to_payments
                 figure=grouped(unknown.count.unsigned_abs())
                 note=if unknown.count == 0 { "none is in doubt".to_owned() } else { unknown.worth.to_string() }
             />
             <Tile
                 href=Page::Orders.with("money", "owed").href()
                 name="Owed to customers"
-                blind=blind(Kind::Payments)
+                blind=to_payments
                 figure=owed_figure
                 note=format!("{owed_elsewhere}on {}", count(owed.count, "charge"))
             />
             <Tile
                 href=Page::Outbox.href()
                 name="Oldest undelivered message"
-                blind=blind(Kind::Outbox)
+                blind=to_outbox
                 figure=outbox.oldest_queued_at.map_or_else(|| "None".to_owned(), |since| span(now() - since))
                 note=backlog
             />
@@ -75,9 +57,22 @@ pub fn Tiles(overview: Overview) -> impl IntoView {
 }
 
 /// Why a zero would be a claim.
+#[derive(Clone, Copy)]
 enum Blind {
     NotWatched,
     NotCurrent,
+}
+
+impl Blind {
+    fn to(kind: Kind, overview: &Overview) -> Option<Self> {
+        let mut queries = overview.sources.iter().flat_map(|source| &source.queries);
+        match overview.not_watched.contains(&kind) {
+            true => Some(Self::NotWatched),
+            false => {
+                queries.any(|query| query.kind == kind && query.state != SourceState::Live).then_some(Self::NotCurrent)
+            }
+        }
+    }
 }
 
 #[component]

@@ -21,7 +21,7 @@ mod sagas;
 mod sources;
 
 use super::routes::{Access, Route, get, post};
-use super::{Lane, Site, problem};
+use super::{Gate, Site, problem};
 use axum::http::{Method, StatusCode, header};
 use sagadesk_core::access::Permission;
 use utoipa::OpenApi;
@@ -63,8 +63,8 @@ pub fn routes() -> Vec<Route> {
     for (needs, (schemas, mut paths, handler)) in subjects.into_iter().flatten() {
         for (path, item) in &mut paths.paths {
             let method = if item.get.is_some() { Method::GET } else { Method::POST };
-            let (path, access, lane) = (format!("{VERSION_1}{path}"), Access::Needs(needs), lane_of(path, needs));
-            routes.push(Route { method, path, access, lane, handler: handler.clone() });
+            let (path, access, gate) = (format!("{VERSION_1}{path}"), Access::Needs(needs), gate_of(path, needs));
+            routes.push(Route { method, path, access, gate, handler: handler.clone() });
             for operation in [&mut item.get, &mut item.post].into_iter().flatten() {
                 let roles = format!("Roles: {}.", sagadesk_core::words::listed(needs.roles()));
                 operation.description =
@@ -76,19 +76,19 @@ pub fn routes() -> Vec<Route> {
     let description = describe(Description::openapi().nest(VERSION_1, described.into_openapi())).to_json();
     let description = ([(header::CONTENT_TYPE, "application/json")], description.unwrap_or_default());
     routes.extend([
-        get("/api/openapi.json", Access::AnyRole, Lane::Api, description),
-        get("/api/{*unknown}", Access::AnyRole, Lane::Api, StatusCode::NOT_FOUND),
-        post("/api/{*unknown}", Access::AnyRole, Lane::Api, StatusCode::NOT_FOUND),
+        get("/api/openapi.json", Access::AnyRole, Gate::Api, description),
+        get("/api/{*unknown}", Access::AnyRole, Gate::Api, StatusCode::NOT_FOUND),
+        post("/api/{*unknown}", Access::AnyRole, Gate::Api, StatusCode::NOT_FOUND),
     ]);
     routes
 }
 
-fn lane_of(path: &str, needs: Permission) -> Lane {
+fn gate_of(path: &str, needs: Permission) -> Gate {
     match path {
-        "/statements" => Lane::Upload,
-        _ if path.ends_with(".csv") => Lane::Download,
-        _ if needs == Permission::RunSagas => Lane::Intake,
-        _ => Lane::Api,
+        "/statements" => Gate::Upload,
+        _ if path.ends_with(".csv") => Gate::Download,
+        _ if needs == Permission::RunSagas => Gate::Intake,
+        _ => Gate::Api,
     }
 }
 

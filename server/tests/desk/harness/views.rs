@@ -38,6 +38,7 @@ pub const VIEWS: &[(&str, &str, &str)] = &[
     ("Outbox by a state that none has", "/outbox?state=held&after={}", SAGA),
     ("Outbox by a service that has none", "/outbox?service=none{}", SAGA),
     ("Dead letters by route", "/dead-letters?route={}", "select route from sagadesk.messages"),
+    ("Dead letters in any state, by a service that has none", "/dead-letters?state=all&service=none{}", SAGA),
     ("Dead letters by cause", "/dead-letters", ""),
     ("Services", "/services", ""),
     ("Cases", "/cases", ""),

@@ -56,57 +56,76 @@ impl<'a> Marker<'a> {
     }
 }
 
+/// A `case` over markers, and the condition under which a row may still change.
+struct States {
+    cases: Vec<(String, &'static str)>,
+    otherwise: &'static str,
+    open: String,
+}
+
+impl States {
+    fn until(ended: Marker, otherwise: &'static str) -> Self {
+        Self { cases: Vec::new(), otherwise, open: ended.unset() }
+    }
+
+    fn when(&mut self, marker: Option<Marker>, state: &'static str) {
+        self.cases.extend(marker.map(|marker| (marker.set(), state)));
+    }
+
+    fn ends_when(&mut self, marker: Option<Marker>, state: &'static str) {
+        self.when(marker, state);
+        self.open.extend(marker.map(|marker| format!(" and {}", marker.unset())));
+    }
+
+    fn of_sagas(table: &Table, ended: Marker) -> Self {
+        let (find, mut states) = (|events| Marker::find(table, events), Self::until(ended, "running"));
+        let (failed, undoing) = (find("failed"), find("compensating"));
+        states.ends_when(find("compensated rolledback"), "compensated");
+        // A flag says how things stand, while a time of failure may outlast a later success.
+        let failed_flag = failed.filter(|failed| !failed.0.is_time());
+        states.when(failed_flag, "needs_attention");
+        states.cases.extend(undoing.map(|undoing| (format!("{} and {}", ended.set(), undoing.set()), "compensated")));
+        states.when(Some(ended), "completed");
+        states.when(failed.filter(|failed| failed.0.is_time()), "needs_attention");
+        states.when(undoing, "compensating");
+        states.open.extend(failed_flag.map(|failed| format!(" or {}", failed.set())));
+        states
+    }
+
+    fn of_payments(table: &Table, ended: Marker) -> Self {
+        let (find, mut states) = (|events| Marker::find(table, events), Self::until(ended, "unknown"));
+        states.when(Some(ended), "succeeded");
+        states.ends_when(find("failed declined"), "failed");
+        states.ends_when(find("voided cancelled canceled"), "cancelled");
+        states.when(find("authorized authorised"), "held");
+        // `is_successful` is an outcome, while `is_captured` may yet change.
+        if ended.0.class() == Class::Boolean && ended.0.names[0].contains("succe") {
+            states.cases.push((format!("not {}", ended.0.sql), "failed"));
+            states.open = format!("{} is null", ended.0.sql);
+        }
+        states
+    }
+
+    fn of_messages(table: &Table, ended: Marker) -> Self {
+        let mut states = Self::until(ended, "pending");
+        // With no count of attempts there was only one, so an error beside the marker is its outcome.
+        let error = super::error(table).filter(|_| super::message::attempts(table).is_none());
+        states.cases.extend(error.map(|error| (format!("{} and {} is not null", ended.set(), error.sql), "errored")));
+        states.when(Some(ended), "delivered");
+        states.when(Marker::find(table, "deadlettered dead parked poisoned failed"), "dead");
+        states
+    }
+}
+
 /// Selects `state` and `is_open`, if the table has a marker for its rows' end.
 pub fn select(draft: &mut Draft) -> Option<()> {
     let (table, kind) = (draft.table, draft.query.kind);
-    let find = |events| Marker::find(table, events);
-    let ended = find(ending_events(kind))?;
-    let mut cases: Vec<(String, &str)> = Vec::new();
-    let mut when = |marker: Option<Marker>, state| cases.extend(marker.map(|marker| (marker.set(), state)));
-    let mut open = ended.unset();
-    let mut closes = |marker: Option<Marker>| open.extend(marker.map(|marker| format!(" and {}", marker.unset())));
-    let otherwise = match kind {
-        Kind::Sagas => {
-            let (failed, undoing, undone) = (find("failed"), find("compensating"), find("compensated rolledback"));
-            when(undone, "compensated");
-            closes(undone);
-            // A flag says how things stand, while a time of failure may outlast a later success.
-            let failed_flag = failed.filter(|failed| !failed.0.is_time());
-            when(failed_flag, "needs_attention");
-            cases.extend(undoing.map(|undoing| (format!("{} and {}", ended.set(), undoing.set()), "compensated")));
-            cases.push((ended.set(), "completed"));
-            cases.extend(failed.filter(|failed| failed.0.is_time()).map(|failed| (failed.set(), "needs_attention")));
-            cases.extend(undoing.map(|undoing| (undoing.set(), "compensating")));
-            open.extend(failed_flag.map(|failed| format!(" or {}", failed.set())));
-            "running"
-        }
-        Kind::Payments => {
-            let (failed, cancelled) = (find("failed declined"), find("voided cancelled canceled"));
-            when(Some(ended), "succeeded");
-            when(failed, "failed");
-            when(cancelled, "cancelled");
-            when(find("authorized authorised"), "held");
-            closes(failed);
-            closes(cancelled);
-            // `is_successful` is an outcome, while `is_captured` may yet change.
-            if ended.0.class() == Class::Boolean && ended.0.names[0].contains("succe") {
-                cases.push((format!("not {}", ended.0.sql), "failed"));
-                open = format!("{} is null", ended.0.sql);
-            }
-            "unknown"
-        }
-        Kind::DeadLetters => {
-            when(Some(ended), "cancelled");
-            "dead"
-        }
-        _ => {
-            // With no count of attempts there was only one, so an error beside the marker is its outcome.
-            let error = super::error(table).filter(|_| super::message::attempts(table).is_none());
-            cases.extend(error.map(|error| (format!("{} and {} is not null", ended.set(), error.sql), "errored")));
-            cases.push((ended.set(), "delivered"));
-            cases.extend(find("deadlettered dead parked poisoned failed").map(|dead| (dead.set(), "dead")));
-            "pending"
-        }
+    let ended = Marker::find(table, ending_events(kind))?;
+    let States { cases, otherwise, open } = match kind {
+        Kind::Sagas => States::of_sagas(table, ended),
+        Kind::Payments => States::of_payments(table, ended),
+        Kind::DeadLetters => States { cases: vec![(ended.set(), "cancelled")], ..States::until(ended, "dead") },
+        _ => States::of_messages(table, ended),
     };
     let cases: Vec<_> = cases.iter().map(|(condition, state)| format!("when {condition} then '{state}'")).collect();
     let gap = if cases.len() > 1 { "\n            " } else { " " };
