@@ -70,6 +70,7 @@ function connect(Container $app): void
     $database = new Database($app);
     $database->addConnection(['driver' => 'pgsql', 'charset' => 'utf8', 'url' => getenv('DATABASE_URL')]);
     $app->instance('db', $database->getDatabaseManager());
+    $app->instance('db.schema', $database->getConnection()->getSchemaBuilder());
 }
 
 // Runs the migrations that `artisan queue:table` and `queue:failed-table` would write.
