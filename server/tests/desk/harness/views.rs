@@ -21,7 +21,7 @@ pub const VIEWS: &[(&str, &str, &str)] = &[
     (
         "Search by day and total",
         "/search?{}",
-        "select format('day=%s&total=%s', placed_at::date, 1 + amount / 100) from sagadesk.orders",
+        "select 'day=' || placed_at::date || '&total=' || 1 + amount / 100 from sagadesk.orders",
     ),
     ("Overview", "/?period=month", ""),
     ("Orders up to a day", "/orders?to={}", "select placed_at::date::text from sagadesk.orders"),
