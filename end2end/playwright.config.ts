@@ -4,7 +4,7 @@ import { executablePath } from "./chromium.ts";
 export default defineConfig({
   testDir: "tests",
   outputDir: "results",
-  workers: 1,
+  workers: 2,
   timeout: 120_000,
   expect: { timeout: 20_000 },
   forbidOnly: true,

@@ -49,9 +49,11 @@ need_postgres() {
 need_curl() { has curl || install_debian curl; }
 
 need_nextest() {
+    export PATH="$PATH:$cache/nextest/bin"
     has cargo-nextest && return
-    say "Installing cargo-nextest with cargo"
-    cargo install --locked cargo-nextest
+    say "Installing cargo-nextest with cargo into $cache/nextest"
+    # It only starts the tests, so it is not worth the time to optimise.
+    env -u CARGO_TARGET_DIR CARGO_PROFILE_DEV_DEBUG=false cargo install --locked --debug --root "$cache/nextest" cargo-nextest
 }
 
 # Puts a Python with the pinned linters, localstripe and DBOS first on the path.

@@ -11,6 +11,7 @@ mod rabbitmq;
 mod service;
 mod stripe;
 mod team;
+mod template;
 pub mod track;
 pub mod views;
 mod wire;
@@ -89,7 +90,9 @@ pub struct World {
 
 impl World {
     pub async fn new() -> Self {
-        Self::in_folder(tempfile::tempdir().unwrap()).await
+        let folder = tempfile::tempdir().unwrap();
+        template::copy_into(folder.path());
+        Self::in_folder(folder).await
     }
 
     /// With `PGBOUNCER` naming that program, the desk reaches its database through it.
