@@ -53,7 +53,8 @@ need_nextest() {
     has cargo-nextest && return
     say "Installing cargo-nextest with cargo into $cache/nextest"
     # It only starts the tests, so it is not worth the time to optimise.
-    env -u CARGO_TARGET_DIR CARGO_PROFILE_DEV_DEBUG=false cargo install --locked --debug --root "$cache/nextest" cargo-nextest
+    env -u CARGO_TARGET_DIR CARGO_PROFILE_DEV_DEBUG=false cargo install --locked --debug --root "$cache/nextest" \
+        cargo-nextest@0.9.154
 }
 
 # Puts a Python with the pinned linters, localstripe and DBOS first on the path.
