@@ -1,6 +1,6 @@
 //! Messages that do not get through.
 
-use super::{Finding, ONE_TOO_MANY, Stake, Watch, named, path};
+use super::{Finding, ONE_TOO_MANY, Stake, Watch, path};
 use crate::config::Rule;
 use crate::db::Connection;
 use crate::destination::Condition;
@@ -8,12 +8,7 @@ use crate::message::RouteName;
 use crate::order::OrderId;
 use crate::standing::explanation::Outlook;
 use crate::view::SourceState;
-use crate::{DateTime, Result, words};
-use chrono::TimeDelta;
-use std::collections::BTreeMap;
-
-/// An older dead letter does not explain why its route is failing now.
-const RECENT: TimeDelta = TimeDelta::minutes(15);
+use crate::{DateTime, Result};
 
 /// A route's undelivered messages.
 struct Queue {
@@ -62,11 +57,11 @@ fn finding_of(queues: &[Queue]) -> Finding {
 }
 
 /// A receiver's own trouble goes by its route, so that it is never sent an alert about itself.
-fn subject(route: &str, service: &str) -> String {
+pub(super) fn subject(route: &str, service: &str) -> String {
     if route == RouteName::of_receiver(service) { route } else { service }.to_owned()
 }
 
-fn stake(are_undos: bool, types: Vec<String>) -> Stake {
+pub(super) fn stake(are_undos: bool, types: Vec<String>) -> Stake {
     if are_undos { Stake::Owed } else { Stake::Waiting(types) }
 }
 
@@ -149,70 +144,6 @@ impl Watch<'_> {
         let backlogs = backlogs.collect();
         self.explained.extend(old.into_iter().map(|queue| queue.route));
         Ok(backlogs)
-    }
-
-    /// By service, step and our own words for the failure. What a service said might be personal, so it stays at the desk.
-    pub(super) async fn dead_letters(
-        &mut self,
-        db: &mut Connection,
-        before: DateTime,
-        are_undos: bool,
-    ) -> Result<Vec<Finding>> {
-        let query = sqlx::query!(
-            r#"select group_id, letters as "letters!", since as "since!", grew_at as "grew_at!", route, service,
-                      type as message_type, coalesce(orders, '{}') as "orders!: Vec<OrderId>",
-                      (select cause from sagadesk.dead_letters where message_id = id and route not like 'sources/%')
-               from (select group_id, count(*) as letters, min(died_at) as since, max(seen_at) as grew_at,
-                            (array_agg(order_id) filter (where order_id is not null))[:$2] as orders,
-                            (array_agg(message_id))[1] as sample
-                     from sagadesk.dead_letters where state = 'open' and seen_at <= $1 group by 1) groups
-               join sagadesk.messages on id = sample"#,
-            before,
-            ONE_TOO_MANY,
-        );
-        let mut causes = BTreeMap::<_, Vec<_>>::new();
-        for group in
-            query.fetch_all(db).await?.into_iter().filter(|own| RouteName::is_of_an_undo(&own.route) == are_undos)
-        {
-            // A source may have hundreds of types, which fail together.
-            let step = group.cause.is_some().then(|| group.message_type.clone());
-            causes.entry((group.service.clone(), step, group.cause.clone())).or_default().push(group);
-        }
-        let findings = causes.iter().map(|((service, step, cause), groups)| {
-            let types = Vec::from_iter(groups.iter().map(|group| group.message_type.clone()));
-            let (count, why) =
-                (groups.iter().map(|group| group.letters).sum(), cause.as_ref().map(|cause| format!(" ({cause})")));
-            Finding {
-                subject: Vec::from_iter(
-                    [Some(&subject(&groups[0].route, service)), step.as_ref(), cause.as_ref()]
-                        .into_iter()
-                        .flatten()
-                        .cloned(),
-                )
-                .join(" · "),
-                headline: format!(
-                    "{} {} failed at {service}{}, leaving {}",
-                    named(&types),
-                    if types.iter().all(|name| *name == types[0]) { "has" } else { "have" },
-                    why.unwrap_or_default(),
-                    words::count(count, "dead letter"),
-                ),
-                since: groups.iter().map(|group| group.since).min().unwrap_or(self.now),
-                grew_at: groups.iter().map(|group| group.grew_at).max(),
-                count,
-                orders: groups.iter().flat_map(|group| group.orders.clone()).collect(),
-                stake: stake(are_undos, types),
-                path: match groups.as_slice() {
-                    [only] => format!("/dead-letters/groups/{}", only.group_id),
-                    _ => path("dead-letters", &[("service", service)]),
-                },
-                is_explained: groups.iter().all(|group| self.explained.contains(&group.route)),
-            }
-        });
-        let findings = findings.collect();
-        let recent = causes.into_values().flatten().filter(|group| self.now - group.grew_at < RECENT);
-        self.explained.extend(recent.map(|group| group.route));
-        Ok(findings)
     }
 
     pub(super) async fn stale_sources(&self, db: &mut Connection, before: DateTime) -> Result<Vec<Finding>> {

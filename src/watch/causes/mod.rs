@@ -1,6 +1,7 @@
 //! Looks for each kind of cause, and weighs what it finds in orders and money.
 
 mod database;
+mod dead_letters;
 mod delivery;
 mod trade;
 mod waiting;

@@ -3,7 +3,6 @@ use sagadesk::postgres::PrivatePostgres;
 use sqlx::{AssertSqlSafe, ConnectOptions, PgConnection};
 use std::fs::{Permissions, set_permissions};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
-use std::process::Command;
 
 /// A team's own database, beside the desk's on the same server.
 pub struct Team {
@@ -84,9 +83,9 @@ impl Replica {
 
 impl Team {
     pub async fn replica(&mut self) -> Replica {
-        let (folder, primary) = (tempfile::tempdir().unwrap(), self.world.folder.path().join("postgres"));
+        let folder = tempfile::tempdir().unwrap();
         self.run("select pg_backup_start('replica', true)").await;
-        assert!(Command::new("cp").arg("-a").args([&primary, folder.path()]).status().unwrap().success());
+        super::template::copy_server(self.world.folder.path(), folder.path());
         let label: String =
             sqlx::query_scalar("select labelfile from pg_backup_stop(false)").fetch_one(&mut self.db).await.unwrap();
         let server = folder.path().join("postgres/server");
@@ -95,7 +94,7 @@ impl Team {
         }
         let owner = std::fs::metadata(&server).unwrap().uid();
         // The primary's folder is closed to the user that the server runs as.
-        [self.world.folder.path(), &primary]
+        [self.world.folder.path(), &self.world.folder.path().join("postgres")]
             .iter()
             .for_each(|path| set_permissions(path, Permissions::from_mode(0o711)).unwrap());
         let following = format!("primary_conninfo = '{}'", self.world.postgres.url());

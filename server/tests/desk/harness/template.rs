@@ -17,5 +17,10 @@ pub fn copy_into(folder: &Path) {
         drop(PrivatePostgres::start(&template).unwrap());
         fs::write(template.join("run"), run).unwrap();
     }
-    assert!(Command::new("cp").arg("-a").arg(template.join("postgres")).arg(folder).status().unwrap().success());
+    copy_server(&template, folder);
+}
+
+/// With its owner and modes, which Postgres insists on.
+pub fn copy_server(from: &Path, into: &Path) {
+    assert!(Command::new("cp").arg("-a").arg(from.join("postgres")).arg(into).status().unwrap().success());
 }
