@@ -1,7 +1,7 @@
 // One address for each kind of page, in a demo that has been given some awkward orders.
 
 import type { Page } from "@playwright/test";
-import type { Demo } from "./desk.js";
+import type { Demo } from "./demo.js";
 
 /** They need no data. */
 export const LISTS = [

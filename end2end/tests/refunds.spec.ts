@@ -1,7 +1,8 @@
 // From a request to a paid refund, with two people.
 
 import type { Page } from "@playwright/test";
-import { act, expect, live, test, type Demo } from "./desk.js";
+import type { Demo } from "./demo.js";
+import { act, expect, live, test } from "./desk.js";
 
 const ORDER = "R-1";
 

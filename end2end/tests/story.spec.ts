@@ -4,7 +4,7 @@ import { act, expect, live, test } from "./desk.js";
 
 for (const javaScriptEnabled of [true, false]) {
   test.describe(javaScriptEnabled ? "with wasm" : "without scripts", () => {
-    test.use({ javaScriptEnabled });
+    test.use({ javaScriptEnabled, isFirstStart: javaScriptEnabled });
 
     test("support reads what happened, and on-call mends the refund and sees the case close", async ({
       page,

@@ -8,7 +8,7 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { binary } from "./desk.js";
+import { binary } from "./demo.js";
 
 /** It lies below those that the system hands out, so that nothing takes it meanwhile. */
 export async function freePort(): Promise<number> {
